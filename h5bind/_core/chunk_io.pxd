@@ -1,0 +1,19 @@
+# Stored chunks, in and out of libhdf5, with its faults worked around. All need the library lock;
+# keeping caches coherent is the caller's job. `origin` is the chunk's first coordinate.
+
+from libc.stdint cimport int64_t, uint32_t
+
+from h5bind._libhdf5.H5 cimport hsize_t
+from h5bind._libhdf5.H5I cimport hid_t
+
+# The stored size in bytes; 0 for a chunk that was never written.
+cdef int64_t stored_size(hid_t dataset, const hsize_t *origin) except -1
+
+# Reads `size` bytes, as given by stored_size, and returns the filter mask.
+cdef int64_t read_stored(
+    hid_t dataset, hid_t dxpl, const hsize_t *origin, void *buffer, size_t size
+) except -1
+
+cdef int write_stored(
+    hid_t dataset, hid_t dxpl, const hsize_t *origin, uint32_t mask, const void *data, size_t size
+) except -1

@@ -1,0 +1,24 @@
+# What code that calls libhdf5 directly owes to h5bind's caches. All need the library lock.
+
+from h5bind._libhdf5.H5I cimport hid_t
+
+# Before libhdf5 looks at a dataset's data or storage: read, chunk queries, storage size, flush.
+cdef int before_library_read(hid_t dataset) except -1
+
+# Around anything by which libhdf5 changes a dataset's data or extent: write, set_extent, refresh.
+# Call the second in a `finally`.
+cdef int before_library_write(hid_t dataset) except -1
+cdef int after_library_write(hid_t dataset) except -1
+
+# Before libhdf5 looks at a whole file: flush, size, free space, image, the source of a copy.
+# `where` is any object in it, or 0 for every file. Raises a failure of earlier background writes.
+cdef int before_file_access(hid_t where) except -1
+
+# Before a link or attribute is deleted, since freed space is reused at once.
+cdef int before_deletion(hid_t where) except -1
+
+# Before datasets come into being by creation or copy, since addresses are reused.
+cdef int before_new_datasets() except -1
+
+# After a file has switched to SWMR writing; call before_file_access first.
+cdef int after_mode_change(hid_t file) except -1

@@ -1,0 +1,142 @@
+"""Ownership of libhdf5 identifiers.
+
+A wrapper owns one reference. libhdf5 never reuses an identifier, so a wrapper whose object was
+closed behind its back is simply invalid, and no registry of wrappers is needed.
+"""
+
+from h5bind._core.errors cimport check
+from h5bind._core.lock cimport lock
+from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
+from h5bind._libhdf5.H5I cimport (
+    H5I_DATASET,
+    H5I_FILE,
+    H5I_type_t,
+    H5Idec_ref,
+    H5Iget_ref,
+    H5Iget_type,
+    H5Iinc_ref,
+    H5Iis_valid,
+)
+from h5bind._libhdf5.H5P cimport H5P_DEFAULT
+
+cdef close_hook_t close_hook = NULL
+
+
+cdef class ObjectID:
+    """An open libhdf5 object. The constructor takes over one reference to `id_`."""
+
+    def __init__(self, hid_t id_):
+        self.hid = id_
+
+    def __dealloc__(self):
+        if self.hid > 0 and not self.locked:
+            lock.abandon(self.hid)
+
+    @property
+    def id(self):
+        """The identifier as an integer."""
+        return self.hid
+
+    @property
+    def valid(self):
+        """Whether the object is still open."""
+        with lock:
+            return self.hid > 0 and H5Iis_valid(self.hid) > 0
+
+    @property
+    def fileno(self):
+        """A value that is equal for all objects in one open file."""
+        return (identity(self.hid)[0], 0)
+
+    def close(self):
+        """Give up this reference to the object."""
+        self._close()
+
+    def _close(self):
+        cdef hid_t identifier
+        with lock:
+            if not self.locked:
+                identifier, self.hid = self.hid, 0
+                release(identifier)
+
+    def __bool__(self):
+        return self.valid
+
+    def __copy__(self):
+        with lock:
+            if self.locked:
+                return constant(type(self), self.hid)
+            return share(type(self), self.hid)
+
+    def __eq__(self, other):
+        if not isinstance(other, ObjectID):
+            return NotImplemented
+        if self.hid == (<ObjectID>other).hid:
+            return True
+        try:
+            return type(self) is type(other) and identity(self.hid) == identity(other.id)
+        except TypeError:
+            return False
+
+    def __hash__(self):
+        if self.cached_hash is None:
+            self.cached_hash = hash(identity(self.hid))
+        return self.cached_hash
+
+    def __reduce__(self):
+        raise TypeError(f"{type(self).__name__} objects cannot be pickled")
+
+
+cdef tuple identity(hid_t identifier):
+    cdef h5b_object_info_t info
+    with lock:
+        if h5b_object_info(identifier, &info) < 0:
+            raise TypeError("only an open object in a file has an identity to hash or compare")
+        return info.fileno, info.address
+
+
+cdef object take(type cls, hid_t identifier):
+    """Wrap a reference that the caller owns and hereby hands over."""
+    cdef ObjectID wrapper = cls.__new__(cls)
+    wrapper.hid = identifier
+    return wrapper
+
+
+cdef object share(type cls, hid_t identifier):
+    """Wrap a borrowed identifier, with a reference of the wrapper's own."""
+    check(H5Iinc_ref(identifier))
+    return take(cls, identifier)
+
+
+cdef object constant(type cls, hid_t identifier):
+    """Wrap one of libhdf5's predefined objects, which is never closed."""
+    cdef ObjectID wrapper = take(cls, identifier)
+    wrapper.locked = True
+    return wrapper
+
+
+cdef hid_t or_default(ObjectID plist) noexcept:
+    return H5P_DEFAULT if plist is None else plist.hid
+
+
+cdef int release(hid_t identifier) except -1:
+    """Drop one reference, if the identifier is still valid. Every close comes through here."""
+    cdef H5I_type_t kind
+    if identifier <= 0 or H5Iis_valid(identifier) <= 0:
+        return 0
+    kind = H5Iget_type(identifier)
+    try:
+        if close_hook and kind in (H5I_DATASET, H5I_FILE) and H5Iget_ref(identifier) == 1:
+            close_hook(identifier)
+    finally:
+        check(H5Idec_ref(identifier))
+    return 0
+
+
+cdef void set_close_hook(close_hook_t hook) noexcept:
+    """Have `hook` called just before a file's or dataset's identifier loses its last reference."""
+    global close_hook
+    close_hook = hook
+
+
+lock.closer = release

@@ -1,0 +1,27 @@
+from cpython.pythread cimport PyThread_type_lock
+
+from h5bind._libhdf5.H5I cimport hid_t
+
+cimport cython
+
+ctypedef int (*closer_t)(hid_t) except -1
+
+
+@cython.final
+cdef class LibraryLock:
+    cdef unsigned long owner
+    cdef int depth
+    cdef int waiting
+    cdef bint signalled
+    cdef PyThread_type_lock doorbell
+    cdef list abandoned
+    cdef closer_t closer
+
+    cdef void enter(self) noexcept
+    cdef void leave(self) noexcept
+    cdef void abandon(self, hid_t identifier) noexcept
+    cdef void wait_until_free(self) noexcept
+    cdef void close_abandoned(self) noexcept
+
+
+cdef LibraryLock lock
