@@ -1,0 +1,83 @@
+"""What groups, datasets and committed datatypes have in common."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import TYPE_CHECKING, Any, NoReturn
+
+# The classes built on this module are reached through the package, when they are needed.
+from h5bind import _high
+from h5bind._core.names import decode_name
+from h5bind._high.regions import RegionProxy
+from h5bind._low import h5i, h5r
+
+if TYPE_CHECKING:
+    from h5bind._core.references import Reference
+    from h5bind._high.attrs import AttributeManager
+    from h5bind._high.files import File
+    from h5bind._high.group import Group
+
+
+class HLObject:
+    """An object in a file. Two are equal when they stand for the same stored object."""
+
+    def __init__(self, oid: Any) -> None:
+        self._id = oid
+
+    @property
+    def id(self) -> Any:
+        """The low-level identifier."""
+        return self._id
+
+    @property
+    def file(self) -> File:
+        """The file that holds this object."""
+        return _high.files.File(h5i.get_file_id(self.id))
+
+    @property
+    def name(self) -> Any:
+        """The absolute path: `str`, `bytes` if it is not UTF-8, or None if there is none."""
+        path = h5i.get_name(self.id)
+        return None if path is None else decode_name(path)
+
+    @property
+    def parent(self) -> Group:
+        """The group that holds this object under its `name`."""
+        path = self.name
+        if path is None:
+            raise ValueError("An anonymous or closed object has no parent group")
+        parent: Group = self.file[posixpath.dirname(path)]
+        return parent
+
+    @property
+    def ref(self) -> Reference:
+        """A reference to this object, which can be stored in the same file."""
+        return h5r.create(self.id, b".", h5r.OBJECT)
+
+    @property
+    def regionref(self) -> RegionProxy:
+        """Makes region references, as in `dataset.regionref[2:5]`, and inspects them."""
+        return RegionProxy(self)
+
+    @property
+    def attrs(self) -> AttributeManager:
+        """The attributes, as a mapping."""
+        return _high.attrs.AttributeManager(self)
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __eq__(self, other: object) -> bool:
+        if hasattr(other, "id"):
+            return bool(self.id == other.id)
+        return NotImplemented
+
+    def __bool__(self) -> bool:
+        return bool(self.id)
+
+    def __getnewargs__(self) -> NoReturn:
+        # This hook rather than __reduce__, since picklable subclasses override this one.
+        raise TypeError(
+            f"{type(self).__name__} objects cannot be pickled: "
+            "pass the names of the file and the object, and open them on the other side"
+        )
