@@ -1,0 +1,147 @@
+"""Finds libhdf5 and the optional codec libraries."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+OLDEST_HDF5 = (1, 10, 8)
+
+HOW_TO_INSTALL = """\
+Install it with one of
+    sudo apt install libhdf5-dev libdeflate-dev libzstd-dev      (Debian, Ubuntu)
+    sudo dnf install hdf5-devel libdeflate-devel libzstd-devel   (Fedora, RHEL)
+    brew install hdf5 libdeflate zstd                            (macOS)
+    conda install -c conda-forge hdf5 libdeflate zstd
+or set HDF5_DIR to the folder that holds its include/ and lib/."""
+
+# Always shared: every extension module must see the one copy of libhdf5's state.
+_SUFFIX = ".dylib" if sys.platform == "darwin" else ".so"
+
+# A folder of headers, and a folder of libraries that may go with it.
+Place = tuple[Path, Path]
+
+
+class MissingLibraryError(Exception):
+    """The build cannot go on; the message says what to do."""
+
+
+@dataclass(frozen=True)
+class Library:
+    """A shared library and the folder of its headers."""
+
+    include_dir: Path
+    file: Path
+
+    @property
+    def link_flags(self) -> list[str]:
+        """Name the file itself, so that no -L among Python's own flags can pick another copy."""
+        return [str(self.file), f"-Wl,-rpath,{self.file.parent}"]
+
+
+def find_hdf5() -> Library:
+    """Return the libhdf5 that the environment names, else conda's, else the system's."""
+    named = _named_places()
+    library = _first("hdf5.h", "hdf5", named or _default_places("hdf5-serial", "hdf5"))
+    if library is None and named:
+        headers = " or ".join(sorted({str(include) for include, _ in named}))
+        libraries = " or ".join(sorted({str(lib) for _, lib in named}))
+        raise MissingLibraryError(
+            "HDF5_DIR, HDF5_INCLUDEDIR or HDF5_LIBDIR is set, but does not lead to libhdf5: "
+            f"expected hdf5.h in {headers} and libhdf5{_SUFFIX} in {libraries}.\n{HOW_TO_INSTALL}"
+        )
+    if library is None:
+        raise MissingLibraryError(f"libhdf5 and its headers were not found.\n{HOW_TO_INSTALL}")
+    version = _hdf5_version(library)
+    if version < OLDEST_HDF5:
+        found, needed = (".".join(map(str, numbers)) for numbers in (version, OLDEST_HDF5))
+        raise MissingLibraryError(
+            f"{library.file} is HDF5 {found}; h5bind needs {needed} or later.\n{HOW_TO_INSTALL}"
+        )
+    return library
+
+
+def find_high_level(hdf5: Library) -> Library:
+    """Return the libhdf5_hl that belongs to this libhdf5."""
+    library = _first("hdf5_hl.h", "hdf5_hl", [(hdf5.include_dir, hdf5.file.parent)])
+    if library is None:
+        raise MissingLibraryError(
+            f"{hdf5.file} was built without the high-level library, libhdf5_hl.\n{HOW_TO_INSTALL}"
+        )
+    return library
+
+
+def find_codec(name: str, header: str, hdf5: Library) -> Library | None:
+    """Return lib<name>, preferring the copy beside libhdf5, unless H5BIND_WITHOUT lists it."""
+    unwanted = os.environ.get("H5BIND_WITHOUT", "").replace(",", " ").split()
+    if name in unwanted or f"lib{name}" in unwanted:
+        return None
+    beside = _first(header, name, [(hdf5.include_dir, hdf5.file.parent)])
+    return beside or _first(header, name, _default_places(f"lib{name}"))
+
+
+def _first(header: str, name: str, places: Iterable[Place]) -> Library | None:
+    for include_dir, lib_dir in places:
+        file = lib_dir / f"lib{name}{_SUFFIX}"
+        if (include_dir / header).is_file() and file.is_file():
+            return Library(include_dir.absolute(), file.absolute())
+    return None
+
+
+def _named_places() -> list[Place]:
+    prefix, include, lib = map(os.environ.get, ("HDF5_DIR", "HDF5_INCLUDEDIR", "HDF5_LIBDIR"))
+    if prefix:
+        return [(Path(include or i), Path(lib or d)) for i, d in _places_under(Path(prefix))]
+    if include and lib:
+        return [(Path(include), Path(lib))]
+    if include or lib:
+        raise MissingLibraryError("Set both HDF5_INCLUDEDIR and HDF5_LIBDIR, or HDF5_DIR.")
+    return []
+
+
+def _default_places(*packages: str) -> Iterator[Place]:
+    if conda := os.environ.get("CONDA_PREFIX"):
+        yield from _places_under(Path(conda))
+    if Path(sys.prefix, "conda-meta").is_dir():
+        yield from _places_under(Path(sys.prefix))
+    for package in packages:
+        for include_dir in _ask_pkg_config(package, "-I"):
+            for lib_dir in _ask_pkg_config(package, "-L"):
+                yield include_dir, lib_dir
+    for prefix in ("/usr/local", "/opt/homebrew", "/opt/local", "/usr"):
+        for include_dir, lib_dir in _places_under(Path(prefix)):
+            yield include_dir / "hdf5/serial", lib_dir / "hdf5/serial"  # Debian's layout
+            yield include_dir, lib_dir
+
+
+def _places_under(prefix: Path) -> list[Place]:
+    lib_dirs = ["lib", "lib64"]
+    if multiarch := sysconfig.get_config_var("MULTIARCH"):
+        lib_dirs.append(f"lib/{multiarch}")
+    return [(prefix / "include", prefix / lib_dir) for lib_dir in lib_dirs]
+
+
+def _ask_pkg_config(package: str, flag: str) -> list[Path]:
+    command = [os.environ.get("PKG_CONFIG", "pkg-config"), "--cflags", "--libs", package]
+    keep = {"PKG_CONFIG_ALLOW_SYSTEM_CFLAGS": "1", "PKG_CONFIG_ALLOW_SYSTEM_LIBS": "1"}
+    try:
+        answer = subprocess.run(
+            command, env=os.environ | keep, capture_output=True, text=True, check=True
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return []
+    return [Path(word[2:]) for word in shlex.split(answer.stdout) if word.startswith(flag)]
+
+
+def _hdf5_version(library: Library) -> tuple[int, ...]:
+    headers = [library.include_dir / name for name in ("H5public.h", "H5version.h")]
+    text = "".join(path.read_text(errors="replace") for path in headers if path.is_file())
+    numbers = dict(re.findall(r"#\s*define\s+H5_VERS_(MAJOR|MINOR|RELEASE)\s+(\d+)", text))
+    if len(numbers) != 3:
+        raise MissingLibraryError(f"{headers[0]} states no HDF5 version.\n{HOW_TO_INSTALL}")
+    return tuple(int(numbers[part]) for part in ("MAJOR", "MINOR", "RELEASE"))
