@@ -64,6 +64,12 @@ class HLObject:
         """The attributes, as a mapping."""
         return _high.attrs.AttributeManager(self)
 
+    def _shown_name(self, *, whole: bool) -> str:
+        path = h5i.get_name(self.id)
+        if path is None:
+            return "(anonymous)"
+        return f'"{decode_name(path if whole else posixpath.basename(path))}"'
+
     def __hash__(self) -> int:
         return hash(self.id)
 

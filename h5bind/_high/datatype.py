@@ -1,0 +1,30 @@
+"""Datatypes that are stored in a file as objects of their own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from h5bind._high.base import HLObject
+from h5bind._low import h5t
+
+
+class Datatype(HLObject):
+    """A committed datatype, made by `group[name] = dtype`. Datasets can share it as `dtype=`."""
+
+    def __init__(self, bind: h5t.TypeID) -> None:
+        if not isinstance(bind, h5t.TypeID):
+            raise ValueError(f"{bind!r} is not a TypeID")
+        super().__init__(bind)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The NumPy equivalent."""
+        dtype: np.dtype[Any] = self.id.dtype
+        return dtype
+
+    def __repr__(self) -> str:
+        if not self.id:
+            return "<Closed HDF5 named type>"
+        return f"<HDF5 named type {self._shown_name(whole=False)} (dtype {self.dtype.str})>"

@@ -1,0 +1,259 @@
+"""Files."""
+
+from __future__ import annotations
+
+import io
+import itertools
+import os
+import warnings
+from typing import Any, Self
+
+from h5bind._core.identifiers import ObjectID
+from h5bind._high import drivers, file_options, links, paths
+from h5bind._high.attrs import AttributeManager
+from h5bind._high.file_options import Access, Layout
+from h5bind._high.group import Group
+from h5bind._high.opening import Request
+from h5bind._low import h5f, h5g, h5i
+
+_MODES = ("r", "r+", "w", "w-", "x", "a")
+
+# libhdf5 takes two files in memory for one if they have the same name.
+_memory_file_numbers = itertools.count()
+
+
+class File(Group):
+    """An HDF5 file, which is also its root group. As a context manager it closes itself."""
+
+    def __init__(
+        self,
+        name: Any,
+        mode: str = "r",
+        driver: str | None = None,
+        libver: str | tuple[str, str] | None = None,
+        userblock_size: int | None = None,
+        swmr: bool = False,
+        rdcc_nslots: int | None = None,
+        rdcc_nbytes: int | None = None,
+        rdcc_w0: float | None = None,
+        track_order: bool | None = None,
+        fs_strategy: str | None = None,
+        fs_persist: bool = False,
+        fs_threshold: int = 1,
+        fs_page_size: int | None = None,
+        page_buf_size: int | None = None,
+        min_meta_keep: int = 0,
+        min_raw_keep: int = 0,
+        locking: bool | str | None = None,
+        alignment_threshold: int = 1,
+        alignment_interval: int = 1,
+        meta_block_size: int | None = None,
+        *,
+        track_times: bool | None = False,
+        **kwds: Any,
+    ) -> None:
+        """Open or create a file.
+
+        name
+            A path, a binary file object, or the low-level identifier of anything in an open file.
+        mode
+            "r" reads and "r+" also writes a file that exists. "w" makes a new one in place of any
+            other, "x" or "w-" only where there is none. "a" is "r+" or else "x".
+        driver
+            One of `registered_drivers()`, which gets all keywords that are not listed here.
+        libver
+            The oldest format to write, or the oldest and the newest: "earliest", "v108", "v110"
+            and so on, or "latest". A new file gets "v108"; an existing one keeps its format.
+        swmr
+            Read a file while another process writes it. The writer sets `swmr_mode`.
+        locking
+            Whether to lock the file: True, False or "best-effort". The environment variable
+            HDF5_USE_FILE_LOCKING takes precedence.
+        rdcc_nslots, rdcc_nbytes, rdcc_w0
+            The slots, bytes and eviction policy of libhdf5's chunk cache for each dataset.
+        page_buf_size, min_meta_keep, min_raw_keep
+            Bytes of cache for a paged file, and the percentages kept for metadata and for data.
+        alignment_threshold, alignment_interval, meta_block_size
+            Blocks of at least the threshold start at multiples of the interval; metadata is
+            allocated in blocks of the given size.
+        track_order, track_times
+            As in `create_group`, for the root of a new file.
+        userblock_size
+            Bytes left for the user at the start of a new file: a power of two from 512.
+        fs_strategy, fs_persist, fs_threshold, fs_page_size
+            How a new file manages free space ("fsm", "page", "aggregate" or "none"), whether it
+            remembers that when closed, the smallest gap it tracks, and the size of a page.
+        """
+        if fs_strategy is not None and mode not in ("w", "w-", "x"):
+            raise ValueError("Unable to set file space strategy of an existing file")
+        if isinstance(name, ObjectID):
+            super().__init__(h5i.get_file_id(name))
+            return
+
+        if mode not in _MODES:
+            raise ValueError(f"Invalid mode {mode!r}; must be one of {', '.join(_MODES)}")
+        if userblock_size is not None and mode in ("r", "r+"):
+            raise ValueError("User block may only be specified when creating a file")
+        if swmr and mode != "r":
+            warnings.warn(
+                "swmr=True only affects read ('r') mode. To write, open the file with "
+                "libver='latest' and then set its swmr_mode to True.",
+                stacklevel=2,
+            )
+
+        if hasattr(name, "read") and hasattr(name, "seek"):
+            if driver not in (None, "fileobj"):
+                raise ValueError(f"Driver must be 'fileobj' for a file object, not {driver!r}")
+            if kwds.setdefault("fileobj", name) is not name:
+                raise ValueError("Invalid value of 'fileobj': it differs from the file object")
+            driver, encoded = "fileobj", repr(name).encode("ascii", "replace")
+        else:
+            encoded = file_options.encode_filename(name)
+        if driver == "fileobj":
+            _check_file_object(kwds.get("fileobj"))
+        elif driver == "ros3":
+            encoded = drivers.ros3_url(encoded, kwds)
+
+        access = Access(
+            libver,
+            rdcc_nslots,
+            rdcc_nbytes,
+            rdcc_w0,
+            page_buf_size,
+            min_meta_keep,
+            min_raw_keep,
+            locking,
+            alignment_threshold,
+            alignment_interval,
+            meta_block_size,
+        )
+        layout = Layout(
+            links.tracking(track_order, track_times),
+            file_options.userblock_bytes(userblock_size),
+            fs_strategy,
+            fs_persist,
+            fs_threshold,
+            fs_page_size,
+        )
+        super().__init__(Request(encoded, driver, kwds, access, layout).open(mode, swmr))
+
+    @classmethod
+    def in_memory(cls, file_image: Any = None, **kwargs: Any) -> Self:
+        """Return a writable file that exists only in memory, new or a copy of `file_image`.
+
+        It takes the options of `File` apart from name, mode, driver and locking, and
+        `block_size`, the step by which its memory grows. `id.get_file_image()` gives its bytes.
+        """
+        for option in ("name", "mode", "driver", "locking", "backing_store"):
+            if option in kwargs:
+                raise TypeError(f"File.in_memory() got an unexpected keyword argument {option!r}")
+        name = f"h5bind_in_memory_{next(_memory_file_numbers)}"
+        image = memoryview(b"" if file_image is None else file_image)
+        if not image.nbytes:
+            return cls(name, "w", driver="core", backing_store=False, **kwargs)
+        return cls(name, "r+", driver="core", backing_store=False, _image=image, **kwargs)
+
+    @property
+    def id(self) -> h5f.FileID:
+        """The low-level identifier."""
+        file: h5f.FileID = self._id
+        return file
+
+    @property
+    def attrs(self) -> AttributeManager:
+        """The attributes of the root group."""
+        try:
+            return AttributeManager(Group(h5g.open(self.id, b"/")))
+        except paths.LOOKUP_ERRORS:
+            if self.id:
+                raise
+            raise KeyError("Unable to open object '/' (the file is closed)") from None
+
+    @property
+    def filename(self) -> str:
+        """The name by which the file was opened."""
+        return os.fsdecode(h5f.get_name(self._open_file("get the name of")))
+
+    @property
+    def mode(self) -> str:
+        """Either "r" or, if the file is writable, "r+"."""
+        return "r+" if self._open_file("get the mode of").get_intent() & h5f.ACC_RDWR else "r"
+
+    @property
+    def driver(self) -> str:
+        """The name of the file driver."""
+        return drivers.driver_name(self._open_file("get the driver of").get_access_plist())
+
+    @property
+    def libver(self) -> tuple[str, str]:
+        """The oldest and the newest format in which objects are written."""
+        low, high = self._open_file("get the format of").get_access_plist().get_libver_bounds()
+        return file_options.format_name(low), file_options.format_name(high)
+
+    @property
+    def userblock_size(self) -> int:
+        """The bytes at the start of the file that are left for the user."""
+        return self._open_file("get the user block of").get_create_plist().get_userblock()
+
+    @property
+    def meta_block_size(self) -> int:
+        """The size of the blocks in which metadata is allocated."""
+        return self._open_file("get the block size of").get_access_plist().get_meta_block_size()
+
+    @property
+    def swmr_mode(self) -> bool:
+        """Whether one process may write while others read. A writer sets it, once."""
+        intent = self._open_file("get the mode of").get_intent()
+        return bool(intent & (h5f.ACC_SWMR_READ | h5f.ACC_SWMR_WRITE))
+
+    @swmr_mode.setter
+    def swmr_mode(self, value: bool) -> None:
+        if not value:
+            raise ValueError("SWMR mode cannot be switched off: close the file instead")
+        try:
+            self.id.start_swmr_write()
+        except paths.LOOKUP_ERRORS as error:
+            cause = paths.why_unwritable(self.id)
+            if cause is None and self.libver[0] in ("earliest", "v108"):
+                cause = "the file format is too old for it: create the file with libver='latest'"
+            if cause is None:
+                raise
+            action = "start SWMR writing"
+            raise paths.failure(RuntimeError, action, self.id, None, cause, error) from None
+
+    def flush(self) -> None:
+        """Hand everything that was written to the operating system."""
+        h5f.flush(self._open_file("flush", RuntimeError))
+
+    def close(self) -> None:
+        """Close the file and every object that was opened through it."""
+        self.id._close_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *args: object) -> None:
+        if self.id:
+            self.close()
+
+    def __repr__(self) -> str:
+        if not self.id:
+            return "<Closed HDF5 file>"
+        return f'<HDF5 file "{os.path.basename(self.filename)}" (mode {self.mode})>'
+
+    def _open_file(self, action: str, kind: type[Exception] = ValueError) -> h5f.FileID:
+        if not self.id:
+            raise kind(f"Unable to {action} a file (the file is closed)")
+        return self.id
+
+
+def is_hdf5(fname: str | bytes | os.PathLike[Any]) -> bool:
+    """Whether there is a file at `fname` with HDF5's signature."""
+    return os.path.isfile(fname) and bool(h5f.is_hdf5(os.fsencode(fname)))
+
+
+def _check_file_object(fileobj: Any) -> None:
+    if fileobj is None:
+        raise TypeError("The 'fileobj' driver needs a file object, as `name` or as `fileobj`")
+    if isinstance(fileobj, io.TextIOBase):
+        raise TypeError(f"{fileobj!r} is open in text mode: open it with 'rb' or 'r+b'")

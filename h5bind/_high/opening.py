@@ -1,0 +1,156 @@
+"""Opening and creating files, so that a failure leaves everything as it was."""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import io
+import os
+import stat
+from typing import Any
+
+from h5bind._core.lock import library_lock
+from h5bind._high import diagnosis, file_options
+from h5bind._high.file_options import Access, Layout
+from h5bind._low import h5f, h5p
+
+# Drivers whose file is the one file on disk that has its name.
+_SINGLE_FILE_DRIVERS = (None, "sec2", "stdio", "core", "direct")
+
+
+class Request:
+    """A file, and how it is to be opened."""
+
+    def __init__(
+        self,
+        name: bytes,
+        driver: str | None,
+        driver_options: dict[str, Any],
+        access: Access,
+        layout: Layout,
+    ) -> None:
+        self.name = name
+        self.driver = driver
+        self.driver_options = driver_options
+        self.access = access
+        self.layout = layout
+        self.fileobj = driver_options.get("fileobj") if driver == "fileobj" else None
+
+    def open(self, mode: str, swmr: bool) -> h5f.FileID:
+        """Open or create the file as `mode` says."""
+        if mode == "r":
+            return self._existing(h5f.ACC_RDONLY | (h5f.ACC_SWMR_READ if swmr else 0))
+        size = self._size()
+        if mode == "w":
+            return self._new(h5f.ACC_TRUNC, replacing=size is not None)
+        if mode in ("w-", "x"):
+            if size and self.fileobj is not None:
+                raise diagnosis.already_exists(self.name)
+            return self._new(h5f.ACC_EXCL)
+        if size == 0:  # as tempfile makes them
+            return self._new(h5f.ACC_TRUNC, replacing=True)
+        if mode == "a" and size is None:
+            return self._new_or_existing()
+        return self._existing(h5f.ACC_RDWR)
+
+    def _size(self) -> int | None:
+        """Return the length of the file, or None if there is none or that cannot be told."""
+        if self.fileobj is not None:
+            self.fileobj.seek(0, os.SEEK_END)
+            return int(self.fileobj.tell())
+        if self.driver not in _SINGLE_FILE_DRIVERS:
+            return None
+        try:
+            status = os.stat(self.name)
+        except OSError:
+            return None
+        # A device has no length, but may well hold a file.
+        return status.st_size if stat.S_ISREG(status.st_mode) else -1
+
+    def _new_or_existing(self) -> h5f.FileID:
+        if self.driver in _SINGLE_FILE_DRIVERS:
+            try:
+                return self._new(h5f.ACC_EXCL)
+            except FileExistsError:  # another process was quicker
+                return self._existing(h5f.ACC_RDWR)
+        try:
+            return self._existing(h5f.ACC_RDWR)
+        except OSError as error:
+            try:
+                return self._new(h5f.ACC_EXCL)
+            except OSError:
+                raise error from None
+
+    def _existing(self, flags: int) -> h5f.FileID:
+        fapl = file_options.access_plist(self.access, self.driver, self.driver_options, new=False)
+        try:
+            file = h5f.open(self.name, flags, fapl=fapl)
+        except OSError as error:
+            raise self._explained(error, creating=False) from None
+        if flags & h5f.ACC_RDWR:
+            wanted = self.layout.userblock_size
+            if wanted is not None and wanted != (found := file.get_create_plist().get_userblock()):
+                file.close()
+                raise ValueError(
+                    f"Requested userblock size ({wanted}) does not match that of the existing "
+                    f"file {os.fsdecode(self.name)!r} ({found})"
+                )
+            if self.access.libver is None:
+                file._keep_format()
+        return file
+
+    def _new(self, flags: int, replacing: bool = False) -> h5f.FileID:
+        fapl = file_options.access_plist(self.access, self.driver, self.driver_options, new=True)
+        fcpl = file_options.creation_plist(self.layout)
+        try:
+            if self.layout.fs_strategy or self.access.page_buf_size or self._aligns_userblock():
+                self._rehearse(fcpl)
+            if replacing and self._locks_on_disk():
+                _refuse_if_locked(self.name)
+            return h5f.create(self.name, flags, fapl=fapl, fcpl=fcpl)
+        except OSError as error:
+            raise self._explained(error, creating=True) from None
+
+    def _aligns_userblock(self) -> bool:
+        return bool(self.layout.userblock_size) and self.access.alignment_interval > 1
+
+    def _rehearse(self, fcpl: h5p.PropFCID) -> None:
+        """Try the options in memory: libhdf5 empties a file before it sees that they conflict."""
+        fapl = file_options.access_plist(self.access, "core", {"backing_store": False}, new=True)
+        with library_lock:
+            h5f.create(self.name + b"/(trial)", h5f.ACC_TRUNC, fapl=fapl, fcpl=fcpl).close()
+
+    def _locks_on_disk(self) -> bool:
+        if self.driver not in _SINGLE_FILE_DRIVERS:
+            return False
+        if not self.driver_options.get("backing_store", True):
+            return False
+        forced = os.environ.get("HDF5_USE_FILE_LOCKING")
+        if forced in ("FALSE", "0", "TRUE", "1", "BEST_EFFORT"):
+            return forced not in ("FALSE", "0")
+        return self.access.locking not in (False, "false")
+
+    def _explained(self, error: OSError, creating: bool) -> OSError:
+        if self.fileobj is not None:
+            return diagnosis.of_file_object(error, self.name, self.fileobj, creating)
+        if (image := self.driver_options.get("_image")) is not None:
+            return diagnosis.of_file_object(error, self.name, io.BytesIO(image), creating)
+        if self.driver in _SINGLE_FILE_DRIVERS:
+            return diagnosis.of_path(error, self.name, creating)
+        return error
+
+
+def _refuse_if_locked(name: bytes) -> None:
+    """libhdf5 empties a file before it asks for the lock, so ask first."""
+    try:
+        descriptor = os.open(name, os.O_RDWR | os.O_NONBLOCK)
+    except OSError:
+        return  # libhdf5 will run into the same, and report it
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # a child forked meanwhile would keep it
+    except OSError as error:
+        if error.errno == errno.EWOULDBLOCK:
+            raise
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,187 @@
+"""Paths inside a file: taking them apart, and saying why one leads nowhere."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from h5bind._core.names import decode_name
+from h5bind._low import h5, h5f, h5g, h5i, h5l, h5o
+
+# Programs catch KeyError in loops, so a miss looks at no more members than this.
+_SAMPLE_SIZE = 256
+_MAX_SOFT_LINKS = 16  # libhdf5's own limit
+
+_TYPE_NAMES = {h5o.TYPE_DATASET: "a dataset", h5o.TYPE_NAMED_DATATYPE: "a datatype"}
+
+# What libhdf5 may raise when a path cannot be followed.
+LOOKUP_ERRORS = (KeyError, OSError, RuntimeError, ValueError)
+
+
+def split(path: bytes) -> list[bytes]:
+    """Return the names of the links along `path`."""
+    return [part for part in path.split(b"/") if part and part != b"."]
+
+
+def steps(path: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Yield, for each link along `path`, the path of its group and its own path."""
+    above = b"/" if path.startswith(b"/") else b""
+    for part in split(path):
+        here = above + part
+        yield above or b".", here
+        above = here + b"/"
+
+
+def without_soft_links(group: h5g.GroupID, path: bytes) -> list[bytes]:
+    """Return the hard links from the root to `path`, followed by any names that do not exist."""
+    start = b"" if path.startswith(b"/") else h5i.get_name(group) or b""
+    pending = split(start + b"/" + path)[::-1]
+    resolved: list[bytes] = []
+    followed = 0
+    while pending:
+        resolved.append(pending.pop())
+        here = b"/" + b"/".join(resolved)
+        if followed < _MAX_SOFT_LINKS and link_type(group, here) == h5l.TYPE_SOFT:
+            target: Any = group.links.get_val(here)
+            followed += 1
+            resolved = [] if target.startswith(b"/") else resolved[:-1]
+            pending += reversed(split(target))
+    return resolved
+
+
+def link_type(group: h5g.GroupID, path: bytes) -> int | None:
+    """Return the type of the link at `path`, or None if there is none."""
+    try:
+        return group.links.get_info(path).type if group.links.exists(path) else None
+    except LOOKUP_ERRORS:
+        return None
+
+
+def describe(oid: Any) -> str:
+    """Name an open object and its file, for a message."""
+    path = h5i.get_name(oid)
+    shown = "an anonymous object" if path is None else quoted(path)
+    return f"{shown} in file {os.fsdecode(h5f.get_name(oid))!r}"
+
+
+def quoted(name: bytes) -> str:
+    """Show a stored name in a message."""
+    return repr(decode_name(name))
+
+
+def failure(
+    kind: type[Exception],
+    action: str,
+    group: h5g.GroupID,
+    path: bytes | None,
+    cause: str,
+    original: BaseException | None = None,
+) -> Exception:
+    """Build the error for an `action` on `path` in `group`, keeping libhdf5's stack."""
+    subject = action if path is None else f"{action} {quoted(path)}"
+    place = f" under {describe(group)}" if group else ""
+    error = kind(f"Unable to {subject}{place} ({cause})")
+    vars(error)["hdf5_stack"] = getattr(original, "hdf5_stack", ())
+    return error
+
+
+def why_unwritable(group: h5g.GroupID) -> str | None:
+    """Say why nothing in the file of `group` can be changed, if that is so."""
+    if not group:
+        return "the file or group is closed"
+    if not h5i.get_file_id(group).get_intent() & h5f.ACC_RDWR:
+        return "no write intent on file: it is open in mode 'r', and needs 'r+' or 'a'"
+    return None
+
+
+def why_missing(group: h5g.GroupID, path: bytes) -> str | None:
+    """Say at which link `path` stops leading to an object, if it does."""
+    if not group:
+        return "the file or group is closed"
+    if not path:
+        return "the name is empty"
+    for above, here in steps(path):
+        if link_type(group, here) is None:
+            return _why_not_a_group(group, above) or _no_such_member(group, above, here)
+        if cause := _why_dangling(group, here):
+            return cause
+    return None
+
+
+def why_taken(group: h5g.GroupID, path: bytes) -> str | None:
+    """Say why no new link can be made at `path`, if none can."""
+    if not path:
+        return "the name is empty"
+    along = list(steps(path))
+    if not along or link_type(group, along[-1][1]) is not None:
+        return "name already exists"
+    for _, here in along[:-1]:
+        if link_type(group, here) is None:
+            break
+        if cause := _why_dangling(group, here) or _why_not_a_group(group, here):
+            return cause
+    return None
+
+
+def _why_dangling(group: h5g.GroupID, path: bytes) -> str | None:
+    kind = link_type(group, path)
+    if kind not in (h5l.TYPE_SOFT, h5l.TYPE_EXTERNAL):
+        return None
+    try:
+        group._object_type(path)
+    except LOOKUP_ERRORS:
+        target: Any = group.links.get_val(path)
+        if kind == h5l.TYPE_SOFT:
+            return f"{quoted(path)} is a soft link to {quoted(target)}, which doesn't exist"
+        return (
+            f"{quoted(path)} is an external link to {quoted(target[1])} in file "
+            f"{os.fsdecode(target[0])!r}, which doesn't exist or can't be opened"
+        )
+    return None
+
+
+def _why_not_a_group(group: h5g.GroupID, path: bytes) -> str | None:
+    kind = _TYPE_NAMES.get(group._object_type(path))
+    return kind and f"{quoted(path.rstrip(b'/'))} is {kind}, not a group"
+
+
+def _no_such_member(group: h5g.GroupID, above: bytes, path: bytes) -> str:
+    name = path.rpartition(b"/")[2]
+    cause = f"object {quoted(name)} doesn't exist"
+    if above not in (b".", b"/"):
+        cause += f" in {quoted(above.rstrip(b'/'))}"
+    if matches := _near_matches(h5g.open(group, above), name.decode(errors="replace")):
+        cause += f"; did you mean {' or '.join(map(repr, matches))}?"
+    return cause
+
+
+def _near_matches(group: h5g.GroupID, name: str) -> list[str]:
+    import difflib
+
+    candidates: list[str] = []
+
+    def sample(member: bytes) -> bool:
+        candidates.append(member.decode(errors="replace"))
+        return len(candidates) == _SAMPLE_SIZE
+
+    # Any order but the native one makes libhdf5 sort the whole group first.
+    group.links.iterate(sample, order=h5.ITER_NATIVE)
+    if len(candidates) == _SAMPLE_SIZE:
+        candidates += [slip for slip in _slips(name) if slip.encode() in group]
+
+    # difflib is slow, so it ranks only the few names that share the most letters.
+    wanted = name.lower()
+    letters = set(wanted)
+    candidates.sort(key=lambda c: len(letters ^ set(c.lower())) + abs(len(c) - len(name)))
+    shortlist = {candidate.lower(): candidate for candidate in candidates[:8]}
+    return [shortlist[match] for match in difflib.get_close_matches(wanted, shortlist)]
+
+
+def _slips(name: str) -> set[str]:
+    """Return what `name` would be with one common slip of typing undone."""
+    meant = {name.lower(), name.upper(), name.capitalize(), name.strip(), name + "s"}
+    for at in range(min(len(name), 64)):
+        meant.add(name[:at] + name[at + 1 :])
+        meant.add(name[:at] + name[at : at + 2][::-1] + name[at + 2 :])
+    return meant - {"", "."}
