@@ -7,6 +7,7 @@
 #define H5B_HDF5_COMPAT_H
 
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <hdf5.h>
@@ -186,6 +187,21 @@ typedef int (*h5b_chunk_iter_op_t)(const hsize_t *, unsigned, haddr_t, hsize_t, 
 #if H5B_VERSION < 20000
 #define H5Tdecode2(buffer, size) ((void)(size), H5Tdecode(buffer))
 #endif
+
+/* Before 2.0 the decoder takes no size. Zeros after a buffer that was cut short stop it within
+ * 2 MiB, the room that the largest enumeration needs; untouched, they cost no memory. */
+static inline hid_t h5b_decode_type(const char *encoded, size_t size)
+{
+    char *padded = calloc(size + (2 << 20), 1);
+    hid_t type;
+
+    if (padded == NULL)
+        return h5b_fail(H5E_RESOURCE, H5E_NOSPACE, "out of memory");
+    memcpy(padded, encoded, size);
+    type = H5Tdecode2(padded, size);
+    free(padded);
+    return type;
+}
 
 /* References */
 

@@ -21,6 +21,7 @@ cdef extern from "hdf5_compat.h" nogil:
         unsigned rc
 
     herr_t h5b_object_info(hid_t identifier, h5b_object_info_t *info)
+    hid_t h5b_decode_type(const char *encoded, size_t size)
     herr_t h5b_reclaim(hid_t datatype, hid_t space, void *buffer)
     herr_t h5b_read_chunk(
         hid_t dataset, hid_t dxpl, const hsize_t *origin, uint32_t *mask, void *buffer, size_t size

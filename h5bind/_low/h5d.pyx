@@ -1,0 +1,461 @@
+"""Datasets (H5D)."""
+
+from cpython.buffer cimport (
+    PyBUF_ANY_CONTIGUOUS,
+    PyBUF_WRITABLE,
+    PyBuffer_Release,
+    PyObject_GetBuffer,
+)
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from libc.stdint cimport uint32_t
+
+from h5bind._core.buffers cimport read_dataset, write_dataset
+from h5bind._core.chunk_io cimport read_stored, stored_size, write_stored
+from h5bind._core.coherence cimport (
+    after_library_write,
+    before_library_read,
+    before_library_write,
+    before_new_datasets,
+)
+from h5bind._core.datatypes cimport dtype_of
+from h5bind._core.errors cimport check, check_as, check_at, describe
+from h5bind._core.identifiers cimport ObjectID, or_default, take
+from h5bind._core.lock cimport lock
+from h5bind._core.names cimport encode_name
+from h5bind._libhdf5.H5 cimport HADDR_UNDEF, haddr_t, herr_t, hsize_t
+from h5bind._libhdf5.H5D cimport (
+    H5D_ALLOC_TIME_DEFAULT,
+    H5D_ALLOC_TIME_EARLY,
+    H5D_ALLOC_TIME_INCR,
+    H5D_ALLOC_TIME_LATE,
+    H5D_CHUNKED,
+    H5D_COMPACT,
+    H5D_CONTIGUOUS,
+    H5D_FILL_TIME_ALLOC,
+    H5D_FILL_TIME_IFSET,
+    H5D_FILL_TIME_NEVER,
+    H5D_FILL_VALUE_DEFAULT,
+    H5D_FILL_VALUE_UNDEFINED,
+    H5D_FILL_VALUE_USER_DEFINED,
+    H5D_SPACE_STATUS_ALLOCATED,
+    H5D_SPACE_STATUS_NOT_ALLOCATED,
+    H5D_SPACE_STATUS_PART_ALLOCATED,
+    H5D_VDS_FIRST_MISSING,
+    H5D_VDS_LAST_AVAILABLE,
+    H5D_VIRTUAL,
+    H5D_space_status_t,
+    H5Dcreate2,
+    H5Dcreate_anon,
+    H5Dflush,
+    H5Dget_access_plist,
+    H5Dget_create_plist,
+    H5Dget_offset,
+    H5Dget_space,
+    H5Dget_space_status,
+    H5Dget_storage_size,
+    H5Dget_type,
+    H5Dopen2,
+    H5Drefresh,
+    H5Dset_extent,
+)
+from h5bind._libhdf5.H5E cimport H5E_DEFAULT, H5Eget_num
+from h5bind._libhdf5.H5I cimport H5Iis_valid, hid_t
+from h5bind._libhdf5.H5P cimport (
+    H5Pclose,
+    H5Pget_chunk,
+    H5Pget_external_count,
+    H5Pget_layout,
+    H5Pget_nfilters,
+)
+from h5bind._libhdf5.H5S cimport H5S_MAX_RANK, H5Sclose, H5Sget_simple_extent_dims
+from h5bind._libhdf5.H5T cimport H5Tclose
+from h5bind._low._callbacks cimport Visitor, new_visitor
+from h5bind._low._chunk_index cimport (
+    chunk_at_coordinates,
+    chunk_at_index,
+    count_chunks,
+    visit_chunks,
+)
+from h5bind._low._extents cimport as_tuple, take_shape
+from h5bind._low.h5p cimport PropID, wrap_plist
+from h5bind._low.h5s cimport SpaceID
+from h5bind._low.h5t cimport TypeID, wrap_type
+
+from h5bind._low import _chunk_index
+
+COMPACT = H5D_COMPACT
+CONTIGUOUS = H5D_CONTIGUOUS
+CHUNKED = H5D_CHUNKED
+VIRTUAL = H5D_VIRTUAL
+ALLOC_TIME_DEFAULT = H5D_ALLOC_TIME_DEFAULT
+ALLOC_TIME_EARLY = H5D_ALLOC_TIME_EARLY
+ALLOC_TIME_LATE = H5D_ALLOC_TIME_LATE
+ALLOC_TIME_INCR = H5D_ALLOC_TIME_INCR
+SPACE_STATUS_NOT_ALLOCATED = H5D_SPACE_STATUS_NOT_ALLOCATED
+SPACE_STATUS_PART_ALLOCATED = H5D_SPACE_STATUS_PART_ALLOCATED
+SPACE_STATUS_ALLOCATED = H5D_SPACE_STATUS_ALLOCATED
+FILL_TIME_ALLOC = H5D_FILL_TIME_ALLOC
+FILL_TIME_NEVER = H5D_FILL_TIME_NEVER
+FILL_TIME_IFSET = H5D_FILL_TIME_IFSET
+FILL_VALUE_UNDEFINED = H5D_FILL_VALUE_UNDEFINED
+FILL_VALUE_DEFAULT = H5D_FILL_VALUE_DEFAULT
+FILL_VALUE_USER_DEFINED = H5D_FILL_VALUE_USER_DEFINED
+VDS_FIRST_MISSING = H5D_VDS_FIRST_MISSING
+VDS_LAST_AVAILABLE = H5D_VDS_LAST_AVAILABLE
+
+StoreInfo = _chunk_index.StoreInfo
+
+
+cdef class DatasetID(ObjectID):
+    """An open dataset."""
+
+    @property
+    def id(self):
+        """The identifier as an integer.
+
+        It is for code that calls libhdf5 itself, so reading it hands libhdf5 all pending writes
+        and empties h5bind's cache of this dataset. Read it anew for each such use.
+        """
+        with lock:
+            if self.hid > 0 and H5Iis_valid(self.hid) > 0:
+                before_library_write(self.hid)
+                after_library_write(self.hid)
+        return self.hid
+
+    @property
+    def dtype(self):
+        """The NumPy dtype in which values are read."""
+        cdef hid_t datatype
+        with lock:
+            datatype = check(H5Dget_type(self.hid))
+            try:
+                return dtype_of(datatype)
+            finally:
+                H5Tclose(datatype)
+
+    @property
+    def shape(self):
+        """The current shape, or None for the null dataspace."""
+        with lock:
+            return take_shape(open_space(self.hid))
+
+    @property
+    def rank(self):
+        """The number of axes."""
+        return len(self.shape or ())
+
+    def read(
+        self, SpaceID mspace not None, SpaceID fspace not None, arr_obj, TypeID mtype=None,
+        PropID dxpl=None,
+    ):
+        """Read the elements that `fspace` selects into those of an array that `mspace` selects.
+
+        The array is C-contiguous. Its elements are taken as `mtype`, or else as its dtype.
+        """
+        with lock:
+            read_dataset(
+                self.hid, mspace.hid, fspace.hid, arr_obj, 0 if mtype is None else mtype.hid,
+                or_default(dxpl),
+            )
+
+    def write(
+        self, SpaceID mspace not None, SpaceID fspace not None, arr_obj, TypeID mtype=None,
+        PropID dxpl=None,
+    ):
+        """Write the elements of an array that `mspace` selects to those that `fspace` selects.
+
+        The array is C-contiguous. Its elements are taken as `mtype`, or else as its dtype.
+        """
+        with lock:
+            write_dataset(
+                self.hid, mspace.hid, fspace.hid, arr_obj, 0 if mtype is None else mtype.hid,
+                or_default(dxpl),
+            )
+
+    def extend(self, tuple shape not None):
+        """Grow each axis that is shorter than in `shape`; none shrinks."""
+        with lock:
+            current = self.shape or ()
+            require_rank(self.hid, "New shape", len(shape), len(current))
+            self.set_extent(tuple(map(max, shape, current)))
+
+    def set_extent(self, tuple shape not None):
+        """Change the shape, within the maximum shape. Data outside the new one is lost."""
+        cdef hsize_t sizes[H5S_MAX_RANK]
+        cdef herr_t status
+        with lock:
+            require_rank(self.hid, "New shape", len(shape), self.rank)
+            elements = 1
+            for axis, size in enumerate(shape):
+                sizes[axis] = size
+                elements *= sizes[axis] or 1
+            if elements >> 63:
+                raise OverflowError(f"The shape {shape} is too large: {describe(self.hid)}")
+            before_library_write(self.hid)
+            try:
+                with nogil:
+                    status = H5Dset_extent(self.hid, sizes)
+                check_as(status, RuntimeError, "change the dataset's shape", self.hid, None)
+            finally:
+                after_library_write(self.hid)
+
+    def get_space(self):
+        """Return a copy of the dataspace."""
+        with lock:
+            return take(SpaceID, open_space(self.hid))
+
+    def get_space_status(self):
+        """Return how much of the storage is allocated, as a SPACE_STATUS_ constant."""
+        cdef H5D_space_status_t status
+        with lock:
+            before_library_read(self.hid)
+            check_at(H5Dget_space_status(self.hid, &status), self.hid, None)
+        return <int>status
+
+    def get_type(self):
+        """Return a copy of the datatype."""
+        with lock:
+            return wrap_type(check(H5Dget_type(self.hid)))
+
+    def get_create_plist(self):
+        """Return a copy of the creation property list."""
+        with lock:
+            return wrap_plist(check(H5Dget_create_plist(self.hid)))
+
+    def get_access_plist(self):
+        """Return a copy of the access property list."""
+        with lock:
+            return wrap_plist(check(H5Dget_access_plist(self.hid)))
+
+    def get_offset(self):
+        """Return where contiguous data starts in the file, or None if there is no such place."""
+        cdef haddr_t offset
+        with lock:
+            if not self.valid:
+                return None
+            before_library_read(self.hid)
+            offset = H5Dget_offset(self.hid)
+            # With a user block, libhdf5 makes an address out of "none".
+            if offset == HADDR_UNDEF or H5Dget_storage_size(self.hid) == 0:
+                return None
+            return None if has_external_storage(self.hid) else offset
+
+    def get_storage_size(self):
+        """Return the bytes allocated in the file for the data, after compression."""
+        cdef hsize_t size
+        with lock:
+            if not self.valid:
+                raise ValueError("Invalid dataset identifier (the dataset or its file is closed)")
+            before_library_read(self.hid)
+            with nogil:
+                size = H5Dget_storage_size(self.hid)
+            # 0 is both a size and the sign of failure.
+            if size == 0 and H5Eget_num(H5E_DEFAULT) > 0:
+                check_at(-1, self.hid, None)
+        return size
+
+    def flush(self):
+        """Write the dataset's data and metadata to the file, where SWMR readers can see them."""
+        cdef herr_t status
+        with lock:
+            before_library_read(self.hid)
+            with nogil:
+                status = H5Dflush(self.hid)
+            check_at(status, self.hid, None)
+
+    def refresh(self):
+        """Forget all that is cached of the dataset, so as to see what a SWMR writer has added."""
+        with lock:
+            before_library_write(self.hid)
+            try:
+                check_at(H5Drefresh(self.hid), self.hid, None)
+            finally:
+                after_library_write(self.hid)
+
+    def write_direct_chunk(self, offsets, data, uint32_t filter_mask=0, PropID dxpl=None):
+        """Store the bytes of `data`, as they are, as the chunk that starts at `offsets`.
+
+        Bit i of `filter_mask` says that the dataset's filter i has not been applied to them.
+        """
+        cdef hsize_t origin[H5S_MAX_RANK]
+        cdef Py_buffer view
+        PyObject_GetBuffer(data, &view, PyBUF_ANY_CONTIGUOUS)
+        try:
+            with lock:
+                if not parse_origin(self.hid, offsets, origin):
+                    raise OSError(
+                        f"Unable to write chunk {tuple(offsets)} (offset exceeds dimensions of "
+                        f"dataset): {describe(self.hid)}"
+                    )
+                self.require_whole_chunk(view.len, filter_mask)
+                before_library_write(self.hid)
+                try:
+                    write_stored(
+                        self.hid, or_default(dxpl), origin, filter_mask, view.buf, view.len
+                    )
+                finally:
+                    after_library_write(self.hid)
+        finally:
+            PyBuffer_Release(&view)
+
+    cdef int require_whole_chunk(self, size_t size, unsigned filter_mask) except -1:
+        """Refuse unfiltered bytes too few for a chunk, since libhdf5 would read past their end."""
+        cdef hsize_t sizes[H5S_MAX_RANK]
+        cdef hid_t dcpl
+        if self.plain_chunk_bytes is None:
+            total = self.get_type().get_size()
+            dcpl = check(H5Dget_create_plist(self.hid))
+            try:
+                if H5Pget_layout(dcpl) != H5D_CHUNKED:
+                    raise OSError(
+                        f"Unable to write chunk (not a chunked dataset): {describe(self.hid)}"
+                    )
+                for length in as_tuple(sizes, check(H5Pget_chunk(dcpl, H5S_MAX_RANK, sizes))):
+                    total *= length
+                self.filter_bits = (1ULL << check(H5Pget_nfilters(dcpl))) - 1
+            finally:
+                H5Pclose(dcpl)
+            self.plain_chunk_bytes = total
+        if size == 0:
+            raise ValueError(f"A chunk cannot be empty: {describe(self.hid)}")
+        if self.filter_bits & ~filter_mask == 0 and size < self.plain_chunk_bytes:
+            raise ValueError(
+                f"An unfiltered chunk needs {self.plain_chunk_bytes} bytes, not {size}: "
+                f"{describe(self.hid)}"
+            )
+        return 0
+
+    def read_direct_chunk(self, offsets, PropID dxpl=None, out=None):
+        """Return the filter mask and the stored bytes of the chunk that starts at `offsets`.
+
+        With `out`, a writable buffer, the bytes go there and come back as a view of it.
+        """
+        cdef hsize_t origin[H5S_MAX_RANK]
+        cdef Py_ssize_t size = 0
+        cdef Py_buffer view
+        with lock:
+            if parse_origin(self.hid, offsets, origin):
+                before_library_read(self.hid)
+                size = stored_size(self.hid, origin)
+            if size == 0:
+                raise RuntimeError(
+                    f"Unable to read chunk {tuple(offsets)} (chunk storage is not allocated): "
+                    f"{describe(self.hid)}"
+                )
+            if out is None:
+                out = PyBytes_FromStringAndSize(NULL, size)
+                mask = read_stored(self.hid, or_default(dxpl), origin, PyBytes_AS_STRING(out), size)
+                return mask, out
+            PyObject_GetBuffer(out, &view, PyBUF_WRITABLE)
+            try:
+                whole = memoryview(out)
+                if whole.ndim != 1 or whole.format not in ("B", "b", "c"):
+                    raise ValueError("out must be a one-dimensional buffer of bytes")
+                if view.len < size:
+                    raise ValueError(f"out has {view.len} bytes, but the chunk has {size}")
+                return read_stored(self.hid, or_default(dxpl), origin, view.buf, size), whole[:size]
+            finally:
+                PyBuffer_Release(&view)
+
+    def get_num_chunks(self, SpaceID space=None):
+        """Return how many chunks have been written. Like libhdf5, this ignores `space`."""
+        with lock:
+            before_library_read(self.hid)
+            return count_chunks(self.hid)
+
+    def get_chunk_info(self, hsize_t index, SpaceID space=None):
+        """Return the StoreInfo of the written chunk at `index`; `space` is ignored.
+
+        This takes time in proportion to `index`: use `chunk_iter` to go through all chunks.
+        """
+        with lock:
+            before_library_read(self.hid)
+            return chunk_at_index(self.hid, index)
+
+    def get_chunk_info_by_coord(self, tuple chunk_offset not None):
+        """Return the StoreInfo of the chunk at these coordinates; its size is 0 if unwritten."""
+        with lock:
+            before_library_read(self.hid)
+            return chunk_at_coordinates(self.hid, chunk_offset)
+
+    def chunk_iter(self, func, PropID dxpl=None):
+        """Call `func(StoreInfo)` for each written chunk.
+
+        The first result that is not None ends the iteration and is returned.
+        """
+        cdef Visitor visitor = new_visitor(func)
+        with lock:
+            before_library_read(self.hid)
+            visit_chunks(self.hid, or_default(dxpl), visitor)
+        return visitor.result
+
+
+def create(
+    ObjectID loc not None, name, TypeID tid not None, SpaceID space not None, PropID dcpl=None,
+    PropID lcpl=None, PropID dapl=None,
+):
+    """Create a dataset and return it. With None for `name`, no link leads to it."""
+    cdef bytes link = None if name is None else encode_name(name)
+    cdef hid_t dataset
+    with lock:
+        before_new_datasets()
+        if link is None:
+            dataset = H5Dcreate_anon(
+                loc.hid, tid.hid, space.hid, or_default(dcpl), or_default(dapl)
+            )
+        else:
+            dataset = H5Dcreate2(
+                loc.hid, link, tid.hid, space.hid, or_default(lcpl), or_default(dcpl),
+                or_default(dapl),
+            )
+        return take(DatasetID, check_as(dataset, ValueError, "create dataset", loc.hid, link))
+
+
+def open(ObjectID loc not None, name, PropID dapl=None):
+    """Open a dataset."""
+    cdef bytes link = encode_name(name)
+    with lock:
+        return take(DatasetID, check_as(
+            H5Dopen2(loc.hid, link, or_default(dapl)), KeyError, "open dataset", loc.hid, link
+        ))
+
+
+cdef hid_t open_space(hid_t dataset) except -1:
+    return check_as(H5Dget_space(dataset), RuntimeError, "get dataspace", dataset, None)
+
+
+cdef bint has_external_storage(hid_t dataset) except -1:
+    cdef hid_t dcpl = check(H5Dget_create_plist(dataset))
+    try:
+        return check(H5Pget_external_count(dcpl)) > 0
+    finally:
+        H5Pclose(dcpl)
+
+
+cdef int require_rank(hid_t dataset, str what, Py_ssize_t length, int rank) except -1:
+    if length != rank:
+        raise TypeError(
+            f"{what} length ({length}) must match dataset rank ({rank}): {describe(dataset)}"
+        )
+    return 0
+
+
+cdef bint parse_origin(hid_t dataset, object offsets, hsize_t *origin) except -1:
+    """Fill in `origin`, and return whether a chunk can be there.
+
+    One just past the end of an axis can, if the axis may grow.
+    """
+    cdef hsize_t shape[H5S_MAX_RANK]
+    cdef hsize_t limits[H5S_MAX_RANK]
+    cdef int axis, rank
+    cdef bint inside = True
+    cdef hid_t space = open_space(dataset)
+    try:
+        rank = check(H5Sget_simple_extent_dims(space, shape, limits))
+    finally:
+        H5Sclose(space)
+    require_rank(dataset, "Offsets", len(offsets), rank)
+    for axis in range(rank):
+        origin[axis] = offsets[axis]
+        inside = inside and origin[axis] <= shape[axis] and origin[axis] < limits[axis]
+    return inside

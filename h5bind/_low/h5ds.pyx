@@ -1,0 +1,158 @@
+"""Dimension scales (H5DS), from libhdf5's high-level library.
+
+That library often fails without saying why, so what it requires is checked here first.
+"""
+
+from h5bind._core.errors cimport check_as, describe, park
+from h5bind._core.identifiers cimport share
+from h5bind._core.lock cimport lock
+from h5bind._core.names cimport encode_name
+from h5bind._libhdf5.H5 cimport herr_t
+from h5bind._libhdf5.H5A cimport H5Aexists
+from h5bind._libhdf5.H5DS cimport (
+    H5DSattach_scale,
+    H5DSdetach_scale,
+    H5DSget_label,
+    H5DSget_num_scales,
+    H5DSget_scale_name,
+    H5DSis_attached,
+    H5DSis_scale,
+    H5DSiterate_scales,
+    H5DSset_label,
+    H5DSset_scale,
+)
+from h5bind._libhdf5.H5I cimport hid_t
+from h5bind._low._callbacks cimport Visitor, new_visitor
+from h5bind._low.h5d cimport DatasetID
+
+
+def set_scale(DatasetID dset not None, dimname=b""):
+    """Make a dataset a dimension scale, with an optional name."""
+    cdef bytes name = encode_name(dimname)
+    with lock:
+        if has_scales(dset):
+            refuse("make a dimension scale", "the dataset has scales of its own", dset)
+        confirm(H5DSset_scale(dset.hid, name), "make a dimension scale", dset)
+
+
+def is_scale(DatasetID dset not None):
+    """Return whether a dataset is a dimension scale."""
+    with lock:
+        return confirm(H5DSis_scale(dset.hid), "check for a dimension scale", dset) > 0
+
+
+def attach_scale(DatasetID dset not None, DatasetID dscale not None, unsigned idx):
+    """Attach `dscale`, which thereby becomes a scale, to axis `idx` of `dset`."""
+    cdef str action = "attach dimension scale"
+    with lock:
+        require_axis(dset, idx, action)
+        if dset == dscale:
+            refuse(action, "a dataset cannot be its own scale", dset)
+        if dset.fileno != dscale.fileno:
+            refuse(action, "the scale is in another file", dset)
+        if is_scale(dset):
+            refuse(action, "a scale cannot have scales", dset)
+        if has_scales(dscale):
+            refuse(action, "a dataset that has scales cannot be one", dscale)
+        confirm(H5DSattach_scale(dset.hid, dscale.hid, idx), action, dset)
+
+
+def is_attached(DatasetID dset not None, DatasetID dscale not None, unsigned idx):
+    """Return whether `dscale` is attached to axis `idx` of `dset`."""
+    cdef str action = "check for an attached scale"
+    with lock:
+        require_axis(dset, idx, action)
+        if not is_scale(dscale):
+            return False
+        return confirm(H5DSis_attached(dset.hid, dscale.hid, idx), action, dset) > 0
+
+
+def detach_scale(DatasetID dset not None, DatasetID dscale not None, unsigned idx):
+    """Detach `dscale` from axis `idx` of `dset`."""
+    cdef str action = "detach dimension scale"
+    with lock:
+        if not is_attached(dset, dscale, idx):
+            refuse(action, f"it is not attached to axis {idx}", dset)
+        confirm(H5DSdetach_scale(dset.hid, dscale.hid, idx), action, dset)
+
+
+def get_num_scales(DatasetID dset not None, unsigned dim):
+    """Return how many scales are attached to an axis."""
+    cdef str action = "count dimension scales"
+    with lock:
+        require_axis(dset, dim, action)
+        return confirm(H5DSget_num_scales(dset.hid, dim), action, dset)
+
+
+def set_label(DatasetID dset not None, unsigned idx, label):
+    """Set the label of an axis."""
+    cdef str action = "set dimension label"
+    cdef bytes text = encode_name(label)
+    with lock:
+        require_axis(dset, idx, action)
+        confirm(H5DSset_label(dset.hid, idx, text), action, dset)
+
+
+def get_label(DatasetID dset not None, unsigned idx):
+    """Return the label of an axis, which is empty if it has none."""
+    cdef str action = "get dimension label"
+    with lock:
+        require_axis(dset, idx, action)
+        label = bytearray(confirm(H5DSget_label(dset.hid, idx, NULL, 0), action, dset) + 1)
+        confirm(H5DSget_label(dset.hid, idx, label, len(label)), action, dset)
+    return bytes(label[:-1])
+
+
+def get_scale_name(DatasetID dscale not None):
+    """Return the name of a scale, which is empty if it has none."""
+    cdef str action = "get the name of a dimension scale"
+    with lock:
+        if not is_scale(dscale):
+            refuse(action, "the dataset is not a scale", dscale)
+        name = bytearray(confirm(H5DSget_scale_name(dscale.hid, NULL, 0), action, dscale) + 1)
+        confirm(H5DSget_scale_name(dscale.hid, name, len(name)), action, dscale)
+    return bytes(name[:-1])
+
+
+def iterate(DatasetID dset not None, unsigned dim, func, int startidx=0):
+    """Call `func(DatasetID)` for the scales of an axis, from `startidx` on.
+
+    The first result that is not None ends the iteration and is returned.
+    """
+    cdef str action = "iterate over dimension scales"
+    cdef Visitor visitor = new_visitor(func)
+    if startidx < 0:
+        raise ValueError(f"The starting index cannot be negative, got {startidx}")
+    with lock:
+        if startidx >= get_num_scales(dset, dim):
+            refuse(action, f"axis {dim} has no scale {startidx}", dset)
+        confirm(
+            H5DSiterate_scales(dset.hid, dim, &startidx, visit_scale, <void *>visitor), action, dset
+        )
+    return visitor.result
+
+
+cdef herr_t visit_scale(hid_t _dataset, unsigned _axis, hid_t scale, void *data) noexcept with gil:
+    try:
+        return (<Visitor>data).call((share(DatasetID, scale),))
+    except BaseException as error:
+        park(error)
+        return -1
+
+
+cdef bint has_scales(DatasetID dataset) except -1:
+    return confirm(H5Aexists(dataset.hid, b"DIMENSION_LIST"), "look for scales", dataset) > 0
+
+
+cdef int require_axis(DatasetID dataset, unsigned axis, str action) except -1:
+    if axis >= dataset.rank:
+        refuse(action, f"no axis {axis} in a dataset of rank {dataset.rank}", dataset)
+    return 0
+
+
+cdef int refuse(str action, str cause, DatasetID dataset) except -1:
+    raise RuntimeError(f"Unable to {action} ({cause}): {describe(dataset.hid)}")
+
+
+cdef Py_ssize_t confirm(Py_ssize_t result, str action, DatasetID dataset) except -1:
+    return check_as(result, RuntimeError, action, dataset.hid, None)

@@ -1,0 +1,466 @@
+"""Files (H5F)."""
+
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+
+from h5bind._core.coherence cimport after_mode_change, before_file_access, before_new_datasets
+from h5bind._core.errors cimport check, check_as, check_at
+from h5bind._core.identifiers cimport ObjectID, or_default, release, take
+from h5bind._core.lock cimport lock
+from h5bind._core.names cimport encode_name
+from h5bind._libhdf5.H5 cimport herr_t, hsize_t
+from h5bind._libhdf5.H5F cimport (
+    H5F_ACC_EXCL,
+    H5F_ACC_RDONLY,
+    H5F_ACC_RDWR,
+    H5F_ACC_SWMR_READ,
+    H5F_ACC_SWMR_WRITE,
+    H5F_ACC_TRUNC,
+    H5F_CLOSE_DEFAULT,
+    H5F_CLOSE_SEMI,
+    H5F_CLOSE_STRONG,
+    H5F_CLOSE_WEAK,
+    H5F_FSPACE_STRATEGY_AGGR,
+    H5F_FSPACE_STRATEGY_FSM_AGGR,
+    H5F_FSPACE_STRATEGY_NONE,
+    H5F_FSPACE_STRATEGY_PAGE,
+    H5F_LIBVER_EARLIEST,
+    H5F_LIBVER_ERROR,
+    H5F_LIBVER_LATEST,
+    H5F_LIBVER_V110,
+    H5F_LIBVER_V112,
+    H5F_LIBVER_V114,
+    H5F_LIBVER_V18,
+    H5F_LIBVER_V200,
+    H5F_OBJ_ALL,
+    H5F_OBJ_ATTR,
+    H5F_OBJ_DATASET,
+    H5F_OBJ_DATATYPE,
+    H5F_OBJ_FILE,
+    H5F_OBJ_GROUP,
+    H5F_OBJ_LOCAL,
+    H5F_SCOPE_GLOBAL,
+    H5F_SCOPE_LOCAL,
+    H5F_UNLIMITED,
+    H5F_info2_t,
+    H5F_libver_t,
+    H5F_scope_t,
+    H5Fcreate,
+    H5Fflush,
+    H5Fget_access_plist,
+    H5Fget_create_plist,
+    H5Fget_file_image,
+    H5Fget_filesize,
+    H5Fget_freespace,
+    H5Fget_info2,
+    H5Fget_intent,
+    H5Fget_mdc_config,
+    H5Fget_mdc_hit_rate,
+    H5Fget_mdc_size,
+    H5Fget_name,
+    H5Fget_obj_count,
+    H5Fget_obj_ids,
+    H5Fget_page_buffering_stats,
+    H5Fget_vfd_handle,
+    H5Fis_accessible,
+    H5Fmount,
+    H5Fopen,
+    H5Freopen,
+    H5Freset_mdc_hit_rate_stats,
+    H5Freset_page_buffering_stats,
+    H5Fset_libver_bounds,
+    H5Fset_mdc_config,
+    H5Fstart_swmr_write,
+    H5Funmount,
+)
+from h5bind._libhdf5.H5I cimport (
+    H5I_ATTR,
+    H5I_FILE,
+    H5I_type_t,
+    H5Iget_ref,
+    H5Iget_type,
+    H5Iinc_ref,
+    H5Iis_valid,
+    hid_t,
+)
+from h5bind._libhdf5.H5LT cimport H5LT_FILE_IMAGE_OPEN_RW
+from h5bind._libhdf5.H5P cimport (
+    H5P_DEFAULT,
+    H5P_FILE_ACCESS,
+    H5Pcreate,
+    H5Pget_libver_bounds,
+    H5Pset_fapl_core,
+    H5Pset_file_image,
+)
+from h5bind._low.h5a cimport AttrID
+from h5bind._low.h5ac cimport CacheConfig
+from h5bind._low.h5g cimport GroupID
+from h5bind._low.h5o cimport wrap_object
+from h5bind._low.h5p cimport PropID, wrap_plist
+
+import os
+from collections import namedtuple
+from itertools import count
+
+ACC_RDONLY = H5F_ACC_RDONLY
+ACC_RDWR = H5F_ACC_RDWR
+ACC_TRUNC = H5F_ACC_TRUNC
+ACC_EXCL = H5F_ACC_EXCL
+ACC_SWMR_READ = H5F_ACC_SWMR_READ
+ACC_SWMR_WRITE = H5F_ACC_SWMR_WRITE
+SCOPE_LOCAL = H5F_SCOPE_LOCAL
+SCOPE_GLOBAL = H5F_SCOPE_GLOBAL
+CLOSE_DEFAULT = H5F_CLOSE_DEFAULT
+CLOSE_WEAK = H5F_CLOSE_WEAK
+CLOSE_SEMI = H5F_CLOSE_SEMI
+CLOSE_STRONG = H5F_CLOSE_STRONG
+OBJ_FILE = H5F_OBJ_FILE
+OBJ_DATASET = H5F_OBJ_DATASET
+OBJ_GROUP = H5F_OBJ_GROUP
+OBJ_DATATYPE = H5F_OBJ_DATATYPE
+OBJ_ATTR = H5F_OBJ_ATTR
+OBJ_ALL = H5F_OBJ_ALL
+OBJ_LOCAL = H5F_OBJ_LOCAL
+FSPACE_STRATEGY_FSM_AGGR = H5F_FSPACE_STRATEGY_FSM_AGGR
+FSPACE_STRATEGY_PAGE = H5F_FSPACE_STRATEGY_PAGE
+FSPACE_STRATEGY_AGGR = H5F_FSPACE_STRATEGY_AGGR
+FSPACE_STRATEGY_NONE = H5F_FSPACE_STRATEGY_NONE
+UNLIMITED = H5F_UNLIMITED
+LIBVER_EARLIEST = H5F_LIBVER_EARLIEST
+LIBVER_LATEST = H5F_LIBVER_LATEST
+LIBVER_V18 = H5F_LIBVER_V18
+LIBVER_V110 = H5F_LIBVER_V110
+if H5F_LIBVER_V112 != H5F_LIBVER_ERROR:
+    LIBVER_V112 = H5F_LIBVER_V112
+if H5F_LIBVER_V114 != H5F_LIBVER_ERROR:
+    LIBVER_V114 = H5F_LIBVER_V114
+if H5F_LIBVER_V200 != H5F_LIBVER_ERROR:
+    LIBVER_V200 = H5F_LIBVER_V200
+FILE_IMAGE_OPEN_RW = H5LT_FILE_IMAGE_OPEN_RW
+
+PageStats = namedtuple("PageStats", "accesses hits misses evictions bypasses", module=__name__)
+PageStats.__doc__ = "What the page buffer has done with one kind of page."
+PageBufStats = namedtuple("PageBufStats", "meta raw", module=__name__)
+PageBufStats.__doc__ = "The PageStats of metadata and of raw data."
+
+cdef object image_numbers = count()
+
+
+cdef class FileID(GroupID):
+    """An open file, which also stands for its root group."""
+
+    @property
+    def name(self):
+        """The name by which the file was opened, as bytes."""
+        return get_name(self)
+
+    def close(self):
+        """Give up this reference. The file stays open as long as any object in it does."""
+        self._close()
+
+    def _close_all(self):
+        """Close what was opened through this identifier, then the identifier itself.
+
+        All of it is closed whatever fails, and the first failure is raised.
+        """
+        cdef list failures = []
+        cdef list identifiers = []
+        cdef hid_t file
+        with lock:
+            file = self.hid
+            if file <= 0 or H5Iis_valid(file) <= 0:
+                return
+            try:
+                before_file_access(file)
+            except BaseException as error:
+                failures.append(error)
+            try:
+                identifiers = open_identifiers(file, (H5F_OBJ_ALL & ~H5F_OBJ_FILE) | H5F_OBJ_LOCAL)
+            except BaseException as error:
+                failures.append(error)
+            self.hid = 0
+            for identifier in (*identifiers, file):
+                for _ in range(H5Iget_ref(identifier)):
+                    try:
+                        release(identifier)
+                    except BaseException as error:
+                        failures.append(error)
+        if failures:
+            raise failures[0]
+
+    def _keep_format(self):
+        """Write no older format than the file's superblock has; libhdf5 2 would, unless told."""
+        cdef H5F_info2_t info
+        cdef H5F_libver_t low, high, kept
+        with lock:
+            check_at(H5Fget_info2(self.hid, &info), self.hid, None)
+            if info.super.version < 2:
+                return
+            fapl = self.get_access_plist()
+            check(H5Pget_libver_bounds((<PropID>fapl).hid, &low, &high))
+            kept = H5F_LIBVER_V18 if info.super.version == 2 else H5F_LIBVER_V110
+            if low == H5F_LIBVER_EARLIEST and kept <= high:
+                check_at(H5Fset_libver_bounds(self.hid, kept, high), self.hid, None)
+
+    def reopen(self):
+        """Return a new identifier of the same file, without its mounts."""
+        with lock:
+            return take(FileID, check(H5Freopen(self.hid)))
+
+    def get_filesize(self):
+        """Return the size of the file in bytes, with the user block."""
+        cdef hsize_t size
+        with lock:
+            before_file_access(self.hid)
+            check_at(H5Fget_filesize(self.hid, &size), self.hid, None)
+        return size
+
+    def get_freespace(self):
+        """Return the unused bytes that libhdf5 knows of in the file."""
+        with lock:
+            before_file_access(self.hid)
+            return check_at(H5Fget_freespace(self.hid), self.hid, None)
+
+    def get_create_plist(self):
+        """Return a copy of the file's creation property list."""
+        with lock:
+            return wrap_plist(check(H5Fget_create_plist(self.hid)))
+
+    def get_access_plist(self):
+        """Return a copy of the file's access property list."""
+        with lock:
+            return wrap_plist(check(H5Fget_access_plist(self.hid)))
+
+    def get_intent(self):
+        """Return ACC_RDONLY or ACC_RDWR, combined with a SWMR flag where one applies."""
+        cdef unsigned intent
+        with lock:
+            check(H5Fget_intent(self.hid, &intent))
+        return intent
+
+    def get_vfd_handle(self, PropID fapl=None):
+        """Return the driver's handle, which for the default driver is the file descriptor.
+
+        With a driver that has several files, `fapl` says which.
+        """
+        cdef void *handle = NULL
+        with lock:
+            before_file_access(self.hid)
+            check_at(H5Fget_vfd_handle(self.hid, or_default(fapl), &handle), self.hid, None)
+            if handle == NULL:
+                raise RuntimeError("The file's driver has no handle to give")
+            return (<int *>handle)[0]
+
+    def get_file_image(self):
+        """Return the bytes of the whole file, flushing it first."""
+        cdef Py_ssize_t size
+        cdef char *data
+        with lock:
+            flush(self)
+            size = check_at(H5Fget_file_image(self.hid, NULL, 0), self.hid, None)
+            image = PyBytes_FromStringAndSize(NULL, size)
+            data = PyBytes_AS_STRING(image)
+            with nogil:
+                size = H5Fget_file_image(self.hid, data, size)
+            check_at(size, self.hid, None)
+        return image
+
+    def get_mdc_hit_rate(self):
+        """Return the metadata cache's share of hits, from 0 to 1."""
+        cdef double rate
+        with lock:
+            check(H5Fget_mdc_hit_rate(self.hid, &rate))
+        return rate
+
+    def reset_mdc_hit_rate_stats(self):
+        """Start counting the metadata cache's hits afresh."""
+        with lock:
+            check(H5Freset_mdc_hit_rate_stats(self.hid))
+
+    def get_mdc_size(self):
+        """Return the metadata cache's maximum, minimum clean and current bytes, and its entries."""
+        cdef size_t maximum, clean, current
+        cdef int entries
+        with lock:
+            check(H5Fget_mdc_size(self.hid, &maximum, &clean, &current, &entries))
+        return maximum, clean, current, entries
+
+    def get_mdc_config(self):
+        """Return a copy of the metadata cache's settings, as an h5ac.CacheConfig."""
+        cdef CacheConfig config = CacheConfig()
+        with lock:
+            check(H5Fget_mdc_config(self.hid, &config.config))
+        return config
+
+    def set_mdc_config(self, CacheConfig config not None):
+        """Change the metadata cache's settings until the file is closed."""
+        with lock:
+            check(H5Fset_mdc_config(self.hid, &config.config))
+
+    def start_swmr_write(self):
+        """Let other processes read the file while this one goes on writing to its datasets."""
+        with lock:
+            before_file_access(self.hid)
+            check_as(
+                H5Fstart_swmr_write(self.hid), RuntimeError, "start SWMR writing", self.hid, None
+            )
+            after_mode_change(self.hid)
+
+    def get_page_buffering_stats(self):
+        """Return the PageBufStats of a file that was opened with a page buffer."""
+        cdef unsigned[2] accesses, hits, misses, evictions, bypasses
+        cdef int kind
+        with lock:
+            before_file_access(self.hid)
+            check_as(
+                H5Fget_page_buffering_stats(self.hid, accesses, hits, misses, evictions, bypasses),
+                RuntimeError, "get the page buffer's statistics", self.hid, None,
+            )
+        return PageBufStats(*[
+            PageStats(accesses[kind], hits[kind], misses[kind], evictions[kind], bypasses[kind])
+            for kind in range(2)
+        ])
+
+    def reset_page_buffering_stats(self):
+        """Set the page buffer's statistics to zero."""
+        with lock:
+            check_as(
+                H5Freset_page_buffering_stats(self.hid),
+                RuntimeError, "reset the page buffer's statistics", self.hid, None,
+            )
+
+
+def open(name, unsigned flags=H5F_ACC_RDWR, PropID fapl=None):
+    """Open a file. `flags` is ACC_RDWR or ACC_RDONLY, perhaps with the matching SWMR flag."""
+    cdef bytes path = encode_path(name)
+    cdef const char *text = path
+    cdef hid_t file, access = or_default(fapl)
+    with lock:
+        with nogil:
+            file = H5Fopen(text, flags, access)
+        return take(FileID, check_as(file, None, "open file", 0, path))
+
+
+def create(name, unsigned flags=H5F_ACC_TRUNC, PropID fcpl=None, PropID fapl=None):
+    """Create a file. One that exists is emptied with ACC_TRUNC, and is an error with ACC_EXCL."""
+    cdef bytes path = encode_path(name)
+    cdef const char *text = path
+    cdef hid_t file, creation = or_default(fcpl), access = or_default(fapl)
+    with lock:
+        before_new_datasets()
+        with nogil:
+            file = H5Fcreate(text, flags, creation, access)
+        return take(FileID, check_as(file, None, "create file", 0, path))
+
+
+def open_file_image(image, unsigned flags=0):
+    """Open a copy of a file's bytes in memory, for writing if `flags` is FILE_IMAGE_OPEN_RW."""
+    cdef Py_buffer view
+    cdef hid_t fapl = 0
+    cdef unsigned intent = H5F_ACC_RDWR if flags & H5LT_FILE_IMAGE_OPEN_RW else H5F_ACC_RDONLY
+    # libhdf5 tells images apart by name, and refuses one that a file on disk has.
+    cdef bytes name = b""
+    while not name or os.path.lexists(name):
+        name = b"file_image_%d" % next(image_numbers)
+    PyObject_GetBuffer(image, &view, PyBUF_SIMPLE)
+    with lock:
+        try:
+            if view.len == 0:
+                raise ValueError("Unable to open file image (it is empty)")
+            fapl = check(H5Pcreate(H5P_FILE_ACCESS))
+            check(H5Pset_fapl_core(fapl, 64 * 1024, False))
+            check(H5Pset_file_image(fapl, view.buf, view.len))
+            return take(
+                FileID, check_as(H5Fopen(name, intent, fapl), ValueError, "open file image", 0, None)
+            )
+        finally:
+            PyBuffer_Release(&view)
+            release(fapl)
+
+
+def flush(ObjectID obj not None, int scope=H5F_SCOPE_LOCAL):
+    """Write all that is held back of the file `obj` is in; with SCOPE_GLOBAL, mounted ones too."""
+    cdef herr_t status
+    if scope != H5F_SCOPE_LOCAL and scope != H5F_SCOPE_GLOBAL:
+        raise ValueError(f"scope must be SCOPE_LOCAL or SCOPE_GLOBAL, not {scope}")
+    with lock:
+        before_file_access(obj.hid if scope == H5F_SCOPE_LOCAL else 0)
+        with nogil:
+            status = H5Fflush(obj.hid, <H5F_scope_t>scope)
+        check_at(status, obj.hid, None)
+
+
+def is_hdf5(name):
+    """Return whether a file, which must exist, is an HDF5 file."""
+    cdef bytes path = encode_path(name)
+    with lock:
+        return check_as(H5Fis_accessible(path, H5P_DEFAULT), None, "examine file", 0, path) > 0
+
+
+def mount(ObjectID loc not None, name, FileID fid not None):
+    """Make the root group of `fid` appear in place of the group `name`."""
+    cdef bytes path = encode_name(name)
+    with lock:
+        before_file_access(0)
+        check_at(H5Fmount(loc.hid, path, fid.hid, H5P_DEFAULT), loc.hid, path)
+
+
+def unmount(ObjectID loc not None, name):
+    """Undo `mount`."""
+    cdef bytes path = encode_name(name)
+    with lock:
+        before_file_access(0)
+        check_at(H5Funmount(loc.hid, path), loc.hid, path)
+
+
+def get_name(ObjectID obj not None):
+    """Return the name of the file that an object is in, as bytes."""
+    with lock:
+        name = bytearray(1 + check(H5Fget_name(obj.hid, NULL, 0)))
+        check(H5Fget_name(obj.hid, name, len(name)))
+    return bytes(name[:-1])
+
+
+def get_obj_count(where=H5F_OBJ_ALL, unsigned types=H5F_OBJ_ALL):
+    """Count the open identifiers in the file `where`, or with OBJ_ALL in every file.
+
+    `types` combines OBJ_ constants. With OBJ_LOCAL, only what was opened through `where` counts.
+    """
+    with lock:
+        return check(H5Fget_obj_count(file_or_all(where), types))
+
+
+def get_obj_ids(where=H5F_OBJ_ALL, unsigned types=H5F_OBJ_ALL):
+    """Return a list of the identifiers that `get_obj_count` counts."""
+    with lock:
+        return [share_open(found) for found in open_identifiers(file_or_all(where), types)]
+
+
+cdef bytes encode_path(object name):
+    return encode_name(os.fsencode(name))
+
+
+cdef hid_t file_or_all(object where) except? -1:
+    if isinstance(where, FileID):
+        return (<FileID>where).hid
+    if not isinstance(where, int):
+        raise TypeError(f"where must be a FileID or OBJ_ALL, not {type(where).__name__}")
+    return where
+
+
+cdef list open_identifiers(hid_t file, unsigned types):
+    cdef Py_ssize_t index, total = check(H5Fget_obj_count(file, types))
+    if total == 0:
+        return []
+    memory = bytearray(total * sizeof(hid_t))
+    cdef hid_t *found = <hid_t *><char *>memory
+    total = check(H5Fget_obj_ids(file, types, total, found))
+    return [found[index] for index in range(total)]
+
+
+cdef object share_open(hid_t identifier):
+    cdef H5I_type_t kind = H5Iget_type(identifier)
+    check(H5Iinc_ref(identifier))
+    if kind == H5I_FILE:
+        return take(FileID, identifier)
+    return take(AttrID, identifier) if kind == H5I_ATTR else wrap_object(identifier)

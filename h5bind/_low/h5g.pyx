@@ -1,0 +1,399 @@
+"""Groups (H5G)."""
+
+from libc.string cimport memset
+
+from h5bind._core.errors cimport check, check_as, check_at, describe, park, take_failure
+from h5bind._core.identifiers cimport ObjectID, or_default, release, take
+from h5bind._core.lock cimport lock
+from h5bind._core.names cimport decode_name, encode_name
+from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
+from h5bind._libhdf5.H5 cimport (
+    H5_INDEX_CRT_ORDER,
+    H5_INDEX_NAME,
+    H5_INDEX_UNKNOWN,
+    H5_ITER_INC,
+    H5_index_t,
+    haddr_t,
+    herr_t,
+    hsize_t,
+    htri_t,
+)
+from h5bind._libhdf5.H5G cimport (
+    H5G_DATASET,
+    H5G_GROUP,
+    H5G_LINK,
+    H5G_LINK_ERROR,
+    H5G_LINK_HARD,
+    H5G_LINK_SOFT,
+    H5G_TYPE,
+    H5G_UNKNOWN,
+    H5G_info_t,
+    H5G_stat_t,
+    H5Gcreate2,
+    H5Gcreate_anon,
+    H5Gget_create_plist,
+    H5Gget_info,
+    H5Gget_objinfo,
+    H5Gget_objname_by_idx,
+    H5Gget_objtype_by_idx,
+    H5Glink2,
+    H5Gopen2,
+)
+from h5bind._libhdf5.H5I cimport H5I_GROUP, H5Iget_type, H5Iis_valid, hid_t
+from h5bind._libhdf5.H5L cimport (
+    H5L_TYPE_HARD,
+    H5L_TYPE_SOFT,
+    H5L_info1_t,
+    H5L_iterate1_t,
+    H5L_type_t,
+    H5Ldelete,
+    H5Lexists,
+    H5Lget_info1,
+    H5Literate1,
+)
+from h5bind._libhdf5.H5O cimport (
+    H5O_INFO_BASIC,
+    H5O_TYPE_GROUP,
+    H5O_info1_t,
+    H5Oget_comment_by_name,
+    H5Oget_info_by_name2,
+    H5Oset_comment_by_name,
+)
+from h5bind._libhdf5.H5P cimport H5P_CRT_ORDER_TRACKED, H5P_DEFAULT, H5Pget_link_creation_order
+from h5bind._low._callbacks cimport Visitor, new_visitor
+from h5bind._low.h5l cimport iterate_links, link_value, links_of
+from h5bind._low.h5p cimport PropID, wrap_plist
+
+UNKNOWN = H5G_UNKNOWN
+GROUP = H5G_GROUP
+DATASET = H5G_DATASET
+TYPE = H5G_TYPE
+LINK = H5G_LINK
+LINK_ERROR = H5G_LINK_ERROR
+LINK_HARD = H5G_LINK_HARD
+LINK_SOFT = H5G_LINK_SOFT
+CRT_ORDER_TRACKED = H5P_CRT_ORDER_TRACKED
+
+
+cdef class GroupStat:
+    """Facts about an object or a link. `fileno` and `objno` together identify an object."""
+
+    cdef readonly tuple fileno
+    cdef readonly tuple objno
+    cdef readonly unsigned nlink
+    cdef readonly int type
+    cdef readonly long long mtime
+    cdef readonly size_t linklen
+
+
+cdef class GroupIter:
+    """Iterates over the names that a group's links have when the iterator is made."""
+
+    cdef object names
+
+    def __init__(self, GroupID grp not None, bint reversed=False):
+        self.names = iter(grp._names(reversed))
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        return next(self.names)
+
+
+cdef class GroupID(ObjectID):
+    """An open group: a collection of link names, as bytes.
+
+    They come in the order of creation if the group tracks it, and otherwise sorted.
+    """
+
+    def __eq__(self, other):
+        cdef h5b_object_info_t mine, theirs
+        if not isinstance(other, GroupID):
+            return NotImplemented
+        if self.hid == (<GroupID>other).hid:
+            return True
+        # Unlike in the base class, a file equals its root group.
+        with lock:
+            return (
+                h5b_object_info(self.hid, &mine) >= 0
+                and h5b_object_info((<GroupID>other).hid, &theirs) >= 0
+                and mine.fileno == theirs.fileno
+                and mine.address == theirs.address
+            )
+
+    def __hash__(self):
+        return ObjectID.__hash__(self)
+
+    def __len__(self):
+        return count_links(self.hid)
+
+    def __iter__(self):
+        return GroupIter(self)
+
+    def __reversed__(self):
+        return GroupIter(self, True)
+
+    def __contains__(self, name):
+        cdef bytes path = encode_name(name)
+        with lock:
+            return has_link(self.hid, path)
+
+    @property
+    def links(self):
+        """The h5l.LinkProxy through which the group's links are made and examined."""
+        return links_of(self)
+
+    def link(self, current_name, new_name, int link_type=H5L_TYPE_HARD, GroupID remote=None):
+        """Create the link `new_name`, in `remote` or else here, to this group's `current_name`.
+
+        `link_type` is LINK_HARD or LINK_SOFT.
+        """
+        cdef bytes target = encode_name(current_name), link = encode_name(new_name)
+        cdef hid_t parent = self.hid if remote is None else remote.hid
+        if link_type != H5L_TYPE_HARD and link_type != H5L_TYPE_SOFT:
+            raise ValueError(f"link_type must be LINK_HARD or LINK_SOFT, not {link_type}")
+        with lock:
+            check_as(
+                H5Glink2(self.hid, target, <H5L_type_t>link_type, parent, link),
+                RuntimeError, "create link", parent, link,
+            )
+
+    def unlink(self, name):
+        """Delete a link, and with the last hard link its object."""
+        cdef bytes link = encode_name(name)
+        cdef const char *text = link
+        cdef herr_t status
+        with lock:
+            with nogil:
+                status = H5Ldelete(self.hid, text, H5P_DEFAULT)
+            check_as(status, KeyError, "delete link", self.hid, link)
+
+    def move(self, current_name, new_name, GroupID remote=None):
+        """Move or rename a link, so that it becomes `new_name`, in `remote` or else here."""
+        links_of(self).move(current_name, self if remote is None else remote, new_name)
+
+    def get_num_objs(self):
+        """Return the number of links."""
+        return count_links(self.hid)
+
+    def get_objname_by_idx(self, hsize_t idx):
+        """Return the name of the link at `idx`, in sorted order."""
+        with lock:
+            name = bytearray(1 + check_as(
+                H5Gget_objname_by_idx(self.hid, idx, NULL, 0),
+                RuntimeError, f"get the name of link {idx}", self.hid, None,
+            ))
+            check(H5Gget_objname_by_idx(self.hid, idx, name, len(name)))
+        return bytes(name[:-1])
+
+    def get_objtype_by_idx(self, hsize_t idx):
+        """Return what the link at `idx`, in sorted order, leads to: GROUP, DATASET or TYPE."""
+        with lock:
+            return check_as(
+                H5Gget_objtype_by_idx(self.hid, idx),
+                TypeError, f"get the type of object {idx}", self.hid, None,
+            )
+
+    def get_linkval(self, name):
+        """Return the path that a soft link holds."""
+        cdef bytes link = encode_name(name)
+        with lock:
+            value = link_value(self.hid, link, H5P_DEFAULT)
+            if not isinstance(value, bytes):
+                raise ValueError(f"{describe(self.hid, link)} is not a symbolic link")
+        return value
+
+    def get_create_plist(self):
+        """Return a copy of the creation property list."""
+        with lock:
+            return wrap_plist(check(H5Gget_create_plist(self.hid)))
+
+    def set_comment(self, name, comment):
+        """Set the comment on a member."""
+        cdef bytes link = encode_name(name), text = encode_name(comment)
+        with lock:
+            check_at(H5Oset_comment_by_name(self.hid, link, text, H5P_DEFAULT), self.hid, link)
+
+    def get_comment(self, name):
+        """Return the comment on a member, which is empty if it has none."""
+        cdef bytes link = encode_name(name)
+        with lock:
+            return read_comment(self.hid, link, H5P_DEFAULT)
+
+    def _names(self, bint reverse=False, bint decode=False):
+        """Return the names of all links in the order of iteration, as bytes unless `decode`."""
+        cdef list names = []
+        with lock:
+            collect(self.hid, natural_index(self.hid), add_name, names)
+        if reverse:
+            names.reverse()
+        return [decode_name(name) for name in names] if decode else names
+
+    def _links(self):
+        """Return each link's name, type and address (0 unless it is hard), sorted by name."""
+        cdef list links = []
+        with lock:
+            collect(self.hid, H5_INDEX_NAME, add_link, links)
+        return links
+
+    def _object_type(self, name, PropID lapl=None):
+        """Return the h5o.TYPE_ constant of the object at a path, without opening it."""
+        cdef bytes path = encode_name(name)
+        cdef H5O_info1_t info
+        with lock:
+            check_as(
+                H5Oget_info_by_name2(self.hid, path, &info, H5O_INFO_BASIC, or_default(lapl)),
+                RuntimeError, "get object info", self.hid, path,
+            )
+        return <int>info.type
+
+
+def create(ObjectID loc not None, name, PropID lcpl=None, PropID gcpl=None):
+    """Create a group and return it. With None for `name`, no link leads to it."""
+    cdef bytes link = None if name is None else encode_name(name)
+    cdef hid_t group
+    with lock:
+        if link is None:
+            group = H5Gcreate_anon(loc.hid, or_default(gcpl), H5P_DEFAULT)
+        else:
+            group = H5Gcreate2(loc.hid, link, or_default(lcpl), or_default(gcpl), H5P_DEFAULT)
+        return take(GroupID, check_as(group, ValueError, "create group", loc.hid, link))
+
+
+def open(ObjectID loc not None, name):
+    """Open a group."""
+    cdef bytes link = encode_name(name)
+    with lock:
+        return take(GroupID, check_as(
+            H5Gopen2(loc.hid, link, H5P_DEFAULT), ValueError, "open group", loc.hid, link
+        ))
+
+
+def iterate(GroupID loc not None, func, long long startidx=0, *, obj_name=b"."):
+    """Call `func(name)` for the links of the group `obj_name`, sorted and from `startidx` on.
+
+    The first result that is not None ends the iteration and is returned.
+    """
+    cdef Visitor visitor = new_visitor(func)
+    cdef bytes start = encode_name(obj_name)
+    cdef hsize_t position = startidx
+    if startidx < 0:
+        raise ValueError(f"The starting index cannot be negative, got {startidx}")
+    with lock:
+        iterate_links(loc.hid, start, H5_INDEX_NAME, H5_ITER_INC, &position, visitor, H5P_DEFAULT)
+    return visitor.result
+
+
+def get_objinfo(ObjectID obj not None, name=b".", bint follow_link=True):
+    """Return the GroupStat of an object or, without `follow_link`, of a soft link itself."""
+    cdef bytes link = encode_name(name)
+    cdef H5G_stat_t info
+    cdef GroupStat stat = GroupStat.__new__(GroupStat)
+    memset(&info, 0, sizeof(info))
+    with lock:
+        check_as(
+            H5Gget_objinfo(obj.hid, link, follow_link, &info),
+            RuntimeError, "get object info", obj.hid, link,
+        )
+    stat.fileno = info.fileno[0], info.fileno[1]
+    stat.objno = info.objno[0], info.objno[1]
+    stat.nlink = info.nlink
+    stat.type = info.type
+    stat.mtime = info.mtime
+    stat.linklen = info.linklen
+    return stat
+
+
+cdef Py_ssize_t count_links(hid_t group) except -1:
+    cdef H5G_info_t info
+    with lock:
+        check_at(H5Gget_info(group, &info), group, None)
+    return info.nlinks
+
+
+cdef bytes read_comment(hid_t where, bytes name, hid_t lapl):
+    comment = bytearray(1 + check_at(H5Oget_comment_by_name(where, name, NULL, 0, lapl), where, name))
+    check_at(H5Oget_comment_by_name(where, name, comment, len(comment), lapl), where, name)
+    return bytes(comment[:-1])
+
+
+cdef bint has_link(hid_t group, bytes path) except -1:
+    """Return whether a path ends in a link, which is not followed, or in a group's "."."""
+    cdef htri_t found
+    if not path or H5Iis_valid(group) <= 0:
+        return False
+    if not path.endswith((b"/", b"/.")) and path != b".":
+        found = H5Lexists(group, path, H5P_DEFAULT)
+        if found >= 0:
+            return check(found)
+    # libhdf5 fails alike for a damaged file and for a path that leads nowhere: go step by step.
+    parts = [part for part in path.split(b"/") if part]
+    prefix = b"/" if path.startswith(b"/") else b""
+    for index, part in enumerate(parts, 1):
+        if part == b".":
+            continue
+        prefix += part
+        if not check_at(H5Lexists(group, prefix, H5P_DEFAULT), group, prefix):
+            return False
+        if index < len(parts) and not leads_to_group(group, prefix):
+            return False
+        prefix += b"/"
+    return True
+
+
+cdef bint leads_to_group(hid_t group, bytes path) except -1:
+    cdef H5O_info1_t info
+    cdef H5L_info1_t link
+    if H5Oget_info_by_name2(group, path, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0:
+        return info.type == H5O_TYPE_GROUP
+    failure = take_failure(group, path, RuntimeError, "get object info")
+    check_at(H5Lget_info1(group, path, &link, H5P_DEFAULT), group, path)
+    if link.type == H5L_TYPE_HARD:
+        raise failure
+    return False
+
+
+cdef H5_index_t natural_index(hid_t where) except H5_INDEX_UNKNOWN:
+    cdef unsigned flags
+    cdef hid_t group = where, gcpl = 0
+    if H5Iget_type(where) != H5I_GROUP:
+        group = check_as(H5Gopen2(where, b".", H5P_DEFAULT), KeyError, "open object", where, None)
+    try:
+        gcpl = check_at(H5Gget_create_plist(group), group, None)
+        check(H5Pget_link_creation_order(gcpl, &flags))
+    finally:
+        release(gcpl)
+        if group != where:
+            release(group)
+    return H5_INDEX_CRT_ORDER if flags & H5P_CRT_ORDER_TRACKED else H5_INDEX_NAME
+
+
+cdef int collect(hid_t group, H5_index_t index, H5L_iterate1_t add, list found) except -1:
+    return check_as(
+        H5Literate1(group, index, H5_ITER_INC, NULL, add, <void *>found),
+        RuntimeError, "iterate over links", group, None,
+    )
+
+
+cdef herr_t add_name(
+    hid_t _group, const char *name, const H5L_info1_t *_info, void *data
+) noexcept with gil:
+    try:
+        (<list>data).append(<bytes>name)
+    except BaseException as error:
+        park(error)
+        return -1
+    return 0
+
+
+cdef herr_t add_link(
+    hid_t _group, const char *name, const H5L_info1_t *info, void *data
+) noexcept with gil:
+    cdef haddr_t address = info.u.address if info.type == H5L_TYPE_HARD else 0
+    try:
+        (<list>data).append((<bytes>name, <int>info.type, address))
+    except BaseException as error:
+        park(error)
+        return -1
+    return 0

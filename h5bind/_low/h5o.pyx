@@ -1,0 +1,258 @@
+"""What groups, datasets and committed types have in common (H5O)."""
+
+from libc.string cimport strcmp
+
+from h5bind._core.coherence cimport before_file_access, before_new_datasets
+from h5bind._core.errors cimport check_as, check_at, park
+from h5bind._core.identifiers cimport ObjectID, or_default, take
+from h5bind._core.lock cimport lock
+from h5bind._core.names cimport encode_name
+from h5bind._libhdf5.H5 cimport (
+    H5_INDEX_NAME,
+    H5_ITER_INC,
+    H5_ih_info_t,
+    H5_index_t,
+    H5_iter_order_t,
+    haddr_t,
+    herr_t,
+    hsize_t,
+)
+from h5bind._libhdf5.H5I cimport H5I_DATASET, H5I_GROUP, H5I_type_t, H5Iget_type, hid_t
+from h5bind._libhdf5.H5O cimport (
+    H5O_COPY_EXPAND_EXT_LINK_FLAG,
+    H5O_COPY_EXPAND_REFERENCE_FLAG,
+    H5O_COPY_EXPAND_SOFT_LINK_FLAG,
+    H5O_COPY_PRESERVE_NULL_FLAG,
+    H5O_COPY_SHALLOW_HIERARCHY_FLAG,
+    H5O_COPY_WITHOUT_ATTR_FLAG,
+    H5O_INFO_ALL,
+    H5O_INFO_BASIC,
+    H5O_TYPE_DATASET,
+    H5O_TYPE_GROUP,
+    H5O_TYPE_NAMED_DATATYPE,
+    H5O_hdr_info_t,
+    H5O_info1_t,
+    H5Ocopy,
+    H5Oexists_by_name,
+    H5Oget_info2,
+    H5Oget_info_by_idx2,
+    H5Oget_info_by_name2,
+    H5Olink,
+    H5Oopen,
+    H5Oset_comment_by_name,
+    H5Ovisit_by_name2,
+)
+from h5bind._low._callbacks cimport Visitor, new_visitor
+from h5bind._low.h5d cimport DatasetID
+from h5bind._low.h5g cimport GroupID, read_comment
+from h5bind._low.h5p cimport PropID
+from h5bind._low.h5t cimport wrap_type
+
+from types import SimpleNamespace
+
+TYPE_GROUP = H5O_TYPE_GROUP
+TYPE_DATASET = H5O_TYPE_DATASET
+TYPE_NAMED_DATATYPE = H5O_TYPE_NAMED_DATATYPE
+COPY_SHALLOW_HIERARCHY_FLAG = H5O_COPY_SHALLOW_HIERARCHY_FLAG
+COPY_EXPAND_SOFT_LINK_FLAG = H5O_COPY_EXPAND_SOFT_LINK_FLAG
+COPY_EXPAND_EXT_LINK_FLAG = H5O_COPY_EXPAND_EXT_LINK_FLAG
+COPY_EXPAND_REFERENCE_FLAG = H5O_COPY_EXPAND_REFERENCE_FLAG
+COPY_WITHOUT_ATTR_FLAG = H5O_COPY_WITHOUT_ATTR_FLAG
+COPY_PRESERVE_NULL_FLAG = H5O_COPY_PRESERVE_NULL_FLAG
+
+
+cdef class ObjInfo:
+    """Facts about an object, as they were when it was asked.
+
+    `fileno` and `addr` identify it, `type` is a TYPE_ constant and `rc` counts its hard links. The
+    times are in seconds since 1970, or 0 where they are not tracked.
+    """
+
+    cdef readonly unsigned long fileno
+    cdef readonly haddr_t addr
+    cdef readonly int type
+    cdef readonly unsigned rc
+    cdef readonly long long atime, mtime, ctime, btime
+    cdef readonly hsize_t num_attrs
+    cdef H5O_hdr_info_t header
+    cdef H5_ih_info_t object_sizes, attribute_sizes
+
+    def __copy__(self):
+        return self
+
+    @property
+    def hdr(self):
+        """The object's header: its format, its messages and the use of its bytes."""
+        return SimpleNamespace(
+            version=self.header.version,
+            nmesgs=self.header.nmesgs,
+            nchunks=self.header.nchunks,
+            flags=self.header.flags,
+            space=SimpleNamespace(
+                total=self.header.space.total,
+                meta=self.header.space.meta,
+                mesg=self.header.space.mesg,
+                free=self.header.space.free,
+            ),
+            mesg=SimpleNamespace(present=self.header.mesg.present, shared=self.header.mesg.shared),
+        )
+
+    @property
+    def meta_size(self):
+        """The bytes in the indices and heaps of the object (`obj`) and its attributes (`attr`)."""
+        return SimpleNamespace(
+            obj=SimpleNamespace(**<object>self.object_sizes),
+            attr=SimpleNamespace(**<object>self.attribute_sizes),
+        )
+
+
+def open(ObjectID loc not None, name, PropID lapl=None):
+    """Open a group, a dataset or a committed type."""
+    cdef bytes path = encode_name(name)
+    with lock:
+        return wrap_object(check_as(
+            H5Oopen(loc.hid, path, or_default(lapl)), KeyError, "open object", loc.hid, path
+        ))
+
+
+def exists_by_name(ObjectID loc not None, name, PropID lapl=None):
+    """Return whether the link of this name leads to an object."""
+    cdef bytes path = encode_name(name)
+    with lock:
+        return check_as(
+            H5Oexists_by_name(loc.hid, path, or_default(lapl)),
+            RuntimeError, "check whether the object exists", loc.hid, path,
+        ) > 0
+
+
+def get_info(
+    ObjectID loc not None, name=None, long long index=-1, *, obj_name=b".", PropID lapl=None,
+    int index_type=H5_INDEX_NAME, int order=H5_ITER_INC,
+):
+    """Return the ObjInfo of `loc`, of its member `name`, or of member `index` of `obj_name`."""
+    cdef bytes path = None
+    cdef H5O_info1_t info
+    cdef herr_t status
+    if name is not None and index >= 0:
+        raise TypeError("At most one of name and index can be given")
+    with lock:
+        before_file_access(loc.hid)  # pending writes may enlarge a dataset's chunk index
+        if name is not None:
+            path = encode_name(name)
+            status = H5Oget_info_by_name2(loc.hid, path, &info, H5O_INFO_ALL, or_default(lapl))
+        elif index >= 0:
+            path = encode_name(obj_name)
+            status = H5Oget_info_by_idx2(
+                loc.hid, path, <H5_index_t>index_type, <H5_iter_order_t>order, index, &info,
+                H5O_INFO_ALL, or_default(lapl),
+            )
+        else:
+            status = H5Oget_info2(loc.hid, &info, H5O_INFO_ALL)
+        check_as(status, RuntimeError, "get object info", loc.hid, path)
+    return wrap_info(&info)
+
+
+def link(ObjectID obj not None, GroupID loc not None, name, PropID lcpl=None, PropID lapl=None):
+    """Create a hard link to an open object, which need not have one yet."""
+    cdef bytes path = encode_name(name)
+    with lock:
+        check_as(
+            H5Olink(obj.hid, loc.hid, path, or_default(lcpl), or_default(lapl)),
+            OSError, "create link", loc.hid, path,
+        )
+
+
+def copy(
+    ObjectID src_loc not None, src_name, GroupID dst_loc not None, dst_name, PropID copypl=None,
+    PropID lcpl=None,
+):
+    """Copy an object, to any file, with all that is below it unless `copypl` says otherwise."""
+    cdef bytes source = encode_name(src_name), target = encode_name(dst_name)
+    cdef const char *source_text = source
+    cdef const char *target_text = target
+    cdef hid_t copy_options = or_default(copypl), link_options = or_default(lcpl)
+    cdef herr_t status
+    with lock:
+        before_file_access(0)  # external links can lead the copy into any file
+        before_new_datasets()
+        with nogil:
+            status = H5Ocopy(
+                src_loc.hid, source_text, dst_loc.hid, target_text, copy_options, link_options
+            )
+        check_as(status, RuntimeError, "copy object", src_loc.hid, source)
+
+
+def set_comment(ObjectID loc not None, comment, *, obj_name=b".", PropID lapl=None):
+    """Set the comment on `loc`, or on its member `obj_name`."""
+    cdef bytes path = encode_name(obj_name), text = encode_name(comment)
+    with lock:
+        check_at(H5Oset_comment_by_name(loc.hid, path, text, or_default(lapl)), loc.hid, path)
+
+
+def get_comment(ObjectID loc not None, comment=None, *, obj_name=b".", PropID lapl=None):
+    """Return the comment on `loc`, or on its member `obj_name`. `comment` has no effect."""
+    cdef bytes path = encode_name(obj_name)
+    with lock:
+        return read_comment(loc.hid, path, or_default(lapl))
+
+
+def visit(
+    ObjectID loc not None, func, *, int idx_type=H5_INDEX_NAME, int order=H5_ITER_INC,
+    obj_name=b".", PropID lapl=None, bint info=False,
+):
+    """Call `func(path)`, or with `info` `func(path, ObjInfo)`, once for each object below a group.
+
+    The first result that is not None ends the visit and is returned.
+    """
+    cdef Visitor visitor = new_visitor(func, info)
+    cdef bytes start = encode_name(obj_name)
+    with lock:
+        if info:
+            before_file_access(loc.hid)
+        check_as(
+            H5Ovisit_by_name2(
+                loc.hid, start, <H5_index_t>idx_type, <H5_iter_order_t>order, visit_object,
+                <void *>visitor, H5O_INFO_ALL if info else H5O_INFO_BASIC, or_default(lapl),
+            ),
+            RuntimeError, "visit objects", loc.hid, start,
+        )
+    return visitor.result
+
+
+cdef object wrap_object(hid_t identifier):
+    cdef H5I_type_t kind = H5Iget_type(identifier)
+    if kind == H5I_DATASET:
+        return take(DatasetID, identifier)
+    if kind == H5I_GROUP:
+        return take(GroupID, identifier)
+    return wrap_type(identifier)
+
+
+cdef herr_t visit_object(
+    hid_t _start, const char *name, const H5O_info1_t *info, void *data
+) noexcept with gil:
+    cdef Visitor visitor = <Visitor>data
+    if strcmp(name, b".") == 0:
+        return 0
+    try:
+        return visitor.call((name, wrap_info(info)) if visitor.with_info else (name,))
+    except BaseException as error:
+        park(error)
+        return -1
+
+
+cdef ObjInfo wrap_info(const H5O_info1_t *info):
+    cdef ObjInfo wrapper = ObjInfo.__new__(ObjInfo)
+    wrapper.fileno = info.fileno
+    wrapper.addr = info.addr
+    wrapper.type = info.type
+    wrapper.rc = info.rc
+    wrapper.atime = info.atime
+    wrapper.mtime = info.mtime
+    wrapper.ctime = info.ctime
+    wrapper.btime = info.btime
+    wrapper.num_attrs = info.num_attrs
+    wrapper.header = info.hdr
+    wrapper.object_sizes = info.meta_size.obj
+    wrapper.attribute_sizes = info.meta_size.attr
+    return wrapper

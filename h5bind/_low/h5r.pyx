@@ -1,0 +1,95 @@
+"""References to objects and to regions of datasets (H5R).
+
+To resolve one, any object in its file will do. A null reference resolves to None.
+"""
+
+from h5bind._core.errors cimport check, check_as, check_at
+from h5bind._core.identifiers cimport ObjectID, or_default, take
+from h5bind._core.lock cimport lock
+from h5bind._core.names cimport encode_name
+from h5bind._core.references cimport Reference, RegionReference
+from h5bind._libhdf5.H5I cimport hid_t
+from h5bind._libhdf5.H5O cimport H5O_type_t
+from h5bind._libhdf5.H5R cimport (
+    H5R_DATASET_REGION,
+    H5R_OBJECT,
+    H5R_type_t,
+    H5Rcreate,
+    H5Rdereference2,
+    H5Rget_name,
+    H5Rget_obj_type2,
+    H5Rget_region,
+)
+from h5bind._low.h5o cimport wrap_object
+from h5bind._low.h5p cimport PropID
+from h5bind._low.h5s cimport SpaceID
+
+OBJECT = H5R_OBJECT
+DATASET_REGION = H5R_DATASET_REGION
+
+# Declaring the classes does not make them attributes of the module.
+globals().update(Reference=Reference, RegionReference=RegionReference)
+
+
+def create(ObjectID loc not None, name, int ref_type, SpaceID space=None):
+    """Return a reference to an OBJECT, or to the DATASET_REGION that `space` selects."""
+    cdef bytes path = encode_name(name)
+    cdef Reference reference
+    cdef hid_t region = -1
+    if ref_type == H5R_OBJECT:
+        reference = Reference()
+    elif ref_type != H5R_DATASET_REGION:
+        raise ValueError(f"ref_type must be OBJECT or DATASET_REGION, not {ref_type}")
+    elif space is None:
+        raise ValueError("A region reference needs a dataspace")
+    else:
+        reference = RegionReference()
+        region = space.hid
+    with lock:
+        check_as(
+            H5Rcreate(reference.raw, loc.hid, path, <H5R_type_t>ref_type, region),
+            RuntimeError, "create reference", loc.hid, path,
+        )
+    return reference
+
+
+def dereference(Reference ref not None, ObjectID id not None, PropID oapl=None):
+    """Open the object that a reference points to."""
+    if not ref:
+        return None
+    with lock:
+        return wrap_object(check_as(
+            H5Rdereference2(id.hid, or_default(oapl), <H5R_type_t>ref.typecode, ref.raw),
+            KeyError, "open object by reference", id.hid, None,
+        ))
+
+
+def get_region(RegionReference ref not None, ObjectID id not None):
+    """Return the dataspace of the dataset that a reference points to, with the region selected."""
+    if not ref:
+        return None
+    with lock:
+        return take(
+            SpaceID, check_at(H5Rget_region(id.hid, H5R_DATASET_REGION, ref.raw), id.hid, None)
+        )
+
+
+def get_obj_type(Reference ref not None, ObjectID id not None):
+    """Return the h5o.TYPE_ constant of the object that a reference points to."""
+    cdef H5O_type_t kind
+    if not ref:
+        return None
+    with lock:
+        check_at(H5Rget_obj_type2(id.hid, <H5R_type_t>ref.typecode, ref.raw, &kind), id.hid, None)
+    return <int>kind
+
+
+def get_name(Reference ref not None, ObjectID loc not None):
+    """Return a path to the object that a reference points to, or None if no link leads there."""
+    cdef H5R_type_t kind = <H5R_type_t>ref.typecode
+    if not ref:
+        return None
+    with lock:
+        name = bytearray(1 + check_at(H5Rget_name(loc.hid, kind, ref.raw, NULL, 0), loc.hid, None))
+        check(H5Rget_name(loc.hid, kind, ref.raw, name, len(name)))
+    return bytes(name[:-1]) or None
