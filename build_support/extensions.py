@@ -23,6 +23,7 @@ DIRECTIVES = {"language_level": 3, "binding": True, "auto_pickle": False}
 NUMPY_FLAGS = [
     "-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION",
     "-DNPY_TARGET_VERSION=NPY_1_25_API_VERSION",  # 1.26 added nothing to the C API
+    f'-DH5B_NUMPY_VERSION="{numpy.__version__}"',
 ]
 WARNINGS_AS_ERRORS = ["-Wall", "-Wextra", "-Werror"]
 
