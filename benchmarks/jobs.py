@@ -1,0 +1,198 @@
+"""Prepares each job's input and expected result.
+
+h5py writes every input file, so that all libraries read the same bytes, and reads back every
+output file. Expected values come from NumPy.
+"""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+import data
+import workloads
+from data import GZIP_FIELD, IMAGE, scaled
+from measure import Job
+from workloads import Array
+
+TABLE_CHUNKS = (1024, 32)
+
+
+def _reading(path: Path, array: Array, key: Any = ..., **storage: Any) -> Job:
+    workloads.write(h5py, str(path), array, **storage)
+    return Job(workloads.read, path, {"key": key}, array[key])
+
+
+def _writing(path: Path, array: Array, **storage: Any) -> Job:
+    arguments = {"data": array, **storage}
+    return Job(workloads.write, path, arguments, array, partial(workloads.read, h5py))
+
+
+def _appending(path: Path, items: Array, **storage: Any) -> Job:
+    arguments = {"items": items, "count": len(items), **storage}
+    return Job(workloads.append, path, arguments, items, partial(workloads.read, h5py))
+
+
+def read_field(path: Path, scale: float, **storage: Any) -> Job:
+    return _reading(path, data.field(scale), **GZIP_FIELD | storage)
+
+
+def write_field(path: Path, scale: float) -> Job:
+    return _writing(path, data.field(scale), **GZIP_FIELD)
+
+
+def read_field_writable(path: Path, scale: float) -> Job:
+    return replace(read_field(path, scale), arguments={"mode": "r+"})
+
+
+def read_field_cold(path: Path, scale: float) -> Job:
+    return replace(read_field(path, scale), cold=True)
+
+
+def on_one_thread(job: Job) -> Job:
+    return replace(job, environment={"H5BIND_NUM_THREADS": "1"})
+
+
+def read_one_chunk(path: Path, scale: float) -> Job:
+    array = data.field(1.5 * scale)
+    return _reading(path, array, **GZIP_FIELD | {"chunks": array.shape})
+
+
+def write_small_chunks(path: Path, scale: float) -> Job:
+    return _writing(path, data.field(scale), **GZIP_FIELD | {"chunks": (4, 16, 16)})
+
+
+def grow_images(path: Path, scale: float) -> Job:
+    stack = data.images(scaled(512, scale))
+    return _appending(path, stack, chunks=(32, *IMAGE), compression="gzip")
+
+
+def shuffled_epoch(path: Path, scale: float) -> Job:
+    stack = data.images(scaled(1024, scale, 4))
+    workloads.write(h5py, str(path), stack, chunks=(4, *IMAGE), compression="gzip")
+    order = np.random.default_rng(6).permutation(len(stack))
+    batches = [order[start : start + 32] for start in range(0, len(order), 32)]
+    expected = [stack[np.sort(batch)] for batch in batches]
+    return Job(workloads.read_batches, path, {"batches": batches}, expected)
+
+
+def read_table(path: Path, scale: float, key: Any = ..., **storage: Any) -> Job:
+    return _reading(path, data.table(scale), key, **storage)
+
+
+def write_table(path: Path, scale: float) -> Job:
+    return _writing(path, data.table(scale))
+
+
+def random_rows(path: Path, scale: float, share: float = 0.05, **storage: Any) -> Job:
+    length = len(data.table(scale))
+    return read_table(path, scale, data.sorted_sample(length, scaled(length, share)), **storage)
+
+
+def row_loop(path: Path, scale: float) -> Job:
+    table = data.table(scale)
+    workloads.write(h5py, str(path), table)
+    rows = np.random.default_rng(7).integers(len(table), size=scaled(100_000, scale)).tolist()
+    return Job(workloads.read_each, path, {"keys": rows}, [table[row] for row in rows])
+
+
+def append_rows(path: Path, scale: float) -> Job:
+    return _appending(path, data.table(scale)[: scaled(20_000, scale)], chunks=TABLE_CHUNKS)
+
+
+def create_objects(path: Path, scale: float) -> Job:
+    arrays = np.random.default_rng(8).random((scaled(5000, scale), 16))
+    expected = [
+        (f"item{n:07}", array.shape, array.dtype, {"index": np.int64(n), "units": "m/s"}, array)
+        for n, array in enumerate(arrays)
+    ]
+    read_back = partial(workloads.walk_objects, h5py)
+    return Job(workloads.create_objects, path, {"arrays": arrays}, expected, read_back)
+
+
+def walk_objects(path: Path, scale: float) -> Job:
+    creation = create_objects(path, scale)
+    creation.work(h5py, str(path), **creation.arguments)
+    return Job(workloads.walk_objects, path, {}, creation.expected)
+
+
+def read_strings(path: Path, scale: float) -> Job:
+    strings = data.strings(scaled(500_000, scale))
+    workloads.write(h5py, str(path), strings, dtype=h5py.string_dtype())
+    return Job(workloads.read_strings, path, {}, strings)
+
+
+def one_element(path: Path, scale: float) -> Job:
+    array = np.arange(4 * scaled(1_000_000, scale), dtype=np.int32)
+    with h5py.File(path, "w") as file:
+        dataset = file.create_dataset("data", array.shape, array.dtype, chunks=(4,))
+        # In parts, since libhdf5 takes kilobytes of memory for each chunk of one write.
+        for start in range(0, len(array), 40_000):
+            dataset[start : start + 40_000] = array[start : start + 40_000]
+    key = len(array) * 2 // 3
+    return Job(workloads.read, path, {"key": key}, array[key])
+
+
+def compound_field(path: Path, scale: float) -> Job:
+    return _reading(path, data.records(scaled(2_000_000, scale)), "value")
+
+
+def conversion(path: Path, scale: float) -> Job:
+    table = data.table(scale)
+    workloads.write(h5py, str(path), table)
+    return Job(workloads.read_converted, path, {"dtype": "float64"}, table.astype("float64"))
+
+
+def big_endian(path: Path, scale: float) -> Job:
+    return _reading(path, data.table(scale).astype(">f4"))
+
+
+def mask(path: Path, scale: float) -> Job:
+    values = data.table(scale)[:, :2].ravel()
+    return _reading(path, values, values < 0.1)
+
+
+def open_and_close(path: Path, scale: float) -> Job:
+    workloads.write(h5py, str(path), np.arange(10))
+    count = scaled(2000, scale)
+    return Job(workloads.open_and_close, path, {"count": count}, [1] * count)
+
+
+def start_and_import(path: Path, scale: float) -> Job:
+    return Job(workloads.start_and_import, path, {}, "File")
+
+
+def two_datasets(path: Path, scale: float) -> tuple[Job, Job, Job]:
+    """Return their reading in turn, their reading at once, and a small read beside a long one."""
+    first = data.field(scale)
+    second, small = -first, first[0, :16, :16]
+    with h5py.File(path, "w") as file:
+        file.create_dataset("first", data=first, **GZIP_FIELD)
+        file.create_dataset("second", data=second, **GZIP_FIELD)
+        file.create_dataset("small", data=small, chunks=small.shape, compression="gzip")
+    # With its own threads, one read would already fill the cores.
+    in_turn = on_one_thread(Job(workloads.read_two, path, {"threads": 1}, [first, second]))
+    at_once = replace(in_turn, arguments={"threads": 2})
+    return in_turn, at_once, Job(workloads.read_small_beside_long, path, {}, [first, small])
+
+
+def long_append(path: Path, megabytes: int) -> Job:
+    """Frames of 1 MB that compress well, so that this needs little disk. A sample is checked."""
+    frames = np.arange(7, dtype=np.int32)[:, None, None] + np.indices((500, 500), np.int32)[0]
+    sample = np.unique(np.linspace(0, megabytes - 1, 50, dtype=int)).tolist()
+
+    def read_back(name: str) -> Any:
+        with h5py.File(name, "r") as file:
+            return len(file["data"]), [file["data"][n] for n in sample]
+
+    arguments = {
+        "items": frames,
+        "count": megabytes,
+        "chunks": (4, 500, 500),
+        "compression": "gzip",
+    }
+    expected = megabytes, [frames[n % len(frames)] for n in sample]
+    return Job(workloads.append, path, arguments, expected, read_back)

@@ -1,0 +1,145 @@
+"""Each kind of measurement: takes it, prints it beside its target, and keeps it."""
+
+import importlib
+import math
+import os
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import data
+import jobs
+from measure import Job, Measurement, measure
+from rows import GROWTH, GROWTH_LIMIT, TABLE, Peer, Row
+
+MB = 1_000_000
+
+
+def count_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def duration(seconds: float) -> str:
+    milliseconds = 1000 * seconds
+    return f"{milliseconds:,.{0 if milliseconds >= 100 else 1 if milliseconds >= 1 else 2}f} ms"
+
+
+@dataclass
+class Benchmark:
+    """One run's settings and findings. Each method takes an empty folder to work in."""
+
+    scale: float
+    repeats: int
+    system_python: str | None
+    measurements: dict[str, Any] = field(default_factory=dict)
+    ratios: dict[str, float] = field(default_factory=dict)
+    system_ratios: dict[str, float] = field(default_factory=dict)
+    missed: list[str] = field(default_factory=list)
+
+    def report(self, name: str, text: str, met: bool) -> None:
+        print(f"{name:<25}{text}{'' if met else '  MISSED'}", flush=True)
+        if not met:
+            self.missed.append(name)
+
+    def _measure(self, key: str, job: Job, library: str, **options: Any) -> Measurement:
+        measurement = measure(job, library, **{"repeats": self.repeats} | options)
+        self.measurements[f"{key} {library}"] = asdict(measurement)
+        return measurement
+
+    def against_h5py(self, row: Row, folder: Path) -> None:
+        job = row.prepare(folder / "data.h5", self.scale)
+        theirs, ours = (self._measure(row.name, job, name) for name in ("h5py", "h5bind"))
+        ratio = self.ratios[row.name] = theirs.seconds / ours.seconds
+        met = ratio >= row.target
+        text = f"{duration(theirs.seconds):>10}{duration(ours.seconds):>11}"
+        text += f"{ratio:>8.2f}×{row.target:>7g}×"
+        if self.system_python:
+            system = self._measure(f"{row.name} system", job, "h5bind", python=self.system_python)
+            self.system_ratios[row.name] = theirs.seconds / system.seconds
+            met = met and system.seconds <= theirs.seconds
+            text += f"{self.system_ratios[row.name]:>8.2f}×"
+        text += f"  {row.title}"
+        if row.largest_file:
+            size = ours.file_size / theirs.file_size
+            met = met and size <= row.largest_file
+            text += f" (file {size - 1:+.1%}, limit {row.largest_file - 1:+.0%})"
+        self.report(row.name, text, met)
+
+    def against_peer(self, peer: Peer, folder: Path) -> None:
+        name = f"{peer.row}-{peer.library}"
+        library = importlib.import_module(peer.library)
+        job = next(row for row in TABLE if row.name == peer.row).prepare(
+            folder / "data.h5", self.scale
+        )
+        if peer.write is None:
+            their_job = replace(job, work=peer.read, arguments={})
+        elif job.read_back:
+            arguments = {"data": job.expected}
+            read_back = partial(peer.read, library)
+            their_job = Job(peer.write, folder / "peer", arguments, job.expected, read_back)
+        else:
+            peer.write(library, str(folder / "peer"), job.expected)
+            their_job = Job(peer.read, folder / "peer", {}, job.expected)
+        theirs = self._measure(name, their_job, peer.library)
+        ours = self._measure(name, job, "h5bind")
+        ratio = theirs.seconds / ours.seconds
+        text = f"{duration(theirs.seconds):>10}{duration(ours.seconds):>11}{ratio:>8.2f}×"
+        text += f"{peer.target:>7.2g}×  stored in {theirs.file_size / MB:.1f} MB"
+        self.report(name, f"{text} and {ours.file_size / MB:.1f} MB", ratio >= peer.target)
+
+    def threads(self, folder: Path) -> None:
+        in_turn, at_once, beside = jobs.two_datasets(folder / "data.h5", self.scale)
+        for library in ("h5py", "h5bind"):
+            serial, parallel, small = (
+                self._measure(f"threads {key}", job, library).seconds
+                for key, job in [("in turn", in_turn), ("at once", at_once), ("small", beside)]
+            )
+            is_judged = library == "h5bind"
+            self.report(
+                f"overlap-{library}",
+                f"two reads take {duration(serial)} in turn and {duration(parallel)} from two "
+                f"threads: {serial / parallel:.2f}×",
+                not is_judged or serial / parallel >= 1.5,
+            )
+            self.report(
+                f"latency-{library}",
+                f"the slowest small read beside a long one takes {duration(small)}",
+                not is_judged or small <= serial / 20,  # a tenth of the long read on one thread
+            )
+
+    def growth(self, what: str, folder: Path) -> None:
+        name = f"growth-{what}"
+        small, large = (
+            self._measure(
+                f"{name} {factor}", GROWTH[what](folder / "data.h5", self.scale, factor), "h5bind"
+            ).seconds
+            for factor in (1, 10)
+        )
+        text = f"{duration(small):>10}{duration(large):>11}{large / small:>8.2f}×{GROWTH_LIMIT:>7}×"
+        self.report(name, text, large / small <= GROWTH_LIMIT)
+
+    def memory_of_read(self, folder: Path) -> None:
+        # Large enough that a second copy of the result could not hide in the allowance.
+        job = jobs.read_field(folder / "data.h5", 4 * self.scale)
+        peak = self._measure("memory-read", job, "h5bind", repeats=1, memory=True).memory
+        result = job.expected.nbytes
+        chunk = math.prod(data.FIELD_CHUNKS) * job.expected.itemsize
+        limit = result + 64 * MB + 2 * chunk * count_cpus()
+        text = f"{peak / MB:.0f} MB to read {result / MB:.0f} MB (limit {limit / MB:.0f} MB)"
+        self.report("memory-read", text, peak <= limit)
+
+    def memory_of_append(self, folder: Path) -> None:
+        sizes = [data.scaled(megabytes, self.scale) for megabytes in (1000, 10_000)]
+        short, long = (
+            self._measure(
+                f"memory-append {size}",
+                jobs.long_append(folder / "data.h5", size),
+                "h5bind",
+                repeats=1,
+                memory=True,
+            ).memory
+            for size in sizes
+        )
+        text = f"{short / MB:.0f} MB to append {sizes[0]:,} MB, {long / MB:.0f} MB for {sizes[1]:,}"
+        self.report("memory-append", f"{text} (limit 16 MB more)", long <= short + 16 * MB)

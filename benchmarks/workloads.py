@@ -1,0 +1,114 @@
+"""The code that is timed. `h5` is h5py or h5bind, and nothing here asks which."""
+
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class Timed(NamedTuple):
+    """The result of a workload that is about a latency, and so holds the clock itself."""
+
+    result: Any
+    seconds: float
+
+
+def read(h5: Any, path: str, key: Any = ..., mode: str = "r") -> Any:
+    with h5.File(path, mode) as file:
+        return file["data"][key]
+
+
+def read_each(h5: Any, path: str, keys: list[Any]) -> Any:
+    with h5.File(path, "r") as file:
+        dataset = file["data"]
+        return [dataset[key] for key in keys]
+
+
+def read_converted(h5: Any, path: str, dtype: str) -> Any:
+    with h5.File(path, "r") as file:
+        return file["data"].astype(dtype)[...]
+
+
+def read_strings(h5: Any, path: str) -> Any:
+    with h5.File(path, "r") as file:
+        return file["data"].asstr()[...]
+
+
+def read_batches(h5: Any, path: str, batches: list[Array]) -> Any:
+    with h5.File(path, "r") as file:
+        dataset = file["data"]
+        return [dataset[sorted(batch)] for batch in batches]
+
+
+def write(h5: Any, path: str, data: Array, **storage: Any) -> None:
+    with h5.File(path, "w") as file:
+        file.create_dataset("data", data=data, **storage)
+
+
+def append(h5: Any, path: str, items: Array, count: int, **storage: Any) -> None:
+    """Go round the items until there are `count`."""
+    shape, period = items.shape[1:], len(items)
+    with h5.File(path, "w") as file:
+        dataset = file.create_dataset(
+            "data", (0, *shape), items.dtype, maxshape=(None, *shape), **storage
+        )
+        for n in range(count):
+            dataset.resize(n + 1, axis=0)
+            dataset[n] = items[n % period]
+
+
+def create_objects(h5: Any, path: str, arrays: Array) -> None:
+    with h5.File(path, "w") as file:
+        for n, array in enumerate(arrays):
+            dataset = file.create_dataset(f"item{n:07}", data=array)
+            dataset.attrs["index"] = n
+            dataset.attrs["units"] = "m/s"
+
+
+def walk_objects(h5: Any, path: str) -> Any:
+    found = []
+
+    def visit(name: str, dataset: Any) -> None:
+        found.append((name, dataset.shape, dataset.dtype, dict(dataset.attrs), dataset[()]))
+
+    with h5.File(path, "r") as file:
+        file.visititems(visit)
+    return found
+
+
+def open_and_close(h5: Any, path: str, count: int) -> Any:
+    lengths = []
+    for _ in range(count):
+        with h5.File(path, "r") as file:
+            lengths.append(len(file))
+    return lengths
+
+
+def start_and_import(h5: Any, path: str) -> Any:
+    program = f"import {h5.__name__} as h5; print(h5.File.__name__)"
+    return subprocess.check_output([sys.executable, "-c", program], text=True).strip()
+
+
+def read_two(h5: Any, path: str, threads: int) -> Any:
+    with h5.File(path, "r") as file, ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(lambda name: file[name][...], ["first", "second"]))
+
+
+def read_small_beside_long(h5: Any, path: str) -> Timed:
+    """Time the slowest of the small reads made, one a millisecond, while a long one runs."""
+    with h5.File(path, "r") as file, ThreadPoolExecutor(1) as pool:
+        large, small = file["first"], file["small"]
+        long_read = pool.submit(large.__getitem__, ...)
+        slowest = 0.0
+        while True:
+            start = time.perf_counter()
+            time.sleep(0.001)  # within the timing, since waking needs the GIL
+            value = small[...]
+            slowest = max(slowest, time.perf_counter() - start)
+            if long_read.done():
+                return Timed([long_read.result(), value], slowest)
