@@ -1,0 +1,111 @@
+#define _POSIX_C_SOURCE 200809L
+
+#include "scratch.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+enum {
+    KEPT_BYTES = 16 << 20,
+    ALIGNMENT = 64,    /* a cache line */
+    GRANULE = 64 << 10 /* so that stored chunks of slowly rising size do not each reallocate */
+};
+
+typedef struct {
+    void *start;
+    size_t size;
+} buffer;
+
+typedef struct {
+    buffer buffers[2];
+    h5b_tool tools[H5B_TOOL_KINDS];
+} workspace;
+
+static _Thread_local workspace *current;
+
+/* The key serves only to have a destructor run when a thread ends. */
+static pthread_key_t key;
+static pthread_once_t key_once = PTHREAD_ONCE_INIT;
+static bool has_key;
+
+static void clear_buffer(buffer *target)
+{
+    free(target->start);
+    *target = (buffer){0};
+}
+
+void h5b_tool_clear(h5b_tool *tool)
+{
+    if (tool->object)
+        tool->destroy(tool->object);
+    *tool = (h5b_tool){0};
+}
+
+static void clear_workspace(workspace *space)
+{
+    clear_buffer(&space->buffers[0]);
+    clear_buffer(&space->buffers[1]);
+    for (int kind = 0; kind < H5B_TOOL_KINDS; kind++)
+        h5b_tool_clear(&space->tools[kind]);
+}
+
+static void destroy_workspace(void *space)
+{
+    clear_workspace(space);
+    free(space);
+    current = NULL;
+}
+
+static void create_key(void)
+{
+    has_key = pthread_key_create(&key, destroy_workspace) == 0;
+}
+
+static workspace *own_workspace(void)
+{
+    if (current)
+        return current;
+    pthread_once(&key_once, create_key);
+    workspace *space = has_key ? calloc(1, sizeof *space) : NULL;
+    if (space && pthread_setspecific(key, space) != 0) {
+        free(space);
+        return NULL;
+    }
+    return current = space;
+}
+
+void *h5b_scratch(size_t size, const void *in_use)
+{
+    workspace *space = own_workspace();
+    if (!space || size > PTRDIFF_MAX - GRANULE)
+        return NULL;
+    buffer *chosen = &space->buffers[in_use && in_use == space->buffers[0].start];
+    if (!chosen->start || chosen->size < size) {
+        const size_t rounded = (size / GRANULE + 1) * GRANULE;
+        clear_buffer(chosen);
+        void *start;
+        if (posix_memalign(&start, ALIGNMENT, rounded) == 0)
+            *chosen = (buffer){start, rounded};
+    }
+    return chosen->start;
+}
+
+h5b_tool *h5b_scratch_tool(h5b_tool_kind kind)
+{
+    workspace *space = own_workspace();
+    return space ? &space->tools[kind] : NULL;
+}
+
+void h5b_scratch_trim(void)
+{
+    workspace *space = current;
+    if (!space)
+        return;
+    size_t total = space->buffers[0].size + space->buffers[1].size;
+    for (int kind = 0; kind < H5B_TOOL_KINDS; kind++)
+        total += space->tools[kind].size;
+    if (total > KEPT_BYTES)
+        clear_workspace(space);
+}

@@ -1,0 +1,49 @@
+#!/bin/sh
+# Builds the engine's C tests and runs them under the address, undefined-behaviour and thread
+# sanitizers. CC, CFLAGS and LDFLAGS apply as usual.
+set -eu
+here=$(cd "$(dirname "$0")" && pwd)
+engine=$here/../../src_c/engine
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+compile() {
+    # shellcheck disable=SC2086
+    ${CC:-cc} -std=c11 -pthread -O1 -g1 -Wall -Wextra -Werror ${CFLAGS:-} "$@" ${LDFLAGS:-}
+}
+
+# Prints the flags that build with a codec library, or without it if it is not installed.
+codec() {
+    if printf '#include <%s>\nint main(void) { return 0; }\n' "$2" |
+        compile -x c - "-l$3" -o "$work/probe" 2>/dev/null; then
+        echo "-D$1=1 -l$3"
+    else
+        echo "$2 was not found, so that codec is not tested" >&2
+        echo "-D$1=0"
+    fi
+}
+
+build() {
+    name=$1
+    shift
+    compile -I"$engine" "$engine"/*.c "$here"/*.c "$@" -o "$work/$name"
+}
+
+# Older thread sanitizers cannot map their memory under the address randomisation of newer kernels.
+unrandomised() {
+    if setarch -R true 2>/dev/null; then setarch -R "$@"; else "$@"; fi
+}
+
+codecs="$(codec H5B_HAVE_LIBDEFLATE libdeflate.h deflate) $(codec H5B_HAVE_ZSTD zstd.h zstd)"
+
+echo "Address and undefined-behaviour sanitizers"
+# shellcheck disable=SC2086
+build memory -fsanitize=address,undefined -fno-sanitize-recover=all $codecs
+unrandomised "$work/memory"
+
+# This build is also the one with no optional codec and no x86 code.
+echo "Thread sanitizer"
+build threads -fsanitize=thread -DH5B_HAVE_LIBDEFLATE=0 -DH5B_HAVE_ZSTD=0 -DH5B_SHUFFLE_X86=0
+# The last worker to leave is joined only by the next one, or by a fork.
+export TSAN_OPTIONS="halt_on_error=1 report_thread_leaks=0"
+unrandomised "$work/threads" shuffle read_failures pool fork

@@ -1,0 +1,130 @@
+#include "codec.h"
+#include "support.h"
+
+/* The LZF format, one byte at a time. False if the stream is invalid or needs more room. */
+static bool naive_lzf(unsigned char *out, size_t room, size_t *written, const unsigned char *in,
+                      size_t size)
+{
+    size_t i = 0, n = 0;
+    while (i < size) {
+        const size_t kind = in[i] / 32u, low = in[i] % 32u;
+        i++;
+        if (kind == 0) {
+            if (i + low + 1 > size || n + low + 1 > room)
+                return false;
+            for (size_t k = 0; k <= low; k++)
+                out[n++] = in[i++];
+            continue;
+        }
+        if (i + (kind == 7 ? 2 : 1) > size)
+            return false;
+        const size_t length = kind + 2 + (kind == 7 ? in[i++] : 0u);
+        const size_t distance = low * 256 + in[i++] + 1;
+        if (distance > n || n + length > room)
+            return false;
+        for (size_t k = 0; k < length; k++, n++)
+            out[n] = out[n - distance];
+    }
+    *written = n;
+    return true;
+}
+
+/* Decodes any bytes at all. The sanitizer judges every codec, and the naive decoder judges LZF. */
+static h5b_status decode_anything(const h5b_codec *codec, const void *stream, size_t size,
+                                  size_t room)
+{
+    unsigned char *in = duplicate(stream, size), *out = allocate(room), *expected = allocate(room);
+    size_t written = 0, expected_size = 0;
+    const h5b_status status = codec->decode(out, room, &written, in, size);
+    CHECK(status == H5B_OK ? written <= room : status == H5B_CORRUPT || status == H5B_WRONG_LENGTH);
+    if (codec == &h5b_lzf_codec) {
+        CHECK(naive_lzf(expected, room, &expected_size, in, size) == (status == H5B_OK));
+        CHECK(status != H5B_OK || (written == expected_size && !memcmp(out, expected, written)));
+    }
+    free(expected);
+    free(out);
+    free(in);
+    return status;
+}
+
+/* Returns the compressed size. */
+static size_t check_round_trip(int id, const unsigned char *data, size_t size, int level)
+{
+    const h5b_codec *codec = h5b_find_codec(id);
+    unsigned char *stream = allocate(codec->bound(size)), *result = allocate(size);
+    size_t stream_size, written;
+    CHECK(codec->encode(stream, &stream_size, data, size, level) == H5B_OK);
+    CHECK(codec->decode(result, size, &written, stream, stream_size) == H5B_OK);
+    CHECK(written == size && memcmp(result, data, size) == 0);
+    CHECK(decode_anything(codec, stream, stream_size, size + below(400)) == H5B_OK);
+    CHECK(decode_anything(codec, stream, stream_size, size - 1) == H5B_WRONG_LENGTH);
+
+    if (id == H5B_DEFLATE) {
+        unsigned char *padded = memcpy(noise(stream_size + 7), stream, stream_size);
+        CHECK(decode_anything(codec, padded, stream_size + 7, size) == H5B_OK);
+        free(padded);
+    }
+    const h5b_status cut = decode_anything(codec, stream, 1 + below(stream_size - 1), size);
+    CHECK(cut != H5B_OK || id == H5B_LZF); /* which has no end mark */
+    for (int i = 0; i < 3; i++) {
+        stream[below(stream_size)] = (unsigned char)below(256);
+        decode_anything(codec, stream, stream_size, size);
+    }
+    free(result);
+    free(stream);
+    return stream_size;
+}
+
+static void check_codec(int id)
+{
+    for (size_t round = 1; round <= 400; round++) {
+        seed(round);
+        const size_t size = round < 100 ? round : 1 + below((size_t)1 << (8 + below(10)));
+        unsigned char *data = below(4) ? varied_data(size) : noise(size);
+        check_round_trip(id, data, size, (int)below(10));
+        free(data);
+    }
+
+    /* Noise before redundancy must not hide it, nor must redundancy that looks like noise. */
+    const size_t size = 400000;
+    unsigned char *data = noise(size);
+    CHECK(check_round_trip(id, data, size, 4) < size + size / 30);
+    memset(data + size / 2, 7, size / 2);
+    CHECK(check_round_trip(id, data, size, 4) < size * 54 / 100);
+    for (size_t i = 5000; i < size; i++)
+        data[i] = data[i - 5000];
+    CHECK(check_round_trip(id, data, size, 4) < size / 10);
+    free(data);
+}
+
+/* Our encoder never emits some tokens that others may: try every short distance and length. */
+static void check_lzf_overlaps(void)
+{
+    for (size_t distance = 1; distance <= 64; distance++) {
+        for (size_t length = 3; length <= 264; length += length < 70 || length > 250 ? 1 : 13) {
+            unsigned char *stream = noise(200), *next = stream + 66;
+            stream[0] = stream[33] = 31;
+            *next++ = (unsigned char)((length < 9 ? length - 2 : 7) * 32);
+            if (length >= 9)
+                *next++ = (unsigned char)(length - 9);
+            *next++ = (unsigned char)(distance - 1);
+            next[0] = next[33] = 31;
+            const size_t size = (size_t)(next - stream) + 66;
+            CHECK(decode_anything(&h5b_lzf_codec, stream, size, 1000) == H5B_OK);
+            CHECK(decode_anything(&h5b_lzf_codec, stream, size, 128 + length) == H5B_OK);
+            free(stream);
+        }
+    }
+}
+
+void test_codecs(void)
+{
+    CHECK(h5b_has_filter(H5B_DEFLATE) == H5B_HAVE_LIBDEFLATE);
+    CHECK(h5b_has_filter(H5B_ZSTD) == H5B_HAVE_ZSTD);
+    check_codec(H5B_LZF);
+    check_lzf_overlaps();
+    if (H5B_HAVE_LIBDEFLATE)
+        check_codec(H5B_DEFLATE);
+    if (H5B_HAVE_ZSTD)
+        check_codec(H5B_ZSTD);
+}
