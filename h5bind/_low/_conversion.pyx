@@ -42,7 +42,7 @@ cdef int convert_in_place(
     cdef unsigned char[::1] backing
     cdef void *backing_data = NULL
     if holds_pointers(source) or holds_pointers(target):
-        raise TypeError("Variable-length data consists of pointers and cannot be converted in place")
+        raise TypeError("Variable-length data holds pointers and cannot be converted in place")
     # Python's integers keep these products from overflowing.
     target_bytes = <object>count * H5Tget_size(target)
     values = bytes_of(array, "buf", max(<object>count * H5Tget_size(source), target_bytes))

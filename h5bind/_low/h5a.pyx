@@ -7,7 +7,7 @@ up with the link access property list `lapl`. An `index` counts in the order tha
 
 from h5bind._core.buffers cimport read_attribute, write_attribute
 from h5bind._core.datatypes cimport dtype_of
-from h5bind._core.errors cimport check, check_as, check_at, park
+from h5bind._core.errors cimport check_as, check_at, park
 from h5bind._core.identifiers cimport ObjectID, or_default, take
 from h5bind._core.lock cimport lock
 from h5bind._core.names cimport encode_name
@@ -88,14 +88,14 @@ cdef class AttrID(ObjectID):
     def shape(self):
         """The shape, or None for the null dataspace."""
         with lock:
-            return take_shape(check(H5Aget_space(self.hid)))
+            return take_shape(check_at(H5Aget_space(self.hid), self.hid, None))
 
     @property
     def dtype(self):
         """The NumPy dtype in which the value is read."""
         cdef hid_t datatype
         with lock:
-            datatype = check(H5Aget_type(self.hid))
+            datatype = check_at(H5Aget_type(self.hid), self.hid, None)
             try:
                 return dtype_of(datatype)
             finally:
@@ -114,25 +114,25 @@ cdef class AttrID(ObjectID):
     def get_name(self):
         """Return the name, as bytes."""
         with lock:
-            name = bytearray(check(H5Aget_name(self.hid, 0, NULL)) + 1)
-            check(H5Aget_name(self.hid, len(name), name))
+            name = bytearray(check_at(H5Aget_name(self.hid, 0, NULL), self.hid, None) + 1)
+            check_at(H5Aget_name(self.hid, len(name), name), self.hid, None)
         return bytes(name[:-1])
 
     def get_space(self):
         """Return a copy of the dataspace."""
         with lock:
-            return take(SpaceID, check(H5Aget_space(self.hid)))
+            return take(SpaceID, check_at(H5Aget_space(self.hid), self.hid, None))
 
     def get_type(self):
         """Return a copy of the datatype."""
         with lock:
-            return wrap_type(check(H5Aget_type(self.hid)))
+            return wrap_type(check_at(H5Aget_type(self.hid), self.hid, None))
 
     def get_storage_size(self):
         """Return the bytes that the value takes in the file."""
         cdef H5A_info_t info
         with lock:
-            check(H5Aget_info(self.hid, &info))
+            check_at(H5Aget_info(self.hid, &info), self.hid, None)
         return info.data_size
 
 

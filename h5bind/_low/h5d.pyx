@@ -127,7 +127,7 @@ cdef class DatasetID(ObjectID):
         """The NumPy dtype in which values are read."""
         cdef hid_t datatype
         with lock:
-            datatype = check(H5Dget_type(self.hid))
+            datatype = check_at(H5Dget_type(self.hid), self.hid, None)
             try:
                 return dtype_of(datatype)
             finally:
@@ -215,17 +215,17 @@ cdef class DatasetID(ObjectID):
     def get_type(self):
         """Return a copy of the datatype."""
         with lock:
-            return wrap_type(check(H5Dget_type(self.hid)))
+            return wrap_type(check_at(H5Dget_type(self.hid), self.hid, None))
 
     def get_create_plist(self):
         """Return a copy of the creation property list."""
         with lock:
-            return wrap_plist(check(H5Dget_create_plist(self.hid)))
+            return wrap_plist(check_at(H5Dget_create_plist(self.hid), self.hid, None))
 
     def get_access_plist(self):
         """Return a copy of the access property list."""
         with lock:
-            return wrap_plist(check(H5Dget_access_plist(self.hid)))
+            return wrap_plist(check_at(H5Dget_access_plist(self.hid), self.hid, None))
 
     def get_offset(self):
         """Return where contiguous data starts in the file, or None if there is no such place."""
@@ -304,7 +304,7 @@ cdef class DatasetID(ObjectID):
         cdef hid_t dcpl
         if self.plain_chunk_bytes is None:
             total = self.get_type().get_size()
-            dcpl = check(H5Dget_create_plist(self.hid))
+            dcpl = check_at(H5Dget_create_plist(self.hid), self.hid, None)
             try:
                 if H5Pget_layout(dcpl) != H5D_CHUNKED:
                     raise OSError(

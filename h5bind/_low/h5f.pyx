@@ -205,7 +205,7 @@ cdef class FileID(GroupID):
     def reopen(self):
         """Return a new identifier of the same file, without its mounts."""
         with lock:
-            return take(FileID, check(H5Freopen(self.hid)))
+            return take(FileID, check_at(H5Freopen(self.hid), self.hid, None))
 
     def get_filesize(self):
         """Return the size of the file in bytes, with the user block."""
@@ -224,18 +224,18 @@ cdef class FileID(GroupID):
     def get_create_plist(self):
         """Return a copy of the file's creation property list."""
         with lock:
-            return wrap_plist(check(H5Fget_create_plist(self.hid)))
+            return wrap_plist(check_at(H5Fget_create_plist(self.hid), self.hid, None))
 
     def get_access_plist(self):
         """Return a copy of the file's access property list."""
         with lock:
-            return wrap_plist(check(H5Fget_access_plist(self.hid)))
+            return wrap_plist(check_at(H5Fget_access_plist(self.hid), self.hid, None))
 
     def get_intent(self):
         """Return ACC_RDONLY or ACC_RDWR, combined with a SWMR flag where one applies."""
         cdef unsigned intent
         with lock:
-            check(H5Fget_intent(self.hid, &intent))
+            check_at(H5Fget_intent(self.hid, &intent), self.hid, None)
         return intent
 
     def get_vfd_handle(self, PropID fapl=None):
@@ -269,33 +269,33 @@ cdef class FileID(GroupID):
         """Return the metadata cache's share of hits, from 0 to 1."""
         cdef double rate
         with lock:
-            check(H5Fget_mdc_hit_rate(self.hid, &rate))
+            check_at(H5Fget_mdc_hit_rate(self.hid, &rate), self.hid, None)
         return rate
 
     def reset_mdc_hit_rate_stats(self):
         """Start counting the metadata cache's hits afresh."""
         with lock:
-            check(H5Freset_mdc_hit_rate_stats(self.hid))
+            check_at(H5Freset_mdc_hit_rate_stats(self.hid), self.hid, None)
 
     def get_mdc_size(self):
         """Return the metadata cache's maximum, minimum clean and current bytes, and its entries."""
         cdef size_t maximum, clean, current
         cdef int entries
         with lock:
-            check(H5Fget_mdc_size(self.hid, &maximum, &clean, &current, &entries))
+            check_at(H5Fget_mdc_size(self.hid, &maximum, &clean, &current, &entries), self.hid, None)
         return maximum, clean, current, entries
 
     def get_mdc_config(self):
         """Return a copy of the metadata cache's settings, as an h5ac.CacheConfig."""
         cdef CacheConfig config = CacheConfig()
         with lock:
-            check(H5Fget_mdc_config(self.hid, &config.config))
+            check_at(H5Fget_mdc_config(self.hid, &config.config), self.hid, None)
         return config
 
     def set_mdc_config(self, CacheConfig config not None):
         """Change the metadata cache's settings until the file is closed."""
         with lock:
-            check(H5Fset_mdc_config(self.hid, &config.config))
+            check_at(H5Fset_mdc_config(self.hid, &config.config), self.hid, None)
 
     def start_swmr_write(self):
         """Let other processes read the file while this one goes on writing to its datasets."""
@@ -370,9 +370,9 @@ def open_file_image(image, unsigned flags=0):
             fapl = check(H5Pcreate(H5P_FILE_ACCESS))
             check(H5Pset_fapl_core(fapl, 64 * 1024, False))
             check(H5Pset_file_image(fapl, view.buf, view.len))
-            return take(
-                FileID, check_as(H5Fopen(name, intent, fapl), ValueError, "open file image", 0, None)
-            )
+            return take(FileID, check_as(
+                H5Fopen(name, intent, fapl), ValueError, "open file image", 0, None
+            ))
         finally:
             PyBuffer_Release(&view)
             release(fapl)
@@ -416,8 +416,8 @@ def unmount(ObjectID loc not None, name):
 def get_name(ObjectID obj not None):
     """Return the name of the file that an object is in, as bytes."""
     with lock:
-        name = bytearray(1 + check(H5Fget_name(obj.hid, NULL, 0)))
-        check(H5Fget_name(obj.hid, name, len(name)))
+        name = bytearray(1 + check_at(H5Fget_name(obj.hid, NULL, 0), obj.hid, None))
+        check_at(H5Fget_name(obj.hid, name, len(name)), obj.hid, None)
     return bytes(name[:-1])
 
 

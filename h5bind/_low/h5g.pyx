@@ -184,7 +184,7 @@ cdef class GroupID(ObjectID):
                 H5Gget_objname_by_idx(self.hid, idx, NULL, 0),
                 RuntimeError, f"get the name of link {idx}", self.hid, None,
             ))
-            check(H5Gget_objname_by_idx(self.hid, idx, name, len(name)))
+            check_at(H5Gget_objname_by_idx(self.hid, idx, name, len(name)), self.hid, None)
         return bytes(name[:-1])
 
     def get_objtype_by_idx(self, hsize_t idx):
@@ -207,7 +207,7 @@ cdef class GroupID(ObjectID):
     def get_create_plist(self):
         """Return a copy of the creation property list."""
         with lock:
-            return wrap_plist(check(H5Gget_create_plist(self.hid)))
+            return wrap_plist(check_at(H5Gget_create_plist(self.hid), self.hid, None))
 
     def set_comment(self, name, comment):
         """Set the comment on a member."""
@@ -313,7 +313,8 @@ cdef Py_ssize_t count_links(hid_t group) except -1:
 
 
 cdef bytes read_comment(hid_t where, bytes name, hid_t lapl):
-    comment = bytearray(1 + check_at(H5Oget_comment_by_name(where, name, NULL, 0, lapl), where, name))
+    length = check_at(H5Oget_comment_by_name(where, name, NULL, 0, lapl), where, name)
+    comment = bytearray(length + 1)
     check_at(H5Oget_comment_by_name(where, name, comment, len(comment), lapl), where, name)
     return bytes(comment[:-1])
 

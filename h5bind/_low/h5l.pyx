@@ -220,7 +220,9 @@ cdef object link_value(hid_t group, bytes name, hid_t lapl):
 
 
 cdef int read_info(hid_t group, bytes name, hid_t lapl, H5L_info1_t *info) except -1:
-    return check_as(H5Lget_info1(group, name, info, lapl), RuntimeError, "get link info", group, name)
+    return check_as(
+        H5Lget_info1(group, name, info, lapl), RuntimeError, "get link info", group, name
+    )
 
 
 cdef herr_t visit_link(
