@@ -1,7 +1,6 @@
 # Every target does its own set-up, and says what it installs. ARGS goes to the program it runs:
 #     make test ARGS="-k attrs"    make compat ARGS=h5netcdf    make bench ARGS=gzip-read
 
-VENV := $(CURDIR)/.venv
 HDF5_2 := $(CURDIR)/.envs/hdf5-2.2
 
 .PHONY: help build demo test test-c test-hdf5-2 test-numpy-1 lint format compat bench clean
@@ -14,11 +13,11 @@ build: ## build in place, for .venv/bin/python
 	@ci/build-in-place.sh
 
 demo: build ## write a compressed image dataset and read it back in shuffled batches
-	"$(VENV)/bin/python" examples/images.py build/demo
+	.venv/bin/python examples/images.py build/demo
 
 test: ## run the tests against the system's libhdf5
 	@ci/build-in-place.sh test
-	"$(VENV)/bin/python" -m pytest $(ARGS)
+	.venv/bin/python -m pytest $(ARGS)
 
 test-c: ## run the C tests of the engine
 	@ci/system-packages.sh
@@ -30,11 +29,9 @@ test-hdf5-2: ## run the tests against HDF5 2.2
 	cd build/hdf5-2.2 && PATH="$(HDF5_2)/bin:$$PATH" python -m pytest ../../tests $(ARGS)
 
 test-numpy-1: ## run the tests on NumPy 1.26, with the build made for NumPy 2
-	@ci/build-hdf5-2.sh
-	test -d .envs/numpy-1.26 || \
-	    "$(HDF5_2)/bin/python" -m pip install --quiet --target .envs/numpy-1.26 "numpy==1.26.*"
-	cd build/hdf5-2.2 && PATH="$(HDF5_2)/bin:$$PATH" PYTHONPATH="$(CURDIR)/.envs/numpy-1.26" \
-	    python -m pytest ../../tests $(ARGS)
+	@ci/build-hdf5-2.sh numpy-1 ci/numpy-1.txt
+	cd build/hdf5-2.2 && PATH="$(HDF5_2)/bin:$$PATH" \
+	    ../../.envs/numpy-1/bin/python -m pytest ../../tests $(ARGS)
 
 lint: ## run ruff, mypy, stubtest, cython-lint and the C compiler's warnings
 	@ci/build-in-place.sh test dev
@@ -42,15 +39,15 @@ lint: ## run ruff, mypy, stubtest, cython-lint and the C compiler's warnings
 
 format: ## format the Python code
 	@ci/build-in-place.sh test dev
-	"$(VENV)/bin/ruff" format
+	.venv/bin/ruff format
 
 compat: ## run the suites of h5py, h5netcdf, xarray, dask and hdf5plugin on h5bind
-	@ci/build-hdf5-2.sh ci/compat/requirements.txt
-	PATH="$(HDF5_2)/bin:$$PATH" python ci/compat/run.py $(ARGS)
+	@ci/build-hdf5-2.sh compat ci/compat/requirements.txt
+	.envs/compat/bin/python ci/compat/run.py $(ARGS)
 
 bench: build ## compare h5bind's speed with h5py's
-	@ci/build-hdf5-2.sh benchmarks/requirements.txt
-	"$(HDF5_2)/bin/python" benchmarks/run.py --system-python "$(VENV)/bin/python" $(ARGS)
+	@ci/build-hdf5-2.sh bench benchmarks/requirements.txt
+	.envs/bench/bin/python benchmarks/run.py --system-python .venv/bin/python $(ARGS)
 
 clean: ## remove what was built, but keep the environments
 	rm -rf build dist *.egg-info

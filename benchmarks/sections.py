@@ -43,7 +43,8 @@ class Benchmark:
             self.missed.append(name)
 
     def _measure(self, key: str, job: Job, library: str, **options: Any) -> Measurement:
-        measurement = measure(job, library, **{"repeats": self.repeats} | options)
+        options.setdefault("repeats", self.repeats)
+        measurement = measure(job, library, **options)
         self.measurements[f"{key} {library}"] = asdict(measurement)
         return measurement
 

@@ -33,7 +33,7 @@ def digest(value: Any, crc: int = 0) -> int:
         crc = zlib.crc32(f"{value.dtype.str}{value.shape}".encode(), crc)
         if value.dtype.hasobject:
             return zlib.crc32(repr(value.tolist()).encode(), crc)
-        return zlib.crc32(np.ascontiguousarray(value).reshape(-1).view(np.uint8), crc)
+        return zlib.crc32(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data, crc)
     return zlib.crc32(repr(value).encode(), crc)
 
 

@@ -1,6 +1,9 @@
 #!/usr/bin/env bash
-# Sets up .envs/hdf5-2.2 from conda-forge, and installs h5bind and the given requirements there.
-# It has its own Python: under another, this libhdf5 meets the wrong OpenSSL.
+# Sets up .envs/hdf5-2.2 from conda-forge, and installs h5bind there. It has its own Python: under
+# another, this libhdf5 meets the wrong OpenSSL.
+#
+# Given NAME and a requirements file, also makes .envs/NAME, which adds those packages to it. They
+# are kept apart because the tests that a suite runs depend on what else is installed.
 source "$(dirname "$0")/common.sh"
 prefix=$PWD/.envs/hdf5-2.2
 build=$PWD/build/hdf5-2.2
@@ -20,9 +23,10 @@ fi
 
 HDF5_DIR=$prefix PYTHON=$prefix/bin/python ci/system-packages.sh
 requirements "$prefix/bin/python" test | pip_install "$prefix" test
-for file in "$@"; do
-    pip_install "$prefix" "$(basename "$(dirname "$file")")" <"$file"
-done
+if [ $# -gt 0 ]; then
+    [ -x ".envs/$1/bin/pip" ] || "$prefix/bin/python" -m venv --system-site-packages ".envs/$1"
+    pip_install ".envs/$1" "$1" <"$2"
+fi
 
 say "Building what has changed against HDF5 2.2"
 # Objects are kept for the next build. The staged package is not: it could hold deleted modules.
