@@ -1,0 +1,13 @@
+from h5bind._core.identifiers cimport ObjectID
+
+
+cdef class PropID(ObjectID):
+    pass
+
+
+cdef class PropClassID(PropID):
+    pass
+
+
+cdef class PropInstanceID(PropID):
+    pass

@@ -1,0 +1,62 @@
+"""What all property lists and their classes have in common."""
+
+from h5bind._core.errors cimport check, raise_failure
+from h5bind._core.identifiers cimport take
+from h5bind._core.lock cimport lock
+from h5bind._libhdf5.H5 cimport H5free_memory
+from h5bind._libhdf5.H5P cimport H5Pcopy, H5Pequal, H5Pget_class, H5Pget_class_name
+
+
+cdef class PropID(ObjectID):
+    """A property list, or a class of them. These compare by their contents."""
+
+    def __eq__(self, other):
+        if not isinstance(other, PropID):
+            return NotImplemented
+        if self is other:
+            return True
+        with lock:
+            return type(self) is type(other) and self.valid and other.valid and self.equal(other)
+
+    def __hash__(self):
+        raise TypeError("Property lists are unhashable")
+
+    def equal(self, PropID plist not None):
+        """Return whether two lists, or two classes, have the same properties and values."""
+        with lock:
+            return check(H5Pequal(self.hid, plist.hid)) > 0
+
+
+cdef class PropClassID(PropID):
+    """A class of property lists, to be given to `h5p.create`."""
+
+    def __eq__(self, other):
+        if not isinstance(other, PropClassID):
+            return NotImplemented
+        with lock:
+            return self is other or H5Pequal(self.hid, (<PropClassID>other).hid) > 0
+
+    def __hash__(self):
+        cdef char *name
+        with lock:
+            name = H5Pget_class_name(self.hid)
+            if name == NULL:
+                raise_failure(0, None, None, None)
+            try:
+                return hash(<bytes>name)
+            finally:
+                H5free_memory(name)
+
+
+cdef class PropInstanceID(PropID):
+    """A property list."""
+
+    def copy(self):
+        """Return an independent list with the same values."""
+        with lock:
+            return take(type(self), check(H5Pcopy(self.hid)))
+
+    def get_class(self):
+        """Return the class of the list, which equals a constant such as `h5p.FILE_ACCESS`."""
+        with lock:
+            return take(PropClassID, check(H5Pget_class(self.hid)))

@@ -1,0 +1,66 @@
+"""Property lists (H5P): the options of libhdf5's operations."""
+
+from h5bind._core.errors cimport check
+from h5bind._core.identifiers cimport constant, take
+from h5bind._core.lock cimport lock
+from h5bind._libhdf5 cimport H5P
+
+from h5bind._low import _plist_access, _plist_base, _plist_creation
+
+# A name that is cimported cannot be imported as well.
+globals().update({
+    name: cls
+    for module in (_plist_base, _plist_access, _plist_creation)
+    for name, cls in vars(module).items()
+    if name.startswith("Prop")
+})
+
+cdef tuple wrappers
+
+DEFAULT = None
+
+CRT_ORDER_TRACKED = H5P.H5P_CRT_ORDER_TRACKED
+CRT_ORDER_INDEXED = H5P.H5P_CRT_ORDER_INDEXED
+
+with lock:
+    NO_CLASS = constant(PropClassID, H5P.H5P_ROOT)
+    OBJECT_CREATE = constant(PropClassID, H5P.H5P_OBJECT_CREATE)
+    OBJECT_COPY = constant(PropClassID, H5P.H5P_OBJECT_COPY)
+    FILE_CREATE = constant(PropClassID, H5P.H5P_FILE_CREATE)
+    FILE_ACCESS = constant(PropClassID, H5P.H5P_FILE_ACCESS)
+    GROUP_CREATE = constant(PropClassID, H5P.H5P_GROUP_CREATE)
+    DATASET_CREATE = constant(PropClassID, H5P.H5P_DATASET_CREATE)
+    DATASET_ACCESS = constant(PropClassID, H5P.H5P_DATASET_ACCESS)
+    DATASET_XFER = constant(PropClassID, H5P.H5P_DATASET_XFER)
+    LINK_CREATE = constant(PropClassID, H5P.H5P_LINK_CREATE)
+    LINK_ACCESS = constant(PropClassID, H5P.H5P_LINK_ACCESS)
+
+    # libhdf5's classes inherit from each other, so each comes before its base.
+    wrappers = (
+        (H5P.H5P_DATASET_CREATE, PropDCID),
+        (H5P.H5P_FILE_ACCESS, PropFAID),
+        (H5P.H5P_FILE_CREATE, PropFCID),
+        (H5P.H5P_GROUP_CREATE, PropGCID),
+        (H5P.H5P_DATASET_ACCESS, PropDAID),
+        (H5P.H5P_LINK_CREATE, PropLCID),
+        (H5P.H5P_LINK_ACCESS, PropLAID),
+        (H5P.H5P_DATASET_XFER, PropDXID),
+        (H5P.H5P_DATATYPE_CREATE, PropTCID),
+        (H5P.H5P_OBJECT_CREATE, PropOCID),
+        (H5P.H5P_OBJECT_COPY, PropCopyID),
+    )
+
+
+def create(PropClassID cls not None):
+    """Return a new property list with the defaults of a class, such as FILE_ACCESS."""
+    with lock:
+        if check(H5P.H5Pequal(cls.hid, H5P.H5P_ROOT)):
+            raise ValueError("NO_CLASS has no property lists")
+        return wrap_plist(check(H5P.H5Pcreate(cls.hid)))
+
+
+cdef PropID wrap_plist(hid_t plist):
+    for plist_class, wrapper in wrappers:
+        if H5P.H5Pisa_class(plist, plist_class) > 0:
+            return take(wrapper, plist)
+    return take(PropInstanceID, plist)

@@ -1,0 +1,83 @@
+"""Filters (H5Z).
+
+This module must stay a shared object that is linked to libhdf5: hdf5plugin looks up libhdf5's
+symbols through its `__file__`.
+"""
+
+from libc.stdint cimport uintptr_t
+
+from h5bind._core.errors cimport check
+from h5bind._core.lock cimport lock
+from h5bind._libhdf5 cimport H5Z
+
+CLASS_T_VERS = H5Z.H5Z_CLASS_T_VERS
+
+FILTER_ERROR = H5Z.H5Z_FILTER_ERROR
+FILTER_NONE = H5Z.H5Z_FILTER_NONE
+FILTER_ALL = H5Z.H5Z_FILTER_ALL
+FILTER_DEFLATE = H5Z.H5Z_FILTER_DEFLATE
+FILTER_SHUFFLE = H5Z.H5Z_FILTER_SHUFFLE
+FILTER_FLETCHER32 = H5Z.H5Z_FILTER_FLETCHER32
+FILTER_SZIP = H5Z.H5Z_FILTER_SZIP
+FILTER_NBIT = H5Z.H5Z_FILTER_NBIT
+FILTER_SCALEOFFSET = H5Z.H5Z_FILTER_SCALEOFFSET
+FILTER_RESERVED = H5Z.H5Z_FILTER_RESERVED
+FILTER_MAX = H5Z.H5Z_FILTER_MAX
+FILTER_LZF = 32000
+
+FILTER_CONFIG_ENCODE_ENABLED = H5Z.H5Z_FILTER_CONFIG_ENCODE_ENABLED
+FILTER_CONFIG_DECODE_ENABLED = H5Z.H5Z_FILTER_CONFIG_DECODE_ENABLED
+
+FLAG_DEFMASK = H5Z.H5Z_FLAG_DEFMASK
+FLAG_MANDATORY = H5Z.H5Z_FLAG_MANDATORY
+FLAG_OPTIONAL = H5Z.H5Z_FLAG_OPTIONAL
+FLAG_INVMASK = H5Z.H5Z_FLAG_INVMASK
+FLAG_REVERSE = H5Z.H5Z_FLAG_REVERSE
+FLAG_SKIP_EDC = H5Z.H5Z_FLAG_SKIP_EDC
+
+ERROR_EDC = H5Z.H5Z_ERROR_EDC
+DISABLE_EDC = H5Z.H5Z_DISABLE_EDC
+ENABLE_EDC = H5Z.H5Z_ENABLE_EDC
+NO_EDC = H5Z.H5Z_NO_EDC
+
+SO_FLOAT_DSCALE = H5Z.H5Z_SO_FLOAT_DSCALE
+SO_FLOAT_ESCALE = H5Z.H5Z_SO_FLOAT_ESCALE
+SO_INT = H5Z.H5Z_SO_INT
+SO_INT_MINBITS_DEFAULT = H5Z.H5Z_SO_INT_MINBITS_DEFAULT
+
+SZIP_ALLOW_K13_OPTION_MASK = H5Z.H5_SZIP_ALLOW_K13_OPTION_MASK
+SZIP_CHIP_OPTION_MASK = H5Z.H5_SZIP_CHIP_OPTION_MASK
+SZIP_EC_OPTION_MASK = H5Z.H5_SZIP_EC_OPTION_MASK
+SZIP_NN_OPTION_MASK = H5Z.H5_SZIP_NN_OPTION_MASK
+SZIP_MAX_PIXELS_PER_BLOCK = H5Z.H5_SZIP_MAX_PIXELS_PER_BLOCK
+
+
+def filter_avail(int filter_code):
+    """Return whether libhdf5 has the filter, or finds it on its plugin path."""
+    with lock:
+        return check(H5Z.H5Zfilter_avail(filter_code)) > 0
+
+
+def get_filter_info(int filter_code):
+    """Return the FILTER_CONFIG_ flags that say whether a filter can encode and decode."""
+    cdef unsigned flags = 0
+    with lock:
+        check(H5Z.H5Zget_filter_info(filter_code, &flags))
+    return flags
+
+
+def register_filter(uintptr_t cls_pointer_address):
+    """Register the filter whose H5Z_class2_t is at this address, and return True.
+
+    The address cannot be checked. The name and functions it points to must outlive their use.
+    """
+    with lock:
+        check(H5Z.H5Zregister(<const void *>cls_pointer_address))
+    return True
+
+
+def unregister_filter(int filter_code):
+    """Remove a filter that no open object uses, and return True."""
+    with lock:
+        check(H5Z.H5Zunregister(filter_code))
+    return True
