@@ -16,6 +16,10 @@ from h5bind._low._arguments cimport encode_path, read_text
 from h5bind._low._fileobj cimport file_object_driver, use_file_object
 from h5bind._low.h5ac cimport CacheConfig
 
+from warnings import warn
+
+from h5bind._core.warning_types import H5pyWarning
+
 
 cdef class PropFAID(PropInstanceID):
     """Options for opening a file."""
@@ -93,12 +97,15 @@ cdef class PropFAID(PropInstanceID):
     def set_fapl_log(self, logfile, unsigned flags, size_t buf_size):
         """Log the I/O that the `h5fd.LOG_` flags name.
 
-        For LOG_FILE_READ, LOG_FILE_WRITE and LOG_FLAVOR libhdf5 keeps tables of `buf_size` bytes,
-        and does not check its bounds: it must be at least the size that the file reaches.
+        LOG_FILE_READ, LOG_FILE_WRITE and LOG_FLAVOR are left out, with a warning: they make libhdf5
+        write beyond its tables of `buf_size` bytes once the file is larger than that.
         """
+        cdef unsigned tables = H5FD.H5FD_LOG_FILE_IO | H5FD.H5FD_LOG_FLAVOR
         cdef bytes path = encode_path(logfile)
+        if flags & tables:
+            warn("LOG_FILE_READ, LOG_FILE_WRITE and LOG_FLAVOR are unsafe: ignored", H5pyWarning)
         with lock:
-            check(H5P.H5Pset_fapl_log(self.hid, path, flags, buf_size))
+            check(H5P.H5Pset_fapl_log(self.hid, path, flags & ~tables, buf_size))
 
     def set_fapl_direct(self, size_t alignment=0, size_t block_size=0, size_t cbuf_size=0):
         """Bypass the system's cache, if libhdf5 has that driver. A size of 0 means the default."""

@@ -7,7 +7,7 @@ from h5bind._libhdf5 cimport H5
 cimport cython
 
 from h5bind._core.config import ByteStringContext, H5PYConfig, get_config  # no-cython-lint
-from h5bind._core.warnings import H5pyDeprecationWarning  # no-cython-lint
+from h5bind._core.warning_types import H5pyDeprecationWarning  # no-cython-lint
 
 
 cdef extern from *:

@@ -1,0 +1,23 @@
+from typing import Final
+
+from h5bind._core.identifiers import ObjectID
+from h5bind._low.h5f import FileID
+
+INVALID_HID: Final[int]
+BADID: Final[int]
+FILE: Final[int]
+GROUP: Final[int]
+DATATYPE: Final[int]
+DATASPACE: Final[int]
+DATASET: Final[int]
+ATTR: Final[int]
+GENPROP_CLS: Final[int]
+GENPROP_LST: Final[int]
+
+def wrap_identifier(ident: int) -> ObjectID: ...
+def get_type(obj: ObjectID) -> int: ...
+def get_name(obj: ObjectID) -> bytes | None: ...
+def get_file_id(obj: ObjectID) -> FileID: ...
+def get_ref(obj: ObjectID) -> int: ...
+def inc_ref(obj: ObjectID) -> None: ...
+def dec_ref(obj: ObjectID) -> None: ...

@@ -1,0 +1,41 @@
+from typing import Final
+
+CLASS_T_VERS: Final[int]
+FILTER_ERROR: Final[int]
+FILTER_NONE: Final[int]
+FILTER_ALL: Final[int]
+FILTER_DEFLATE: Final[int]
+FILTER_SHUFFLE: Final[int]
+FILTER_FLETCHER32: Final[int]
+FILTER_SZIP: Final[int]
+FILTER_NBIT: Final[int]
+FILTER_SCALEOFFSET: Final[int]
+FILTER_RESERVED: Final[int]
+FILTER_MAX: Final[int]
+FILTER_LZF: Final[int]
+FILTER_CONFIG_ENCODE_ENABLED: Final[int]
+FILTER_CONFIG_DECODE_ENABLED: Final[int]
+FLAG_DEFMASK: Final[int]
+FLAG_MANDATORY: Final[int]
+FLAG_OPTIONAL: Final[int]
+FLAG_INVMASK: Final[int]
+FLAG_REVERSE: Final[int]
+FLAG_SKIP_EDC: Final[int]
+ERROR_EDC: Final[int]
+DISABLE_EDC: Final[int]
+ENABLE_EDC: Final[int]
+NO_EDC: Final[int]
+SO_FLOAT_DSCALE: Final[int]
+SO_FLOAT_ESCALE: Final[int]
+SO_INT: Final[int]
+SO_INT_MINBITS_DEFAULT: Final[int]
+SZIP_ALLOW_K13_OPTION_MASK: Final[int]
+SZIP_CHIP_OPTION_MASK: Final[int]
+SZIP_EC_OPTION_MASK: Final[int]
+SZIP_NN_OPTION_MASK: Final[int]
+SZIP_MAX_PIXELS_PER_BLOCK: Final[int]
+
+def filter_avail(filter_code: int) -> bool: ...
+def get_filter_info(filter_code: int) -> int: ...
+def register_filter(cls_pointer_address: int) -> bool: ...
+def unregister_filter(filter_code: int) -> bool: ...
