@@ -219,11 +219,15 @@ cdef void *new_settings(PyObject *fileobj, PyObject *name) noexcept:
     return settings
 
 
+cdef void *settings_of(Stream stream) noexcept:
+    return new_settings(<PyObject *>stream.fileobj, <PyObject *>stream.name)
+
+
 cdef void *get_settings(H5FD_t *file) noexcept nogil:
     if python_has_ended:
         return calloc(1, sizeof(Settings))
     with gil:
-        return new_settings(<PyObject *>stream_of(file).fileobj, <PyObject *>stream_of(file).name)
+        return settings_of(stream_of(file))
 
 
 cdef void *copy_settings(const void *info) noexcept nogil:
