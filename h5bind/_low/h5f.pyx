@@ -282,7 +282,9 @@ cdef class FileID(GroupID):
         cdef size_t maximum, clean, current
         cdef int entries
         with lock:
-            check_at(H5Fget_mdc_size(self.hid, &maximum, &clean, &current, &entries), self.hid, None)
+            check_at(
+                H5Fget_mdc_size(self.hid, &maximum, &clean, &current, &entries), self.hid, None
+            )
         return maximum, clean, current, entries
 
     def get_mdc_config(self):
