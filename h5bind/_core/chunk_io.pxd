@@ -17,3 +17,8 @@ cdef int64_t read_stored(
 cdef int write_stored(
     hid_t dataset, hid_t dxpl, const hsize_t *origin, uint32_t mask, const void *data, size_t size
 ) except -1
+
+# The same, quicker, for a chunk known to be absent or to have this mask already.
+cdef int write_as_given(
+    hid_t dataset, hid_t dxpl, const hsize_t *origin, uint32_t mask, const void *data, size_t size
+) except -1

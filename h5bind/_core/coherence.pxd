@@ -1,5 +1,6 @@
 # What code that calls libhdf5 directly owes to h5bind's caches. All need the library lock.
 
+from h5bind._core.states cimport DatasetState
 from h5bind._libhdf5.H5I cimport hid_t
 
 # Before libhdf5 looks at a dataset's data or storage: read, chunk queries, storage size, flush.
@@ -14,11 +15,14 @@ cdef int after_library_write(hid_t dataset) except -1
 # `where` is any object in it, or 0 for every file. Raises a failure of earlier background writes.
 cdef int before_file_access(hid_t where) except -1
 
-# Before a link or attribute is deleted, since freed space is reused at once.
-cdef int before_deletion(hid_t where) except -1
-
 # Before datasets come into being by creation or copy, since addresses are reused.
 cdef int before_new_datasets() except -1
 
 # After a file has switched to SWMR writing; call before_file_access first.
 cdef int after_mode_change(hid_t file) except -1
+
+# The part of after_library_write that is enough when the extent stayed the same.
+cdef int after_data_change(DatasetState state, hid_t dataset) except -1
+
+# False once Python is exiting: from then on every write reaches libhdf5 before it returns.
+cdef bint holds_writes_back

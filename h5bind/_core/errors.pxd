@@ -3,9 +3,12 @@ from libc.stdint cimport int64_t
 from h5bind._libhdf5.H5I cimport hid_t
 
 cdef bint has_parked
+cdef dict closed_objects  # identifier -> description, of what was closed along with its file
 
 cdef int raise_failure(hid_t where, object name, object kind, str action) except -1
 cdef object take_failure(hid_t where, object name, object kind, str action)
+cdef object closed_error(hid_t where, object name, object kind, str action)
+cdef int add_subject(object error, hid_t where, object name) except -1
 cdef void park(object error) noexcept
 cdef str describe(hid_t where, object name=*)
 

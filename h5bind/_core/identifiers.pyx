@@ -4,7 +4,7 @@ A wrapper owns one reference. libhdf5 never reuses an identifier, so a wrapper w
 closed behind its back is simply invalid, and no registry of wrappers is needed.
 """
 
-from h5bind._core.errors cimport check
+from h5bind._core.errors cimport check, closed_objects, describe
 from h5bind._core.lock cimport lock
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 from h5bind._libhdf5.H5I cimport (
@@ -38,10 +38,15 @@ cdef class ObjectID:
         return self.hid
 
     @property
+    def _identifier(self):
+        # Unlike a dataset's `id`, this does not mean that foreign code is about to use it.
+        return self.hid
+
+    @property
     def valid(self):
         """Whether the object is still open."""
         with lock:
-            return self.hid > 0 and H5Iis_valid(self.hid) > 0
+            return self.locked or (self.hid > 0 and H5Iis_valid(self.hid) > 0)
 
     @property
     def fileno(self):
@@ -74,7 +79,7 @@ cdef class ObjectID:
         if self.hid == (<ObjectID>other).hid:
             return True
         try:
-            return type(self) is type(other) and identity(self.hid) == identity(other.id)
+            return type(self) is type(other) and identity(self.hid) == identity(other._identifier)
         except TypeError:
             return False
 
@@ -123,6 +128,7 @@ cdef int release(hid_t identifier) except -1:
     """Drop one reference, if the identifier is still valid. Every close comes through here."""
     cdef H5I_type_t kind
     if identifier <= 0 or H5Iis_valid(identifier) <= 0:
+        closed_objects.pop(identifier, None)
         return 0
     kind = H5Iget_type(identifier)
     try:
@@ -130,6 +136,19 @@ cdef int release(hid_t identifier) except -1:
             close_hook(identifier)
     finally:
         check(H5Idec_ref(identifier))
+    return 0
+
+
+cdef int force_close(hid_t identifier) except -1:
+    """Drop every reference, and remember the name for those who still hold a wrapper."""
+    if H5Iis_valid(identifier) <= 0:
+        return 0
+    description = describe(identifier)
+    try:
+        for _ in range(check(H5Iget_ref(identifier))):
+            release(identifier)
+    finally:
+        closed_objects[identifier] = description
     return 0
 
 

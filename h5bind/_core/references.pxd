@@ -4,6 +4,11 @@ cdef class Reference:
     cdef readonly int typecode
     cdef readonly size_t typesize
 
+    # A reference of HDF5 1.12's kind is read into an object's address and, where it has them, its
+    # encoded region and the other file that it points into.
+    cdef bytes region
+    cdef bytes other_file
+
 
 cdef class RegionReference(Reference):
     pass

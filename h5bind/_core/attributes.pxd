@@ -1,0 +1,8 @@
+from h5bind._core.elements cimport Element
+from h5bind._libhdf5.H5I cimport hid_t
+
+cimport numpy as cnp
+
+cdef Element attribute_element(hid_t attribute)
+cdef object read_all(hid_t attribute, Element element, tuple text)
+cdef int write_all(hid_t attribute, Element element, cnp.ndarray values) except -1

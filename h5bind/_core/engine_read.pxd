@@ -1,0 +1,11 @@
+from h5bind._core.engine cimport h5b_mapping
+from h5bind._core.selection cimport Selection
+from h5bind._core.states cimport DatasetState
+from h5bind._libhdf5.H5I cimport hid_t
+
+cimport numpy as cnp
+
+cdef bint read_with_engine(
+    DatasetState state, hid_t dataset, Selection selection, cnp.ndarray array
+) except -1
+cdef int load_chunks(DatasetState state, hid_t dataset, list chunks) except -1

@@ -1,0 +1,25 @@
+from libc.stdint cimport uint64_t
+
+from h5bind._libhdf5.H5I cimport hid_t
+
+cimport cython
+
+
+@cython.final
+cdef class OpenFile:
+    cdef unsigned long fileno
+    cdef bint writable
+    cdef bint shared_live  # SWMR: another process works on it too, so nothing may be cached
+    cdef int descriptor  # for reading behind libhdf5's back; -1 if that is not safe
+    cdef uint64_t userblock
+    cdef int address_size
+    cdef int length_size
+    cdef object failure  # of a write that was held back, until it has been raised
+    cdef int datasets  # how many dataset states refer to it
+
+    cdef int raise_failure(self) except -1
+
+
+cdef OpenFile file_of(hid_t where, unsigned long fileno)
+cdef list known_files()
+cdef int forget_file(unsigned long fileno) except -1

@@ -1,0 +1,187 @@
+"""The one state that all handles on a dataset share, and its life from first use to close."""
+
+from libc.stdint cimport INT64_MAX
+
+from h5bind._core.chunk_cache cimport new_cache
+from h5bind._core.elements cimport element_of
+from h5bind._core.errors cimport check, check_as, check_at, closed_error
+from h5bind._core.identifiers cimport set_close_hook
+from h5bind._core.layout cimport read_layout
+from h5bind._core.open_files cimport file_of, forget_file
+from h5bind._libhdf5 cimport H5D, H5S
+from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
+from h5bind._libhdf5.H5 cimport hsize_t
+from h5bind._libhdf5.H5I cimport H5I_DATASET, H5I_FILE, H5Iget_type, H5Iis_valid
+from h5bind._libhdf5.H5T cimport H5Tclose
+
+cimport cython
+
+cdef dict by_handle = {}
+cdef dict by_key = {}  # (file number, address)
+
+# States without a handle, oldest first. They keep their clean chunks, so that `file[name][i]` in a
+# loop does not decode the same chunk each time.
+cdef dict idle = {}
+
+cdef enum:
+    MAX_IDLE = 64
+
+
+@cython.final
+cdef class DatasetState:
+    cdef Element element(self, hid_t dataset):
+        cdef hid_t datatype
+        if self.known_element is None:
+            datatype = check_at(H5D.H5Dget_type(dataset), dataset, None)
+            try:
+                self.known_element = element_of(datatype)
+            finally:
+                H5Tclose(datatype)
+        return self.known_element
+
+    cdef Layout layout(self, hid_t dataset):
+        if self.known_layout is None:
+            self.known_layout = read_layout(
+                dataset, self.file, self.element(dataset), self.rank, self.extent, self.limit
+            )
+            self.unflushed |= self.known_layout.filled_early
+        return self.known_layout
+
+    cdef ChunkCache chunks(self, hid_t dataset):
+        if self.cache is None:
+            self.cache = new_cache(dataset, self.layout(dataset), self.file)
+        return self.cache
+
+    cdef int read_extent(self, hid_t dataset) except -1:
+        cdef hsize_t extent[MAX_RANK]
+        cdef hsize_t limit[MAX_RANK]
+        cdef int axis
+        cdef hid_t space = check_at(H5D.H5Dget_space(dataset), dataset, None)
+        try:
+            self.rank = check(H5S.H5Sget_simple_extent_dims(space, extent, limit))
+            null = self.rank == 0 and H5S.H5Sget_simple_extent_type(space) == H5S.H5S_NULL
+        finally:
+            H5S.H5Sclose(space)
+        for axis in range(self.rank):
+            self.extent[axis] = min(extent[axis], <hsize_t>INT64_MAX)
+            self.limit[axis] = min(limit[axis], <hsize_t>INT64_MAX)
+        self.shape = None if null else tuple([extent[axis] for axis in range(self.rank)])
+        return 0
+
+    cdef int store_pending(self) except -1:
+        return 0 if self.cache is None else self.cache.store_all()
+
+    cdef int flush_library(self, hid_t dataset) except -1:
+        """Empty libhdf5's own caches of this dataset, before the engine reads the file."""
+        if self.unflushed:
+            check_as(H5D.H5Dflush(dataset), OSError, "flush", dataset, None)
+            self.unflushed = False
+        return 0
+
+    cdef int forget_data(self) except -1:
+        self.version += 1
+        if self.cache is not None:
+            self.cache.clear()
+            self.cache = None
+        return 0
+
+    cdef int forget_layout(self) except -1:
+        self.forget_data()
+        self.known_layout = None
+        return 0
+
+
+cdef DatasetState state_of(hid_t dataset, str action):
+    """Return the state of an open dataset; `action` says what cannot be done if it is closed."""
+    cdef DatasetState state = by_handle.get(dataset)
+    if state is None:
+        return attach(dataset, action)
+    if state.file.shared_live:
+        state.read_extent(dataset)
+    return state
+
+
+cdef DatasetState attach(hid_t dataset, str action):
+    cdef h5b_object_info_t info
+    if dataset <= 0 or H5Iis_valid(dataset) <= 0:
+        raise closed_error(dataset, None, None, action)
+    if H5Iget_type(dataset) != H5I_DATASET:
+        raise ValueError(f"Unable to {action} an object that is not a dataset")
+    check_at(h5b_object_info(dataset, &info), dataset, None)
+    key = (info.fileno, info.address)
+    cdef DatasetState state = by_key.get(key)
+    if state is None:
+        state = DatasetState.__new__(DatasetState)
+        state.key, state.file = key, file_of(dataset, info.fileno)
+        state.read_extent(dataset)
+        state.file.datasets += 1
+        by_key[key] = state
+    elif state.handles == 0:
+        del idle[key]
+    else:
+        state.read_extent(dataset)  # opening a virtual dataset again may find it longer
+    state.handles += 1
+    by_handle[dataset] = state
+    return state
+
+
+cdef int detach(hid_t dataset) except -1:
+    cdef DatasetState state = by_handle.get(dataset)
+    if state is None:
+        return 0
+    if state.cache is not None and state.cache.writer == dataset:
+        state.cache.store_all()
+    del by_handle[dataset]
+    state.handles -= 1
+    state.version += 1
+    if state.handles:
+        return 0
+    if state.cache is None:
+        return drop(state)
+    idle[state.key] = state
+    return drop(idle[next(iter(idle))]) if len(idle) > MAX_IDLE else 0
+
+
+cdef int drop(DatasetState state) except -1:
+    idle.pop(state.key, None)
+    del by_key[state.key]
+    state.file.datasets -= 1
+    return state.forget_data()
+
+
+cdef list all_states():
+    return list(by_key.values())
+
+
+cdef int drop_idle_states() except -1:
+    while idle:
+        drop(idle[next(iter(idle))])
+    return 0
+
+
+cdef int detach_file(unsigned long fileno) except -1:
+    """Forget a file and its datasets. Handles that are still open attach again when next used."""
+    cdef DatasetState state
+    try:
+        for dataset, state in list(by_handle.items()):
+            if state.file.fileno == fileno:
+                try:
+                    state.flush_library(dataset)
+                finally:
+                    detach(dataset)
+    finally:
+        for state in list(idle.values()):
+            if state.file.fileno == fileno:
+                drop(state)
+        forget_file(fileno)
+    return 0
+
+
+cdef int before_close(hid_t identifier) except -1:
+    cdef h5b_object_info_t info
+    if H5Iget_type(identifier) == H5I_FILE:
+        return detach_file(info.fileno) if h5b_object_info(identifier, &info) >= 0 else 0
+    return detach(identifier)
+
+
+set_close_hook(before_close)
