@@ -4,8 +4,26 @@
 #if H5B_HAVE_LIBDEFLATE
 
 #include <libdeflate.h>
+#include <string.h>
 
+#include "noise.h"
 #include "scratch.h"
+
+enum {
+    METHOD_AND_WINDOW = 0x78, /* the first byte of the zlib header: deflate, 32 KiB */
+    CHECKSUM_BYTES = 4,
+    STORED_HEADER = 5,
+    MAX_STORED = 65535,
+    THOROUGH_LEVEL = 7 /* from here on, size matters more than time: nothing is skipped */
+};
+
+/* For each of zlib's levels, the one of libdeflate's that serves it, and the header's second byte.
+ * libdeflate's 2 comes within 3% of zlib's 4. Its 1 is faster still, but misses three-byte repeats,
+ * and so nearly doubles the size of rising 32-bit integers. */
+static const struct {
+    uint8_t libdeflate, header_flags;
+} LEVELS[] = {{0, 0x01}, {1, 0x01}, {2, 0x5e}, {2, 0x5e}, {2, 0x5e},
+              {5, 0x5e}, {6, 0x9c}, {7, 0xda}, {8, 0xda}, {9, 0xda}};
 
 static void destroy_encoder(void *encoder)
 {
@@ -37,14 +55,49 @@ static struct libdeflate_decompressor *own_decoder(void)
 
 static size_t bound(size_t size)
 {
-    return libdeflate_zlib_compress_bound(NULL, size);
+    const size_t stored_blocks = size / MAX_STORED + 1;
+    return libdeflate_zlib_compress_bound(NULL, size) + stored_blocks * STORED_HEADER;
 }
 
-static h5b_status encode(void *out, size_t *written, const void *in, size_t size, int level)
+/* Writes blocks that hold the bytes as they are, none of them marked as the last. */
+static uint8_t *put_stored(uint8_t *out, const uint8_t *in, size_t size)
 {
-    struct libdeflate_compressor *encoder = own_encoder(level);
-    *written = encoder ? libdeflate_zlib_compress(encoder, in, size, out, bound(size)) : 0;
-    return *written ? H5B_OK : H5B_NO_MEMORY;
+    for (size_t length; size > 0; in += length, size -= length) {
+        length = size < MAX_STORED ? size : MAX_STORED;
+        const uint8_t low = (uint8_t)length, high = (uint8_t)(length >> 8);
+        memcpy(out, (uint8_t[]){0, low, high, (uint8_t)~low, (uint8_t)~high}, STORED_HEADER);
+        memcpy(out + STORED_HEADER, in, length);
+        out += STORED_HEADER + length;
+    }
+    return out;
+}
+
+/* Leading noise is stored without an attempt to compress it, which is far quicker to write and to
+ * read. Stored blocks end on a byte boundary, so libdeflate's blocks can simply follow them. */
+static h5b_status encode(void *output, size_t *written, const void *input, size_t size, int level)
+{
+    struct libdeflate_compressor *encoder = own_encoder(LEVELS[level].libdeflate);
+    if (!encoder)
+        return H5B_NO_MEMORY;
+    const uint8_t *in = input;
+    uint8_t *const start = output, *const end = start + bound(size), *out = start;
+
+    *out++ = METHOD_AND_WINDOW;
+    *out++ = LEVELS[level].header_flags;
+    /* The last byte is always left for libdeflate, which has to write the last block. */
+    const size_t noise = size > 0 && level < THOROUGH_LEVEL ? h5b_leading_noise(in, size - 1) : 0;
+    out = put_stored(out, in, noise);
+    const size_t compressed = libdeflate_deflate_compress(encoder, in + noise, size - noise, out,
+                                                          (size_t)(end - out) - CHECKSUM_BYTES);
+    if (compressed == 0)
+        return H5B_NO_MEMORY;
+    out += compressed;
+
+    const uint32_t checksum = libdeflate_adler32(1, in, size);
+    for (int i = CHECKSUM_BYTES - 1; i >= 0; i--)
+        *out++ = (uint8_t)(checksum >> 8 * i);
+    *written = (size_t)(out - start);
+    return H5B_OK;
 }
 
 static h5b_status decode(void *out, size_t room, size_t *written, const void *in, size_t size)

@@ -62,16 +62,17 @@ static inline size_t common_length(const uint8_t *a, const uint8_t *b, size_t li
     for (uint64_t x, y; limit - length >= sizeof x; length += sizeof x) {
         memcpy(&x, a + length, sizeof x);
         memcpy(&y, b + length, sizeof y);
-        if (x != y)
-            return length +
-                   (size_t)(H5B_LITTLE_ENDIAN ? __builtin_ctzll(x ^ y) : __builtin_clzll(x ^ y)) / 8;
+        if (x != y) {
+            const int bits = H5B_LITTLE_ENDIAN ? __builtin_ctzll(x ^ y) : __builtin_clzll(x ^ y);
+            return length + (size_t)bits / 8;
+        }
     }
     while (length < limit && a[length] == b[length])
         length++;
     return length;
 }
 
-/* Writes nothing that counts if count is 0. The input is readable up to its end. */
+/* The count may be 0. May write up to MAX_LITERALS + 1 bytes too many. */
 static inline uint8_t *put_literals(uint8_t *out, const uint8_t *in, size_t count,
                                     const uint8_t *in_end)
 {

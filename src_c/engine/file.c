@@ -15,7 +15,7 @@
 enum {
     MAX_TRANSFER = 1 << 30, /* some systems refuse 2 GiB in one call */
     WINDOW = 256 << 10,     /* the longest merged read; it stays in the second-level cache */
-    CALL_BYTES = 4096       /* a system call costs as much as reading this many more bytes */
+    CALL_BYTES = 12 << 10   /* a system call costs as much as reading this many more bytes */
 };
 
 static bool is_addressable(uint64_t address, uint64_t size)

@@ -1,4 +1,4 @@
-/* The working memory of each thread: kept from one chunk to the next, freed when the thread ends. */
+/* The working memory of each thread: kept between chunks, freed when the thread ends. */
 #ifndef H5B_SCRATCH_H
 #define H5B_SCRATCH_H
 

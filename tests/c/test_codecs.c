@@ -1,4 +1,5 @@
 #include "codec.h"
+#include "noise.h"
 #include "support.h"
 
 /* The LZF format, one byte at a time. False if the stream is invalid or needs more room. */
@@ -117,8 +118,28 @@ static void check_lzf_overlaps(void)
     }
 }
 
+static void check_leading_noise(void)
+{
+    const size_t size = 1 << 18, half = size / 2;
+    unsigned char *data = noise(size);
+    CHECK(h5b_leading_noise(data, size) == size);
+    CHECK(h5b_leading_noise(data, 100) == 0);
+    for (size_t i = half; i < size; i++)
+        data[i] &= 0x7f;
+    CHECK(h5b_leading_noise(data, size) == half);
+
+    /* What a later part repeats must stay within the compressor's reach. */
+    memcpy(data + half, data + half - 30000, 30000);
+    CHECK(h5b_leading_noise(data, size) <= half - 30000);
+    for (size_t i = 0; i < size; i++)
+        data[i] = (unsigned char)i;
+    CHECK(h5b_leading_noise(data, size) == 0);
+    free(data);
+}
+
 void test_codecs(void)
 {
+    check_leading_noise();
     CHECK(h5b_has_filter(H5B_DEFLATE) == H5B_HAVE_LIBDEFLATE);
     CHECK(h5b_has_filter(H5B_ZSTD) == H5B_HAVE_ZSTD);
     check_codec(H5B_LZF);

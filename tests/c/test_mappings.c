@@ -19,9 +19,9 @@ typedef struct {
 } example;
 
 /* With is_plain, as in most real reads, the axis is a slice with a step of 1. */
-static h5b_axis random_axis(size_t max_extent, bool is_plain)
+static h5b_axis random_axis(size_t limit, bool is_plain)
 {
-    const size_t extent = 1 + below(max_extent);
+    const size_t extent = 1 + below(limit);
     h5b_axis axis = {.step = 1, .count = (int64_t)extent};
     axis.chunk = (int64_t)(below(2) ? extent : 1 + extent / 8 + below(extent));
     axis.grid = (axis.count + axis.chunk - 1) / axis.chunk;
@@ -72,10 +72,18 @@ static place place_of(const example *e, size_t number)
     return (place){key, (size_t)element * mapping->itemsize, (size_t)in_memory};
 }
 
-static example random_example(bool is_large, bool may_broadcast)
+/* Wide examples have rows longer than one merged read. */
+typedef enum { SMALL, LARGE, WIDE } scale;
+
+static size_t max_extent(scale size, int rank, int d)
+{
+    static const size_t extents[2][4] = {{300, 30, 10, 6}, {60000, 400, 50, 18}};
+    return size != WIDE ? extents[size][rank - 1] : d == rank - 1 ? 60000 : 3;
+}
+
+static example random_example(scale size, bool may_broadcast)
 {
     static const size_t itemsizes[] = {1, 2, 3, 4, 4, 6, 8, 8, 12, 16, 24, 32, 40};
-    static const size_t extents[2][4] = {{300, 30, 10, 6}, {60000, 400, 50, 18}};
     example e = {.chunk_count = 1, .place_count = 1};
     h5b_mapping *mapping = &e.mapping;
     mapping->rank = 1 + (int)below(4);
@@ -85,8 +93,9 @@ static example random_example(bool is_large, bool may_broadcast)
     size_t span = mapping->itemsize, origin = below(8);
     e.memory_bytes = origin;
     for (int k = 0; k < mapping->rank; k++) {
-        h5b_axis *axis = &mapping->axes[is_fortran ? k : mapping->rank - 1 - k];
-        *axis = random_axis(extents[is_large][mapping->rank - 1], is_plain);
+        const int d = is_fortran ? k : mapping->rank - 1 - k;
+        h5b_axis *axis = &mapping->axes[d];
+        *axis = random_axis(max_extent(size, mapping->rank, d), is_plain);
         e.chunk_bytes *= (size_t)axis->chunk;
         e.chunk_count *= (size_t)axis->grid;
         e.place_count *= (size_t)axis->count;
@@ -262,8 +271,9 @@ void test_mappings(void)
     const int descriptor = temporary_file();
     for (uint64_t round = 0; round < 2500; round++) {
         seed(round);
-        const bool is_large = round % 20 == 0, may_broadcast = round % 7 == 0;
-        example e = random_example(is_large, may_broadcast);
+        const scale size = round % 20 == 0 ? LARGE : round % 20 == 1 ? WIDE : SMALL;
+        const bool may_broadcast = round % 7 == 0;
+        example e = random_example(size, may_broadcast);
         check_cursor(&e);
         check_gather(&e);
         if (!may_broadcast) {

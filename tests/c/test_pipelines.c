@@ -1,6 +1,7 @@
 #include "codec.h"
 #include "fletcher32.h"
 #include "pipeline.h"
+#include "scratch.h"
 #include "shuffle.h"
 #include "support.h"
 
@@ -86,8 +87,22 @@ static void check_refusals(void)
     CHECK(h5b_decode(&pipeline, 0, "stored", 6, NULL, &result) == H5B_NO_MEMORY);
 }
 
+/* A chunk this large makes the thread give its scratch back, which must leave it usable. */
+static void check_large_chunk(void)
+{
+    h5b_pipeline pipeline = {.chunk_bytes = 9 << 20};
+    CHECK(h5b_pipeline_add(&pipeline, H5B_SHUFFLE, 4) && h5b_pipeline_add(&pipeline, H5B_LZF, 0));
+    check_pipeline(pipeline, 0);
+    h5b_tool *tool = h5b_scratch_tool(H5B_ZSTD_DECODER);
+    h5b_tool_clear(tool);
+    *tool = (h5b_tool){.object = allocate(1), .destroy = free};
+    h5b_scratch_trim();
+    CHECK(h5b_scratch_tool(H5B_ZSTD_DECODER)->object == NULL);
+}
+
 void test_pipelines(void)
 {
+    check_large_chunk();
     check_refusals();
     for (uint64_t round = 0; round < 1500; round++) {
         seed(round);

@@ -58,7 +58,7 @@ static void check_filtered(int descriptor)
     CHECK(read_one(&source, in_file(1, UINT64_MAX), 1).status == H5B_TRUNCATED);
 }
 
-/* Whichever thread meets a failure first, the earliest is reported and the other pieces are read. */
+/* Whichever thread meets a failure first, the earliest is reported and the rest are read. */
 static void check_first_failure(int descriptor)
 {
     enum { COUNT = 2000 };
