@@ -19,9 +19,9 @@ typedef struct {
 } example;
 
 /* With is_plain, as in most real reads, the axis is a slice with a step of 1. */
-static h5b_axis random_axis(size_t limit, bool is_plain)
+static h5b_axis random_axis(size_t max_extent, bool is_plain)
 {
-    const size_t extent = 1 + below(limit);
+    const size_t extent = 1 + below(max_extent);
     h5b_axis axis = {.step = 1, .count = (int64_t)extent};
     axis.chunk = (int64_t)(below(2) ? extent : 1 + extent / 8 + below(extent));
     axis.grid = (axis.count + axis.chunk - 1) / axis.chunk;
@@ -72,18 +72,10 @@ static place place_of(const example *e, size_t number)
     return (place){key, (size_t)element * mapping->itemsize, (size_t)in_memory};
 }
 
-/* Wide examples have rows longer than one merged read. */
-typedef enum { SMALL, LARGE, WIDE } scale;
-
-static size_t max_extent(scale size, int rank, int d)
-{
-    static const size_t extents[2][4] = {{300, 30, 10, 6}, {60000, 400, 50, 18}};
-    return size != WIDE ? extents[size][rank - 1] : d == rank - 1 ? 60000 : 3;
-}
-
-static example random_example(scale size, bool may_broadcast)
+static example random_example(bool is_large, bool may_broadcast)
 {
     static const size_t itemsizes[] = {1, 2, 3, 4, 4, 6, 8, 8, 12, 16, 24, 32, 40};
+    static const size_t extents[2][4] = {{300, 30, 10, 6}, {60000, 400, 50, 18}};
     example e = {.chunk_count = 1, .place_count = 1};
     h5b_mapping *mapping = &e.mapping;
     mapping->rank = 1 + (int)below(4);
@@ -93,9 +85,8 @@ static example random_example(scale size, bool may_broadcast)
     size_t span = mapping->itemsize, origin = below(8);
     e.memory_bytes = origin;
     for (int k = 0; k < mapping->rank; k++) {
-        const int d = is_fortran ? k : mapping->rank - 1 - k;
-        h5b_axis *axis = &mapping->axes[d];
-        *axis = random_axis(max_extent(size, mapping->rank, d), is_plain);
+        h5b_axis *axis = &mapping->axes[is_fortran ? k : mapping->rank - 1 - k];
+        *axis = random_axis(extents[is_large][mapping->rank - 1], is_plain);
         e.chunk_bytes *= (size_t)axis->chunk;
         e.chunk_count *= (size_t)axis->grid;
         e.place_count *= (size_t)axis->count;
@@ -265,15 +256,41 @@ static void check_extremes(void)
     CHECK(!h5b_cursor_next(&cursor, &mapping) && memcmp(array, "36", 2) == 0);
 }
 
+/* Rows of an unfiltered chunk that are each longer than one merged read. */
+static void check_long_rows(int64_t step)
+{
+    enum { ROWS = 3, COLUMNS = 700000 };
+    const int64_t count = (COLUMNS - 1) / step;
+    unsigned char *chunk = noise(ROWS * COLUMNS), *array = noise((size_t)(ROWS * count));
+    h5b_mapping mapping = {.rank = 2, .itemsize = 1, .array = (char *)array};
+    mapping.axes[0] =
+        (h5b_axis){.count = ROWS, .step = 1, .stride = count, .chunk = ROWS, .grid = 1};
+    mapping.axes[1] = (h5b_axis){.count = count, .start = 1, .step = step, .stride = 1,
+                                 .chunk = COLUMNS, .grid = 1};
+    const h5b_pipeline pipeline = {.chunk_bytes = ROWS * COLUMNS};
+    const h5b_source source = {&pipeline, NULL, temporary_file()};
+    h5b_piece piece = {.origin = H5B_FROM_FILE, .size = ROWS * COLUMNS};
+    write_at(source.descriptor, 0, chunk, ROWS * COLUMNS);
+
+    CHECK(h5b_read(&mapping, &source, &piece, 1) == NULL);
+    for (int64_t i = 0; i < ROWS * count; i++)
+        CHECK(array[i] == chunk[i / count * COLUMNS + 1 + i % count * step]);
+    close(source.descriptor);
+    free(array);
+    free(chunk);
+}
+
 void test_mappings(void)
 {
+    check_long_rows(1);
+    check_long_rows(3);
+    check_long_rows(50000);
     check_extremes();
     const int descriptor = temporary_file();
     for (uint64_t round = 0; round < 2500; round++) {
         seed(round);
-        const scale size = round % 20 == 0 ? LARGE : round % 20 == 1 ? WIDE : SMALL;
-        const bool may_broadcast = round % 7 == 0;
-        example e = random_example(size, may_broadcast);
+        const bool is_large = round % 20 == 0, may_broadcast = round % 7 == 0;
+        example e = random_example(is_large, may_broadcast);
         check_cursor(&e);
         check_gather(&e);
         if (!may_broadcast) {
