@@ -210,7 +210,8 @@ cdef int read_fill_value(hid_t dcpl, object array) except -1:
 
 cdef int read_fill(hid_t dcpl, Element element, cnp.ndarray values) except -1:
     cdef cnp.ndarray wire = wire_for(element, values)
-    check(H5P.H5Pget_fill_value(dcpl, element.memory_type, wire.data))
+    if dcpl:
+        check(H5P.H5Pget_fill_value(dcpl, element.memory_type, wire.data))
     return unpack(element, wire, values, None, 0)
 
 
@@ -225,12 +226,12 @@ cdef int write_fill(hid_t dcpl, Element element, cnp.ndarray values) except -1:
     return check(H5P.H5Pset_fill_value(dcpl, element.memory_type, wire.data))
 
 
-def get_fill(ObjectID dcpl not None, ObjectID datatype not None):
-    """Return the fill value of a creation property list, in the dtype of a stored type."""
+def get_fill(ObjectID dcpl, ObjectID datatype not None):
+    """Return the fill value of a creation list, or without one the default, as a stored type."""
     with lock:
         element = element_of(datatype.hid)
         values = np.zeros(1, element.dtype)
-        read_fill(dcpl.hid, element, values)
+        read_fill(0 if dcpl is None else dcpl.hid, element, values)
     return values[0]
 
 

@@ -183,6 +183,12 @@ cdef str describe(hid_t where, object name=None):
     return f"{path!r} in {filename!r}" if path else f"an unnamed object in {filename!r}"
 
 
+def name_subject(error, object_id, name=None):
+    """Make a complaint about an argument say which object and file it concerns."""
+    with lock:
+        add_subject(error, object_id._identifier, name)
+
+
 def describe_object(object_id, name=None):
     """Name an object, or its member `name`, and its file, for use in a message."""
     with lock:

@@ -79,7 +79,9 @@ cdef class ObjectID:
         if self.hid == (<ObjectID>other).hid:
             return True
         try:
-            return type(self) is type(other) and identity(self.hid) == identity(other._identifier)
+            return type(self) is type(other) and identity(self.hid) == identity(
+                (<ObjectID>other).hid
+            )
         except TypeError:
             return False
 

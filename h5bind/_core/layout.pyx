@@ -15,9 +15,10 @@ cimport cython
 
 cdef enum:
     # The share of contiguous data that one thread takes at a time.
-    SLAB_BYTES = 2 << 20
+    SLAB_BYTES = 1 << 20
     # Above this, libhdf5 changes part of an unfiltered chunk in place, which beats rewriting it.
     LARGEST_PLAIN_CHUNK = 8 << 20
+    DEFAULT_ZSTD_LEVEL = 3
 
 
 @cython.final
@@ -161,6 +162,8 @@ cdef bint read_chunking(Layout layout, hid_t dcpl) except -1:
             H5P.H5Pget_filter2(dcpl, index, &flags, &count, values, sizeof(name), name, &unused)
         )
         layout.filters.append((filter_id, name.decode("utf-8", "replace")))
+        if filter_id == engine.H5B_ZSTD and count == 0:
+            values[0] = DEFAULT_ZSTD_LEVEL
         usable &= engine.pipeline_add(&layout.pipeline, filter_id, <int>values[0])
 
     # With this option, edge chunks are stored raw although their filter mask is 0.

@@ -272,7 +272,7 @@ cdef cnp.ndarray field_values(value, Element element, tuple shape):
         bare = array_for_writing(value, field.base, shape)
     else:
         bare = cast(value, field.base)
-    leading = bare.shape[:max(bare.ndim - len(field.shape), 0)]
+    leading = (<object>bare).shape[:max(bare.ndim - len(field.shape), 0)]
     values = np.empty(leading, element.dtype)
     values[name] = bare
     return values

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from h5bind._core import hyperslabs
+from h5bind._core.errors import describe_object
+from h5bind._core.multiblock import MultiBlockSlice
 from h5bind._core.selection import Selection
 from h5bind._low import h5d, h5r, h5s
 
@@ -47,6 +49,36 @@ class RegionProxy:
         return space
 
 
+def region_index(dataset: h5d.DatasetID, ref: RegionReference) -> tuple[Any, bool]:
+    """Return an index that selects a dataset's region, and whether it is one for `oindex`."""
+    if not ref or h5r.dereference(ref, dataset) != dataset:
+        raise ValueError(f"Region reference must point to this dataset, {describe_object(dataset)}")
+    space: Any = h5r.get_region(ref, dataset)
+    kind = space.get_select_type()
+    if kind == h5s.SEL_ALL:
+        return ..., False
+    if space.get_select_npoints() == 0:
+        return (slice(0),) * len(space.shape), False
+    if kind == h5s.SEL_POINTS:
+        return tuple(space.get_select_elem_pointlist().T), False
+    if space.is_regular_hyperslab():
+        return tuple(map(_axis_index, *space.get_regular_hyperslab())), False
+    corners = np.array(space.get_select_hyper_blocklist(), dtype=np.int64)
+    lines = [_covered(corners[:, 0, axis], corners[:, 1, axis]) for axis in range(len(space.shape))]
+    if math.prod(map(len, lines)) == space.get_select_npoints():
+        return tuple(lines), True
+    boxes = [np.indices(last - first + 1).reshape(len(first), -1).T + first for first, last in corners]
+    return tuple(np.unique(np.concatenate(boxes), axis=0).T), False
+
+
+def _axis_index(start: int, stride: int, count: int, block: int) -> slice | MultiBlockSlice:
+    if count == 1 or stride == block:
+        return slice(start, start + count * block)
+    if block == 1:
+        return slice(start, start + count * stride, stride)
+    return MultiBlockSlice(start, stride, count, block)
+
+
 def selection_shape(space: h5s.SpaceID) -> tuple[int, ...] | None:
     """Return the shape of what is selected: one axis each for a grid, otherwise flat.
 
@@ -66,13 +98,11 @@ def selection_shape(space: h5s.SpaceID) -> tuple[int, ...] | None:
         _, _, counts, blocks = space.get_regular_hyperslab()
         return tuple(count * block for count, block in zip(counts, blocks, strict=True))
     corners = np.array(space.get_select_hyper_blocklist(), dtype=np.int64)
-    grid = tuple(_covered(corners[:, 0, axis], corners[:, 1, axis]) for axis in range(len(extent)))
+    grid = tuple(len(_covered(*corners[:, :, axis].T)) for axis in range(len(extent)))
     return grid if math.prod(grid) == size else (size,)
 
 
-def _covered(firsts: Any, lasts: Any) -> int:
-    """Count the positions that lie in at least one of the closed intervals."""
-    order = np.argsort(firsts)
-    firsts, reach = firsts[order], np.maximum.accumulate(lasts[order])
-    firsts[1:] = np.maximum(firsts[1:], reach[:-1] + 1)
-    return int(np.maximum(reach - firsts + 1, 0).sum())
+def _covered(firsts: Any, lasts: Any) -> Any:
+    """Return the positions that lie in at least one of the closed intervals."""
+    intervals = np.unique(np.stack([firsts, lasts], axis=1), axis=0)
+    return np.unique(np.concatenate([np.arange(first, last + 1) for first, last in intervals]))

@@ -12,7 +12,8 @@ import numpy as np
 from h5bind import _high
 from h5bind._core import hyperslabs
 from h5bind._core.names import encode_name
-from h5bind._core.selection import MultiBlockSlice, Selection
+from h5bind._core.multiblock import MultiBlockSlice
+from h5bind._core.selection import Selection
 from h5bind._high import creation, paths
 from h5bind._high.file_options import encode_filename
 from h5bind._low import h5d, h5f, h5p, h5s

@@ -1,0 +1,309 @@
+"""Datasets: arrays in a file, indexed as in NumPy."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from h5bind import _high
+from h5bind._core import buffers, extents, transfer
+from h5bind._core.errors import describe_object
+from h5bind._core.names import encode_name
+from h5bind._core.references import RegionReference
+from h5bind._core.special_dtypes import check_string_dtype
+from h5bind._high import filters
+from h5bind._high.base import HLObject
+from h5bind._high.chunking import chunk_slices
+from h5bind._high.regions import region_index
+from h5bind._high.views import (
+    AsStrView,
+    AsTypeView,
+    FieldsView,
+    OrthogonalIndex,
+    refuse_to_share,
+)
+from h5bind._low import h5d, h5ds, h5s
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    from h5bind._high.dims import DimensionManager
+    from h5bind._low import h5p
+
+__all__ = ["AsStrView", "AsTypeView", "Dataset", "FieldsView"]
+
+_read, _write = transfer.read, transfer.write
+
+
+class Dataset(HLObject):
+    """An array in a file. Indexing reads from it, and assigning to an index writes to it."""
+
+    _creation_plist: h5p.PropDCID | None = None
+
+    def __init__(self, bind: h5d.DatasetID, *, readonly: bool = False) -> None:
+        """Wrap a low-level identifier. `readonly` is h5py's hint to cache, and not needed here."""
+        if not isinstance(bind, h5d.DatasetID):
+            raise ValueError(f"{bind!r} is not a DatasetID")
+        self._id = bind
+
+    # ---- Shape and type ----
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis; None if the dataset is `Empty`. Setting it resizes."""
+        return extents.shape_of(self._id)
+
+    @shape.setter
+    def shape(self, shape: tuple[int, ...]) -> None:
+        self.resize(shape)
+
+    @property
+    def maxshape(self) -> tuple[int | None, ...]:
+        """How far each axis can be resized, with None for no limit."""
+        limits: Any = self.id.get_space().get_simple_extent_dims(True)
+        return limits and tuple(None if n == h5s.UNLIMITED else n for n in limits)
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape or ())
+
+    @property
+    def size(self) -> int:
+        """The number of elements; None if the dataset is `Empty`."""
+        shape: Any = self.shape
+        size: int = None if shape is None else math.prod(shape)  # type: ignore[assignment]
+        return size
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the whole dataset as an array."""
+        return (self.size or 0) * self.dtype.itemsize
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the elements."""
+        return extents.dtype_of(self._id)
+
+    def resize(self, size: Any, axis: int | None = None) -> None:
+        """Change the shape to `size` or, given an `axis`, that axis to the length `size`.
+
+        Elements keep their indices: new ones hold the fill value, and those cut off are lost.
+        """
+        extents.resize(self._id, size, axis)
+
+    def len(self) -> int:
+        """Return the length of the first axis."""
+        shape = self.shape
+        if not shape:
+            raise TypeError(f"Attempt to take len() of scalar dataset {describe_object(self.id)}")
+        return shape[0]
+
+    def __len__(self) -> int:
+        return self.len()
+
+    # ---- Reading and writing ----
+
+    def __getitem__(self, args: Any, new_dtype: np.dtype[Any] | None = None) -> Any:
+        if new_dtype is None and type(args) is not RegionReference:
+            return _read(self._id, args)
+        return self._read(args, dtype=None if new_dtype is None else np.dtype(new_dtype))
+
+    def _read(self, key: Any, **how: Any) -> Any:
+        if type(key) is RegionReference:
+            key, how["orthogonal"] = region_index(self.id, key)
+        return _read(self._id, key, **how)
+
+    def __setitem__(self, args: Any, val: Any) -> None:
+        if type(args) is RegionReference:
+            key, orthogonal = region_index(self.id, args)
+            _write(self._id, key, val, orthogonal)
+        else:
+            _write(self._id, args, val)
+
+    def __iter__(self) -> Iterator[Any]:
+        if not self.shape:
+            raise TypeError(f"Can't iterate over a scalar dataset: {describe_object(self.id)}")
+        return (self[row] for row in range(self.shape[0]))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        refuse_to_share(self, copy)
+        if self.shape is None:
+            raise TypeError(f"{describe_object(self.id)} is Empty, which no array can stand for")
+        values: NDArray[Any] = self._read(..., dtype=None if dtype is None else np.dtype(dtype))
+        return values
+
+    @property
+    def oindex(self) -> OrthogonalIndex:
+        """Indexing in which each list or mask selects along its own axis.
+
+        `ds.oindex[[0, 2], [1, 3]]` is the 2 by 2 array where those rows and columns cross.
+        """
+        return OrthogonalIndex(self)
+
+    def astype(self, dtype: DTypeLike) -> Any:
+        """Return a view that converts to `dtype` while it reads: `ds.astype("f4")[:10]`."""
+        return self if np.dtype(dtype) == self.dtype else AsTypeView(self, dtype)
+
+    def asstr(self, encoding: str | None = None, errors: str = "strict") -> AsStrView:
+        """Return a view that reads strings as `str`, by default in their declared encoding."""
+        declared = check_string_dtype(self.dtype)
+        if declared is None:
+            raise TypeError(
+                f"asstr() needs an HDF5 string datatype, but {describe_object(self.id)} holds "
+                f"{self.dtype}"
+            )
+        return AsStrView(self, encoding or declared.encoding, errors)
+
+    def fields(self, names: Any, *, _prior_dtype: np.dtype[Any] | None = None) -> FieldsView:
+        """Return a view of one field of a compound type, or of a list of them."""
+        return FieldsView(self, self.dtype if _prior_dtype is None else _prior_dtype, names)
+
+    def read_direct(self, dest: NDArray[Any], source_sel: Any = None, dest_sel: Any = None) -> None:
+        """Do `dest[dest_sel] = self[source_sel]`, where possible without an array in between."""
+        self._check_direct(dest)
+        if not dest.flags.writeable:
+            raise TypeError("Array must be C-contiguous and writable")
+        source = ... if source_sel is None else source_sel
+        place = ... if dest_sel is None else dest_sel
+        part = np.asarray(dest[place])
+        values = self._read(source, dtype=dest.dtype, out=part)
+        if values is not part or not np.may_share_memory(part, dest):
+            try:
+                dest[place] = values
+            except ValueError:
+                shapes = f"{np.shape(values)} -> {part.shape}"
+                raise TypeError(f"Can't broadcast {shapes} ({describe_object(self.id)})") from None
+
+    def write_direct(
+        self, source: NDArray[Any], source_sel: Any = None, dest_sel: Any = None
+    ) -> None:
+        """Do `self[dest_sel] = source[source_sel]`."""
+        self._check_direct(source)
+        values = source if source_sel is None else np.asarray(source[source_sel], source.dtype)
+        self[... if dest_sel is None else dest_sel] = values
+
+    def _check_direct(self, array: NDArray[Any]) -> None:
+        if self.shape is None:
+            raise TypeError(f"{describe_object(self.id)} is Empty, which no array can stand for")
+        if not isinstance(array, np.ndarray) or not array.flags.c_contiguous:
+            raise TypeError("Array must be C-contiguous")
+
+    def iter_chunks(self, sel: Any = None) -> Iterator[tuple[slice, ...]]:
+        """Iterate over the chunks, or over their parts within `sel`, as tuples of slices."""
+        chunks = self.chunks
+        if chunks is None:
+            raise TypeError(f"Chunked dataset required, but {describe_object(self.id)} is not")
+        return chunk_slices(self.shape, chunks, sel)
+
+    def flush(self) -> None:
+        """Put this dataset's data and shape in the file, where SWMR readers can see them."""
+        self.id.flush()
+
+    def refresh(self) -> None:
+        """Take notice of what an SWMR writer has flushed since."""
+        self.id.refresh()
+
+    # ---- Storage ----
+
+    @property
+    def _dcpl(self) -> h5p.PropDCID:
+        plist = self._creation_plist
+        if plist is None:
+            plist = self._creation_plist = self.id.get_create_plist()
+        return plist
+
+    @property
+    def _filters(self) -> dict[str, Any]:
+        return filters.get_filters(self._dcpl)
+
+    @property
+    def chunks(self) -> tuple[int, ...] | None:
+        """The shape of a chunk, or None if the dataset has none."""
+        return self._dcpl.get_chunk() if self._dcpl.get_layout() == h5d.CHUNKED else None
+
+    @property
+    def compression(self) -> str | None:
+        """One of "gzip", "lzf", "szip", None, or "unknown" for another filter."""
+        return filters.compression_of(self._filters)
+
+    @property
+    def compression_opts(self) -> Any:
+        """The gzip level or the szip settings, or None."""
+        return self._filters.get(self.compression or "")
+
+    @property
+    def filter_ids(self) -> tuple[int, ...]:
+        """The numbers of the filters, in the order in which they encode."""
+        return tuple(number for number, *_ in filters.pipeline(self._dcpl))
+
+    @property
+    def filter_names(self) -> tuple[str, ...]:
+        """The names of the filters, in the order in which they encode."""
+        return filters.names_in(self._dcpl)
+
+    @property
+    def shuffle(self) -> bool:
+        """Whether bytes are shuffled before they are compressed."""
+        return "shuffle" in self._filters
+
+    @property
+    def fletcher32(self) -> bool:
+        """Whether each chunk has a checksum."""
+        return "fletcher32" in self._filters
+
+    @property
+    def scaleoffset(self) -> int | None:
+        """The bits or decimal digits that the scale-offset filter keeps, or None."""
+        settings = self._filters.get("scaleoffset")
+        return settings[1] if settings else None
+
+    @property
+    def external(self) -> list[tuple[str, int, int]] | None:
+        """The name, offset and size of each raw file that holds the data, or None."""
+        entries = map(self._dcpl.get_external, range(self._dcpl.get_external_count()))
+        return [(os.fsdecode(name), offset, size) for name, offset, size in entries] or None
+
+    @property
+    def fillvalue(self) -> Any:
+        """What an element holds until it is written."""
+        dtype, dcpl = self.dtype, self._dcpl
+        is_set = dcpl.fill_value_defined() == h5d.FILL_VALUE_USER_DEFINED
+        if dtype.kind == "O" and check_string_dtype(dtype) is None and not is_set:
+            return None
+        return buffers.get_fill(dcpl if is_set else None, self.id.get_type())
+
+    @property
+    def is_virtual(self) -> bool:
+        """Whether the data is mapped from other datasets."""
+        return self._dcpl.get_layout() == h5d.VIRTUAL
+
+    def virtual_sources(self) -> list[Any]:
+        """Return a virtual dataset's mappings: (vspace, file_name, dset_name, src_space)."""
+        return _high.vds.virtual_sources(self)
+
+    # ---- Dimension scales ----
+
+    @property
+    def dims(self) -> DimensionManager:
+        """The labels and dimension scales of the axes."""
+        return _high.dims.DimensionManager(self)
+
+    def make_scale(self, name: str | bytes = "") -> None:
+        """Make this a dimension scale, which can be attached to other datasets' axes."""
+        h5ds.set_scale(self.id, encode_name(name))
+
+    @property
+    def is_scale(self) -> bool:
+        """Whether this is a dimension scale."""
+        return h5ds.is_scale(self.id)
+
+    def __repr__(self) -> str:
+        if not self:
+            return "<Closed HDF5 dataset>"
+        name = self._shown_name(whole=False)
+        return f'<HDF5 dataset {name}: shape {self.shape}, type "{self.dtype.str}">'

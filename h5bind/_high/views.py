@@ -1,0 +1,139 @@
+"""Views of a dataset that change how it is read or indexed."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from h5bind._core import transfer
+from h5bind._core.empty import Empty
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    from h5bind._high.dataset import Dataset
+
+
+def refuse_to_share(reader: object, copy: bool | None) -> None:
+    """Raise what NumPy expects of an `__array__` that cannot avoid a copy."""
+    if copy is False:
+        raise ValueError(
+            f"{type(reader).__name__}.__array__ received copy=False, but reading makes a new array"
+        )
+
+
+class AbstractView(ABC):
+    """Has a dataset's shape, and reads from it when indexed."""
+
+    def __init__(self, dset: Dataset) -> None:
+        self._dset = dset
+
+    @property
+    @abstractmethod
+    def dtype(self) -> np.dtype[Any]:
+        """The dtype of what is read."""
+
+    @abstractmethod
+    def __getitem__(self, key: Any) -> Any: ...
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The dataset's shape."""
+        return self._dset.shape
+
+    @property
+    def ndim(self) -> int:
+        """The dataset's number of dimensions."""
+        return self._dset.ndim
+
+    @property
+    def size(self) -> int:
+        """The dataset's number of elements."""
+        return self._dset.size
+
+    def __len__(self) -> int:
+        return len(self._dset)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        refuse_to_share(self, copy)
+        return np.asarray(self[...], dtype)
+
+
+class AsTypeView(AbstractView):
+    """What `Dataset.astype` returns."""
+
+    def __init__(self, dset: Dataset, dtype: DTypeLike) -> None:
+        super().__init__(dset)
+        self._dtype: np.dtype[Any] = np.dtype(dtype)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._dtype
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._dset.__getitem__(key, new_dtype=self._dtype)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        refuse_to_share(self, copy)
+        return self._dset.__array__(self._dtype if dtype is None else dtype)
+
+
+class AsStrView(AbstractView):
+    """What `Dataset.asstr` returns."""
+
+    def __init__(self, dset: Dataset, encoding: str, errors: str = "strict") -> None:
+        super().__init__(dset)
+        self.encoding = encoding
+        self.errors = errors
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(object)
+
+    def __getitem__(self, key: Any) -> Any:
+        values = self._dset._read(key, text=(self.encoding, self.errors))
+        if isinstance(values, bytes):
+            return values.decode(self.encoding, self.errors)
+        if isinstance(values, str | Empty):
+            return values
+        if values.dtype.kind == "O":
+            return values.view(self.dtype)  # no longer to be taken for stored strings
+        decoded = [item.decode(self.encoding, self.errors) for item in values.ravel().tolist()]
+        return np.array(decoded, object).reshape(values.shape)
+
+
+class FieldsView(AbstractView):
+    """What `Dataset.fields` returns."""
+
+    def __init__(self, dset: Dataset, prior_dtype: np.dtype[Any], names: Any) -> None:
+        super().__init__(dset)
+        self._names = names if isinstance(names, str) else tuple(names)
+        if prior_dtype.names is None:
+            raise ValueError("Field names only allowed for compound types")
+        listed = (names,) if isinstance(names, str) else self._names
+        for name in listed:
+            if name not in prior_dtype.names:
+                raise ValueError(f"Field {name} does not appear in this type: {prior_dtype.names}")
+        self._record = np.dtype([(name, prior_dtype[name]) for name in listed])
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._record[0] if isinstance(self._names, str) else self._record
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._dset._read(key, dtype=self._record, fields=self._names)
+
+
+class OrthogonalIndex:
+    """What `Dataset.oindex` is."""
+
+    def __init__(self, dset: Dataset) -> None:
+        self._dset = dset
+
+    def __getitem__(self, key: Any) -> Any:
+        return transfer.read(self._dset.id, key, orthogonal=True)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        transfer.write(self._dset.id, key, value, orthogonal=True)
