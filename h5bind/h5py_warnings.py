@@ -1,9 +1,5 @@
 """Warning categories, under the names by which programs written for h5py filter them."""
 
+from h5bind._core.warning_types import H5pyDeprecationWarning, H5pyWarning
 
-class H5pyWarning(UserWarning):
-    """The base of this package's warnings."""
-
-
-class H5pyDeprecationWarning(H5pyWarning):
-    """Something was used that h5py has deprecated."""
+__all__ = ["H5pyDeprecationWarning", "H5pyWarning"]

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from h5bind import _high
+from h5bind._core.errors import describe_object
 from h5bind._core.names import decode_name, encode_name
+from h5bind._core.warning_types import H5pyDeprecationWarning
 from h5bind._high import paths
 from h5bind._low import h5d, h5ds
-from h5bind.h5py_warnings import H5pyDeprecationWarning
 
 if TYPE_CHECKING:
     from h5bind._high.dataset import Dataset
@@ -93,7 +94,7 @@ class DimensionProxy:
         return f'<"{self.label}" dimension {self._dimension} of HDF5 dataset at {id(self._id)}>'
 
     def _describe(self) -> str:
-        return f"Axis {self._dimension} of {paths.describe(self._id)}"
+        return f"Axis {self._dimension} of {describe_object(self._id)}"
 
     def _check_writable(self, action: str) -> None:
         # libhdf5's dimension scale functions fail without saying why.
@@ -111,7 +112,7 @@ class DimensionManager:
     def __getitem__(self, index: int) -> DimensionProxy:
         rank = len(self)
         if not -rank <= operator.index(index) < rank:
-            raise IndexError(f"Index {index} out of range: {paths.describe(self._id)} is {rank}-D")
+            raise IndexError(f"Index {index} out of range: {describe_object(self._id)} is {rank}-D")
         return DimensionProxy(self._id, operator.index(index) % rank)
 
     def __len__(self) -> int:

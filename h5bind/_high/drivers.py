@@ -38,12 +38,14 @@ def _fileobj(plist: h5p.PropFAID, *, fileobj: Any) -> None:
     plist.set_fileobj_driver(h5fd.fileobj_driver, fileobj)
 
 
-def _direct(plist: Any, **options: Any) -> None:
+def _direct(plist: h5p.PropFAID, **options: Any) -> None:
     plist.set_fapl_direct(**options)
 
 
-def _ros3(plist: Any, **options: Any) -> None:
+def _ros3(plist: h5p.PropFAID, session_token: str | bytes = b"", **options: Any) -> None:
     plist.set_fapl_ros3(**{key: os.fsencode(value) for key, value in options.items()})
+    if session_token:
+        plist.set_fapl_ros3_token(os.fsencode(session_token))
 
 
 def _mpio(plist: h5p.PropFAID, **options: Any) -> None:

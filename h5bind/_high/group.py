@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from h5bind._core.errors import describe_object
 from h5bind._core.lock import library_lock
 from h5bind._core.names import decode_name, encode_name
 from h5bind._core.references import Reference
@@ -490,9 +491,9 @@ def _explained(
 
 def _incompatible(found: HLObject) -> TypeError:
     return TypeError(
-        f"Incompatible object ({type(found).__name__}) already exists at {paths.describe(found.id)}"
+        f"Incompatible object ({type(found).__name__}) already exists at {describe_object(found.id)}"
     )
 
 
 def _mismatch(found: Dataset, what: str, existing: Any, new: Any) -> TypeError:
-    return TypeError(f"{what} (existing {existing} vs new {new}) for {paths.describe(found.id)}")
+    return TypeError(f"{what} (existing {existing} vs new {new}) for {describe_object(found.id)}")

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from h5bind._core.errors import describe_object
 from h5bind._core.names import decode_name
 from h5bind._low import h5, h5f, h5g, h5i, h5l, h5o
 
@@ -58,13 +59,6 @@ def link_type(group: h5g.GroupID, path: bytes) -> int | None:
         return None
 
 
-def describe(oid: Any) -> str:
-    """Name an open object and its file, for a message."""
-    path = h5i.get_name(oid)
-    shown = "an anonymous object" if path is None else quoted(path)
-    return f"{shown} in file {os.fsdecode(h5f.get_name(oid))!r}"
-
-
 def quoted(name: bytes) -> str:
     """Show a stored name in a message."""
     return repr(decode_name(name))
@@ -80,7 +74,7 @@ def failure(
 ) -> Exception:
     """Build the error for an `action` on `path` in `group`, keeping libhdf5's stack."""
     subject = action if path is None else f"{action} {quoted(path)}"
-    place = f" under {describe(group)}" if group else ""
+    place = f" under {describe_object(group)}" if group else ""
     error = kind(f"Unable to {subject}{place} ({cause})")
     vars(error)["hdf5_stack"] = getattr(original, "hdf5_stack", ())
     return error

@@ -11,10 +11,11 @@ import numpy as np
 
 from h5bind import _high
 from h5bind._core import hyperslabs
-from h5bind._core.names import encode_name
+from h5bind._core.errors import describe_object
 from h5bind._core.multiblock import MultiBlockSlice
+from h5bind._core.names import encode_name
 from h5bind._core.selection import Selection
-from h5bind._high import creation, paths
+from h5bind._high import creation
 from h5bind._high.file_options import encode_filename
 from h5bind._low import h5d, h5f, h5p, h5s
 
@@ -160,7 +161,7 @@ def virtual_sources(dataset: Dataset) -> list[VDSmap]:
     """Return the mappings of a virtual dataset."""
     dcpl = dataset.id.get_create_plist()
     if dcpl.get_layout() != h5d.VIRTUAL:
-        raise RuntimeError(f"Not a virtual dataset: {paths.describe(dataset.id)}")
+        raise RuntimeError(f"Not a virtual dataset: {describe_object(dataset.id)}")
     return _mappings(dcpl)
 
 

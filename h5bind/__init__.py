@@ -1,0 +1,141 @@
+"""Read and write HDF5 files, with the API of h5py.
+
+Start with `File`: it is a mapping of groups, and of datasets that are indexed like NumPy arrays.
+"""
+
+import sys as _sys
+
+from h5bind import h5py_warnings, version
+from h5bind._compat import replace_h5py, run_tests
+from h5bind._core.config import get_config
+from h5bind._core.empty import Empty
+from h5bind._core.multiblock import MultiBlockSlice
+from h5bind._core.references import Reference, RegionReference
+from h5bind._core.special_dtypes import (
+    check_complex_dtype,
+    check_dtype,
+    check_enum_dtype,
+    check_opaque_dtype,
+    check_ref_dtype,
+    check_string_dtype,
+    check_vlen_dtype,
+    complex_compat_dtype,
+    enum_dtype,
+    opaque_dtype,
+    ref_dtype,
+    regionref_dtype,
+    special_dtype,
+    string_dtype,
+    vlen_dtype,
+)
+from h5bind._core.threads import get_num_threads, set_num_threads
+from h5bind._high import filters
+from h5bind._high.attrs import AttributeManager
+from h5bind._high.base import HLObject
+from h5bind._high.completion import enable_ipython_completer
+from h5bind._high.dataset import Dataset
+from h5bind._high.datatype import Datatype
+from h5bind._high.drivers import register_driver, registered_drivers, unregister_driver
+from h5bind._high.files import File, is_hdf5
+from h5bind._high.group import Group
+from h5bind._high.links import ExternalLink, HardLink, SoftLink
+from h5bind._high.vds import VirtualLayout, VirtualSource
+from h5bind._low import (
+    h5,
+    h5a,
+    h5ac,
+    h5d,
+    h5ds,
+    h5f,
+    h5fd,
+    h5g,
+    h5i,
+    h5l,
+    h5o,
+    h5p,
+    h5pl,
+    h5r,
+    h5s,
+    h5t,
+    h5z,
+)
+from h5bind._low.h5s import UNLIMITED
+
+__version__ = version.version
+
+__all__ = [
+    # Objects in files
+    "File",
+    "Group",
+    "Dataset",
+    "Datatype",
+    "AttributeManager",
+    "HLObject",
+    "is_hdf5",
+    # Links and references
+    "HardLink",
+    "SoftLink",
+    "ExternalLink",
+    "Reference",
+    "RegionReference",
+    # Shapes and selections
+    "Empty",
+    "MultiBlockSlice",
+    "UNLIMITED",
+    "VirtualLayout",
+    "VirtualSource",
+    # Types
+    "string_dtype",
+    "vlen_dtype",
+    "enum_dtype",
+    "opaque_dtype",
+    "complex_compat_dtype",
+    "ref_dtype",
+    "regionref_dtype",
+    "special_dtype",
+    "check_string_dtype",
+    "check_vlen_dtype",
+    "check_enum_dtype",
+    "check_opaque_dtype",
+    "check_complex_dtype",
+    "check_ref_dtype",
+    "check_dtype",
+    # Settings
+    "get_config",
+    "get_num_threads",
+    "set_num_threads",
+    "register_driver",
+    "registered_drivers",
+    "unregister_driver",
+    "enable_ipython_completer",
+    "replace_h5py",
+    "run_tests",
+    # Modules
+    "filters",
+    "h5py_warnings",
+    "version",
+    "h5",
+    "h5a",
+    "h5ac",
+    "h5d",
+    "h5ds",
+    "h5f",
+    "h5fd",
+    "h5g",
+    "h5i",
+    "h5l",
+    "h5o",
+    "h5p",
+    "h5pl",
+    "h5r",
+    "h5s",
+    "h5t",
+    "h5z",
+]
+
+# This makes `import h5bind.h5f` work; the one-line stubs beside this file tell type checkers so.
+_sys.modules.update(
+    (f"{__name__}.{name}", module)
+    for name, module in list(globals().items())
+    if isinstance(module, type(_sys)) and module.__name__ == f"{__name__}._low.{name}"
+)

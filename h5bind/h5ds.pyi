@@ -1,0 +1,1 @@
+from h5bind._low.h5ds import *  # noqa: F403

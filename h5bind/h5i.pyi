@@ -1,0 +1,1 @@
+from h5bind._low.h5i import *  # noqa: F403

@@ -1,0 +1,1 @@
+from h5bind._low.h5pl import *  # noqa: F403

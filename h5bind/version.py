@@ -1,0 +1,68 @@
+"""The versions of h5bind and of what it is built on."""
+
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+from h5bind._core import engine
+from h5bind._core.config import config
+from h5bind._low import h5
+
+__all__ = [
+    "version",
+    "version_tuple",
+    "hdf5_version",
+    "hdf5_version_tuple",
+    "hdf5_built_version_tuple",
+    "api_version",
+    "api_version_tuple",
+    "info",
+]
+
+
+class _Version(NamedTuple):
+    major: int
+    minor: int
+    bugfix: int
+    pre: str | None = None
+    post: int | None = None
+    dev: int | None = None
+
+
+def _dotted(numbers: tuple[int, ...]) -> str:
+    return ".".join(map(str, numbers))
+
+
+version_tuple = _Version(0, 1, 0)
+version = _dotted(version_tuple[:3])
+
+hdf5_version_tuple: tuple[int, int, int] = h5.get_libversion()
+hdf5_version = _dotted(hdf5_version_tuple)
+hdf5_built_version_tuple: tuple[int, int, int] = h5.HDF5_VERSION_COMPILED_AGAINST
+
+# The generation of libhdf5's C API that the low-level modules mirror.
+api_version_tuple = (1, 8)
+api_version = _dotted(api_version_tuple)
+
+
+def _summary() -> str:
+    features = {
+        **engine.features(),
+        "MPI": config.mpi,
+        "direct driver": config.direct_vfd,
+        "ros3 driver": config.ros3,
+    }
+    rows = {
+        "h5bind": version,
+        "HDF5": f"{hdf5_version} (built against {_dotted(hdf5_built_version_tuple)})",
+        "NumPy": f"{np.__version__} (built against {h5.NUMPY_VERSION_COMPILED_AGAINST})",
+        "Cython": h5.CYTHON_VERSION_COMPILED_WITH,
+        "Python": " ".join(sys.version.split()),
+        "platform": sys.platform,
+        **{name: "yes" if present else "no" for name, present in features.items()},
+    }
+    return "".join(f"{name:<15}{value}\n" for name, value in rows.items())
+
+
+info = _summary()

@@ -1,0 +1,336 @@
+"""Groups as mappings: creating, finding, moving and copying."""
+
+import copy
+import pickle
+
+import h5py
+import numpy as np
+import pytest
+
+import h5bind
+from h5bind import Dataset, Datatype, ExternalLink, File, Group, HardLink, SoftLink
+
+
+@pytest.fixture
+def tree(file):
+    file["group/data"] = np.arange(6).reshape(2, 3)
+    file["type"] = np.dtype("f4")
+    file["soft"] = SoftLink("/group")
+    file["dangling"] = SoftLink("/nowhere")
+    file["external"] = ExternalLink("absent.h5", "/data")
+    return file
+
+
+def all_links(group):
+    names = []
+    group.visit_links(names.append)
+    return names
+
+
+def test_objects_know_where_they_are(tree):
+    data = tree["group"]["data"]
+    assert (data.name, data.parent, data.file) == ("/group/data", tree["group"], tree)
+    assert data == tree["soft/data"] == tree["group"]["/group//data"] != tree["group"]
+    assert len({data, tree[b"group/data"], tree[data.ref]}) == 1
+    assert repr(data.parent) == '<HDF5 group "/group" (1 members)>'
+    assert repr(tree["type"]) == '<HDF5 named type "type" (dtype <f4)>'
+
+
+def test_anonymous_group(file):
+    group = file.create_group(None)
+    assert group.name is None and not len(file)
+    with pytest.raises(ValueError, match="anonymous"):
+        group.parent
+    file["named"] = group
+    assert file["named"] == group
+
+
+@pytest.mark.parametrize("duplicate", [pickle.dumps, copy.copy, copy.deepcopy])
+def test_objects_cannot_be_pickled(tree, duplicate):
+    for name in ("/", "group/data", "type"):
+        with pytest.raises(TypeError, match="cannot be pickled"):
+            duplicate(tree[name])
+
+
+def test_membership_agrees_with_h5py(tree, path):
+    names = ["", ".", "/", "//", "group/", "group/./data", "group/..", "group/data/x", "soft/data"]
+    names += ["dangling", "dangling/x", "external", "external/x", "no/such", b"/type"]
+    ours = [name in tree for name in names]
+    tree.close()
+    with h5py.File(path) as oracle:
+        assert ours == [name in oracle for name in names]
+
+
+def test_views(tree):
+    names = ["dangling", "external", "group", "soft", "type"]
+    values = [None, None, tree["group"], tree["group"], tree["type"]]
+    keys = tree.keys()
+    assert repr(keys) == f"<KeysViewHDF5 {names}>"
+    assert list(tree.items()) == list(zip(names, values, strict=True))
+    assert list(reversed(tree.values())) == values[::-1]
+    assert next(reversed(tree.items())) == ("type", tree["type"])
+    assert tree["type"] in tree.values() and ("soft", tree["group"]) in tree.items()
+    tree.clear()
+    assert list(keys) == [] and tree, "an empty group is still true"
+
+
+def test_names_in_any_script(file, path):
+    for name in ("größe/数据", b"\xff\xfe"):
+        file.create_group(name)
+    assert list(file) == ["größe", b"\xff\xfe"]
+    assert file[b"\xff\xfe"].name == b"/\xff\xfe"
+    assert file.id.links.get_info("größe/数据".encode()).cset == h5bind.h5t.CSET_UTF8
+    file.close()
+    with h5py.File(path) as oracle:
+        assert list(oracle["größe"]) == ["数据"]
+
+
+@pytest.mark.parametrize("by_default", [False, True])
+@pytest.mark.parametrize("in_root", [False, True])
+def test_order_of_members_agrees_with_h5py(tmp_path, monkeypatch, in_root, by_default):
+    def orders(library):
+        monkeypatch.setattr(library.get_config(), "track_order", by_default)
+        with library.File(tmp_path / library.__name__, "w", track_order=in_root) as file:
+            for name in "ba":
+                file.create_group(f"z/groups/{name}")
+                file.create_dataset(f"y/created/{name}", data=1)
+                file[f"x/assigned/{name}"] = 1
+            groups = ["/", "z/groups", "y/created", "x/assigned"]
+            return [(list(file[name]), list(reversed(file[name]))) for name in groups], list(file)
+
+    assert orders(h5bind) == orders(h5py)
+
+
+def test_get_class_and_link(tree):
+    assert [tree.get(name, getclass=True) for name in ("soft", "group/data", "type", "/")] == [
+        Group,
+        Dataset,
+        Datatype,
+        Group,
+    ]
+    kinds = [tree.get(name, getclass=True, getlink=True) for name in tree]
+    assert kinds == [SoftLink, ExternalLink, HardLink, SoftLink, HardLink]
+    assert tree.get("dangling", getlink=True).path == "/nowhere"
+    link = pickle.loads(pickle.dumps(tree.get("external", getlink=True)))
+    assert (link.filename, link.path) == ("absent.h5", "/data")
+    for options in ({}, {"getclass": True}, {"getlink": True}):
+        assert tree.get("no/such", 7, **options) == 7
+    with pytest.raises(RuntimeError, match="soft link to '/nowhere'"):
+        tree.get("dangling", getclass=True)
+
+
+def test_a_link_target_that_is_not_utf8(file):
+    group = file.create_group(b"\xff")
+    file["link"] = SoftLink(b"/\xff")
+    file["again"] = file.get("link", getlink=True)
+    assert file["again"] == group
+
+
+def test_external_link(file, tmp_path):
+    with File(tmp_path / "другой.h5", "w") as other:
+        other.create_group("there")
+    file["link"] = ExternalLink(tmp_path / "другой.h5", "there")
+    assert file.get("link", elink_mode="r", elink_locking=False).file.mode == "r"
+    assert file.get("link/nothing", getlink=True, elink_mode="r") is None
+    file["link/new/data"] = [1, 2]
+    file.close()
+    with h5py.File(tmp_path / "другой.h5") as oracle:
+        assert oracle["there/new/data"][:].tolist() == [1, 2]
+
+
+def test_require(tree):
+    data = tree["group/data"]
+    assert tree.require_group("group") == tree["group"]
+    assert tree.require_group("a/b") == tree["a/b"]
+    assert tree.require_dataset("group/data", (2, 3), "i2") == data
+    assert tree.require_dataset("group/data", (1, 3), "i8", True, maxshape=(2, 3)) == data
+    assert tree.require_dataset("new", 4, "f4", chunks=(2,)).chunks == (2,)
+    again = tree.require_dataset("new", 4, tree["type"], rdcc_nslots=13)
+    assert again.id.get_access_plist().get_chunk_cache()[0] == 13
+
+
+@pytest.mark.parametrize(
+    ("args", "options", "message"),
+    [
+        (("group", (2, 3), "i8"), {}, r"Incompatible object \(Group\)"),
+        (("group/data", (3, 2), "i8"), {}, "Shapes do not match"),
+        (("group/data", (3, 2), "i8"), {"maxshape": (None, 2)}, "Max shapes do not match"),
+        (("group/data", (2, 3), "f8"), {}, "cannot be safely cast"),
+        (("group/data", (2, 3), "i2"), {"exact": True}, "do not exactly match"),
+    ],
+)
+def test_require_dataset_refuses(tree, args, options, message):
+    with pytest.raises(TypeError, match=f"{message}.*test.h5"):
+        tree.require_dataset(*args, **options)
+
+
+def test_create_dataset_like(file):
+    options = {"chunks": (2,), "maxshape": (None,), "shuffle": True, "fillvalue": 9}
+    options |= {"compression": "gzip", "compression_opts": 7}
+    model = file.create_dataset("model", data=np.arange(4, dtype="u2"), **options)
+    like = file.create_dataset_like("like", model)
+    assert {key: getattr(like, key) for key in options} == options
+    assert like.dtype == "u2" and like[:].tolist() == [9] * 4
+    other = file.create_dataset_like("other", model, shape=(6,), compression="lzf")
+    assert (other.shape, other.compression) == ((6,), "lzf")
+
+
+def test_move(tree):
+    tree.move("group/data", "new/place")
+    tree.move("dangling", "new/link")
+    tree.move("type", "type")
+    assert tree["new/place"].shape == (2, 3) and not len(tree["group"])
+    assert tree.get("new/link", getlink=True).path == "/nowhere"
+
+
+@pytest.mark.parametrize("dest", ["group/x", "/group/a/b", "soft/x"])
+def test_a_group_cannot_be_moved_into_itself(tree, dest):
+    before = all_links(tree)
+    with pytest.raises(ValueError, match="would be lost"):
+        tree.move("group", dest)
+    assert all_links(tree) == before
+
+
+def test_copy(tree, tmp_path):
+    tree["group"].attrs["note"] = 1
+    tree["group/sub/deep"] = 1
+    tree["group/link"] = SoftLink("/type")
+    with File(tmp_path / "other.h5", "w") as other:
+        tree.copy("group", other)
+        tree.copy(tree["group"], other, "a/b", shallow=True, expand_soft=True, without_attrs=True)
+        other.copy(tree["group/data"], "data")
+        assert all_links(other["group"]) == all_links(tree["group"])
+        assert dict(other["group"].attrs) == {"note": 1} and not len(other["a/b"].attrs)
+        assert all_links(other["a/b"]) == ["data", "link", "sub"]
+        assert other.get("a/b/link", getclass=True, getlink=True) is HardLink
+        np.testing.assert_array_equal(other["data"], tree["group/data"])
+
+
+def test_region_references(tree):
+    data = tree["group/data"]
+    reference = data.regionref[:, 1:]
+    assert tree[reference] == data
+    assert (data.regionref.shape(reference), data.regionref.selection(reference)) == (
+        (2, 3),
+        (2, 2),
+    )
+    assert data[reference].tolist() == [[1, 2], [4, 5]]
+    with pytest.raises(TypeError, match="only be made to datasets"):
+        tree.regionref[0]
+    with pytest.raises(ValueError, match="null"):
+        tree[h5bind.Reference()]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("gruop/data", "object 'gruop' doesn't exist; did you mean 'group'"),
+        ("/group/Date", "object 'Date' doesn't exist in '/group'; did you mean 'data'"),
+        ("zebra", r"object 'zebra' doesn't exist\)"),
+        ("group/data/x", "'group/data' is a dataset, not a group"),
+        ("dangling/x", "'dangling' is a soft link to '/nowhere', which doesn't exist"),
+        ("external", "external link to '/data' in file 'absent.h5'"),
+        ("", "the name is empty"),
+    ],
+)
+def test_a_missing_name_is_explained(tree, name, message):
+    with pytest.raises(KeyError, match=f"Unable to open object.*test.h5.*{message}"):
+        tree[name]
+    assert tree.get(name) is None
+
+
+def test_a_typo_in_a_large_group(file):
+    for number in range(1000):
+        file[f"item{number}"] = SoftLink("/")
+    file.create_group("temperature")
+    with pytest.raises(KeyError, match="did you mean 'temperature'"):
+        file["temperatrue"]
+    with pytest.raises(KeyError, match="Unable to delete.*did you mean 'temperature'"):
+        del file["Temperature"]
+
+
+CHANGES = {
+    "group": (lambda f, name: f.create_group(name), ValueError, ValueError),
+    "dataset": (lambda f, name: f.create_dataset(name, data=1), ValueError, ValueError),
+    "array": (lambda f, name: f.update({name: [1]}), OSError, ValueError),
+    "hard": (lambda f, name: f.update({name: f["group"]}), OSError, OSError),
+    "soft": (lambda f, name: f.update({name: SoftLink("/")}), OSError, OSError),
+    "external": (lambda f, n: f.update({n: ExternalLink("a", "b")}), RuntimeError, RuntimeError),
+    "dtype": (lambda f, name: f.update({name: np.dtype("i2")}), KeyError, KeyError),
+    "move": (lambda f, name: f.move("type", name), ValueError, ValueError),
+    "copy": (lambda f, name: f.copy("type", name), RuntimeError, RuntimeError),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("group/data", "name already exists"),
+        ("dangling", "name already exists"),
+        ("group/data/x/y", "is a dataset, not a group"),
+        ("dangling/x", "soft link to '/nowhere'"),
+    ],
+)
+def test_a_name_that_cannot_be_used(tree, change, name, message):
+    make, kind, _ = CHANGES[change]
+    before = all_links(tree)
+    with pytest.raises(kind, match=f"{name}.*test.h5.*{message}"):
+        make(tree, name)
+    assert all_links(tree) == before
+
+
+@pytest.mark.parametrize("name", ["new", "a/b/new"])
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_in_mode_r(tree, path, change, name):
+    make, _, kind = CHANGES[change]
+    tree.close()
+    before = path.read_bytes()
+    with File(path) as file, pytest.raises(kind, match="test.h5.*mode 'r'"):
+        make(file, name)
+    assert path.read_bytes() == before
+
+
+def test_other_changes_in_mode_r(tree, path):
+    tree.close()
+    with File(path) as file:
+        with pytest.raises(KeyError, match="mode 'r'"):
+            del file["group"]
+        with pytest.raises(ValueError, match="mode 'r'"):
+            file.create_group(None)
+        assert "group" in file
+
+
+def test_a_failed_creation_leaves_no_groups(file):
+    with File.in_memory() as other:
+        with pytest.raises(OSError, match="interfile"):
+            file["a/b/link"] = other
+    with pytest.raises(TypeError):
+        file["a/b/data"] = object()
+    with pytest.raises(ValueError):
+        file.create_dataset("a/b/data", (2,), "f4", chunks=(4,))
+    with pytest.raises(OSError):
+        file["a/b/link"] = SoftLink("")
+    with pytest.raises(RuntimeError, match="doesn't exist"):
+        file.copy("absent", "a/b/copy")
+    with pytest.raises(ValueError, match="doesn't exist"):
+        file.move("absent", "a/b/moved")
+    assert not len(file)
+
+
+def test_a_closed_file(tree):
+    group = tree["group"]
+    tree.close()
+    assert "data" not in group and group.get("data") is None
+    with pytest.raises(KeyError, match="closed"):
+        group["data"]
+    for use in (len, list, lambda g: g.create_group("x"), lambda g: g.visit(print)):
+        with pytest.raises(ValueError, match="closed"):
+            use(group)
+
+
+@pytest.mark.parametrize("name", [3, None, ("a",)])
+def test_names_of_other_types(file, name):
+    for use in (file.__getitem__, file.get, file.__contains__, file.__delitem__):
+        with pytest.raises(TypeError, match="bytes"):
+            use(name)
