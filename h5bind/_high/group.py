@@ -13,14 +13,13 @@ from h5bind._core.errors import describe_object
 from h5bind._core.lock import library_lock
 from h5bind._core.names import decode_name, encode_name
 from h5bind._core.references import Reference
-from h5bind._high import creation, file_options, links, paths
+from h5bind._high import creation, file_options, links, paths, walk
 from h5bind._high.base import HLObject
 from h5bind._high.dataset import Dataset
 from h5bind._high.datatype import Datatype
 from h5bind._high.links import ExternalLink, Link, SoftLink, create_linked
 from h5bind._high.mapping import NameMapping
 from h5bind._high.vds import VirtualLayout
-from h5bind._high.walk import walk
 from h5bind._low import h5d, h5g, h5i, h5o, h5p, h5r, h5t
 
 _Result = TypeVar("_Result")
@@ -106,10 +105,10 @@ class Group(HLObject, NameMapping):
 
     def __iter__(self) -> Iterator[Any]:
         """Iterate over the names: in order of creation if that is tracked, otherwise sorted."""
-        return iter(self._open_id("list")._names())
+        return iter(self._open_id("list")._names(decode=True))
 
     def __reversed__(self) -> Iterator[Any]:
-        return iter(self._open_id("list")._names(reverse=True))
+        return iter(self._open_id("list")._names(reverse=True, decode=True))
 
     def _open_id(self, action: str) -> h5g.GroupID:
         group: h5g.GroupID = self.id
@@ -385,32 +384,30 @@ class Group(HLObject, NameMapping):
         Soft and external links are passed over. The first result other than None ends the walk
         and is returned.
         """
-        for _, _, path, _ in walk(self._open_id("visit"), every_link=False):
-            if (result := func(decode_name(path))) is not None:
+        for path, _ in walk.objects(self._open_id("visit"), opened=False):
+            if (result := func(path)) is not None:
                 return result
         return None
 
     def visititems(self, func: Callable[[Any, Any], _Result | None]) -> _Result | None:
         """Like `visit`, but call `func(path, object)`."""
         plain = type(self).__getitem__ is _PLAIN_GETITEM
-        for group, name, stored, _ in walk(self._open_id("visit"), every_link=False):
-            path = decode_name(stored)
-            obj = _wrap(h5o.open(group, name)) if plain else self[path]
-            if (result := func(path, obj)) is not None:
+        for path, oid in walk.objects(self._open_id("visit"), opened=plain):
+            if (result := func(path, _wrap(oid) if plain else self[path])) is not None:
                 return result
         return None
 
     def visit_links(self, func: Callable[[Any], _Result | None]) -> _Result | None:
         """Like `visit`, but once for each link of any kind."""
-        for _, _, path, _ in walk(self._open_id("visit"), every_link=True):
-            if (result := func(decode_name(path))) is not None:
+        for path, _ in walk.links(self._open_id("visit")):
+            if (result := func(path)) is not None:
                 return result
         return None
 
     def visititems_links(self, func: Callable[[Any, Link], _Result | None]) -> _Result | None:
         """Like `visit_links`, but call `func(path, link)`."""
-        for group, name, path, kind in walk(self._open_id("visit"), every_link=True):
-            if (result := func(decode_name(path), links.read_link(group, name, kind))) is not None:
+        for path, link in walk.links(self._open_id("visit")):
+            if (result := func(path, link)) is not None:
                 return result
         return None
 
@@ -428,14 +425,8 @@ def _wrap(oid: Any) -> HLObject:
 
 
 def _open(group: h5g.GroupID, name: Any, lapl: h5p.PropLAID | None = None) -> HLObject:
-    if isinstance(name, str | bytes):
-        try:
-            return _wrap(h5o.open(group, encode_name(name), lapl))
-        except (OSError, RuntimeError, ValueError) as error:
-            # Versions of libhdf5 class these two differently.
-            if group and name:
-                raise
-            raise KeyError(*error.args) from None
+    if isinstance(name, (str, bytes)):
+        return _wrap(h5o.open(group, name, lapl))
     if not isinstance(name, Reference):
         raise TypeError(f"Accessing a group is done with bytes or str, not {type(name)}")
     oid = h5r.dereference(name, group)
