@@ -73,9 +73,8 @@ def failure(
     original: BaseException | None = None,
 ) -> Exception:
     """Build the error for an `action` on `path` in `group`, keeping libhdf5's stack."""
-    subject = action if path is None else f"{action} {quoted(path)}"
-    place = f" under {describe_object(group)}" if group else ""
-    error = kind(f"Unable to {subject}{place} ({cause})")
+    subject = " ".join(filter(None, [action, describe_object(group, path)]))
+    error = kind(f"Unable to {subject} ({cause})")
     vars(error)["hdf5_stack"] = getattr(original, "hdf5_stack", ())
     return error
 
