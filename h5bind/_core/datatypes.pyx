@@ -90,7 +90,7 @@ cdef hid_t number_type(object dtype) except -1:
 cdef hid_t enum_type(object dtype, object members) except -1:
     limits = np.iinfo(dtype)
     cdef list encoded = []
-    for name in sorted(members, key=encode_name):
+    for name in sorted(members, key=lambda name: encode_name(name)):
         value = min(max(int(members[name]), limits.min), limits.max)
         if value != members[name]:
             raise OverflowError(f"The enum value {name!r}: {members[name]} does not fit {dtype}")
