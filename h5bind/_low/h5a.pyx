@@ -253,7 +253,7 @@ def iterate(
 
     The first result that is not None ends the iteration and is returned.
     """
-    cdef Visitor visitor = new_visitor(func, info)
+    cdef Visitor visitor = new_visitor(loc, func, info)
     cdef hsize_t position = index
     if index < 0:
         raise ValueError(f"The starting index cannot be negative, got {index}")

@@ -43,11 +43,13 @@ from h5bind._libhdf5.H5D cimport (
     H5D_VDS_FIRST_MISSING,
     H5D_VDS_LAST_AVAILABLE,
     H5D_VIRTUAL,
+    H5D_chunk_index_t,
     H5D_space_status_t,
     H5Dcreate2,
     H5Dcreate_anon,
     H5Dflush,
     H5Dget_access_plist,
+    H5Dget_chunk_index_type,
     H5Dget_create_plist,
     H5Dget_offset,
     H5Dget_space,
@@ -333,7 +335,13 @@ cdef class DatasetID(ObjectID):
         cdef hsize_t origin[H5S_MAX_RANK]
         cdef Py_ssize_t size = 0
         cdef Py_buffer view
+        cdef H5D_chunk_index_t kind
         with lock:
+            # This call is the cheapest that fails for a dataset without chunks.
+            check_as(
+                H5Dget_chunk_index_type(self.hid, &kind),
+                RuntimeError, "read a chunk of", self.hid, None,
+            )
             if parse_origin(self.hid, offsets, origin):
                 before_library_read(self.hid)
                 size = stored_size(self.hid, origin)
@@ -383,7 +391,7 @@ cdef class DatasetID(ObjectID):
 
         The first result that is not None ends the iteration and is returned.
         """
-        cdef Visitor visitor = new_visitor(func)
+        cdef Visitor visitor = new_visitor(self, func)
         with lock:
             before_library_read(self.hid)
             visit_chunks(self.hid, or_default(dxpl), visitor)

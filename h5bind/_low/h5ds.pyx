@@ -120,7 +120,7 @@ def iterate(DatasetID dset not None, unsigned dim, func, int startidx=0):
     The first result that is not None ends the iteration and is returned.
     """
     cdef str action = "iterate over dimension scales"
-    cdef Visitor visitor = new_visitor(func)
+    cdef Visitor visitor = new_visitor(dset, func)
     if startidx < 0:
         raise ValueError(f"The starting index cannot be negative, got {startidx}")
     with lock:

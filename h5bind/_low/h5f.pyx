@@ -4,8 +4,8 @@ from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 
 from h5bind._core.coherence cimport after_mode_change, before_file_access, before_new_datasets
-from h5bind._core.errors cimport check, check_as, check_at
-from h5bind._core.identifiers cimport ObjectID, or_default, release, take
+from h5bind._core.errors cimport check, check_as, check_at, describe
+from h5bind._core.identifiers cimport ObjectID, force_close, or_default, release, take
 from h5bind._core.lock cimport lock
 from h5bind._core.names cimport encode_name
 from h5bind._libhdf5.H5 cimport herr_t, hsize_t
@@ -77,7 +77,6 @@ from h5bind._libhdf5.H5I cimport (
     H5I_ATTR,
     H5I_FILE,
     H5I_type_t,
-    H5Iget_ref,
     H5Iget_type,
     H5Iinc_ref,
     H5Iis_valid,
@@ -92,6 +91,7 @@ from h5bind._libhdf5.H5P cimport (
     H5Pset_fapl_core,
     H5Pset_file_image,
 )
+from h5bind._low._callbacks cimport under_iteration
 from h5bind._low.h5a cimport AttrID
 from h5bind._low.h5ac cimport CacheConfig
 from h5bind._low.h5g cimport GroupID
@@ -170,21 +170,21 @@ cdef class FileID(GroupID):
             file = self.hid
             if file <= 0 or H5Iis_valid(file) <= 0:
                 return
+            if under_iteration and {file, *local_objects(file)}.intersection(under_iteration):
+                raise RuntimeError(f"Unable to close {describe(file)} during an iteration over it")
             try:
                 before_file_access(file)
             except BaseException as error:
                 failures.append(error)
             try:
-                identifiers = open_identifiers(file, (H5F_OBJ_ALL & ~H5F_OBJ_FILE) | H5F_OBJ_LOCAL)
+                identifiers = local_objects(file)
             except BaseException as error:
                 failures.append(error)
-            self.hid = 0
             for identifier in (*identifiers, file):
-                for _ in range(H5Iget_ref(identifier)):
-                    try:
-                        release(identifier)
-                    except BaseException as error:
-                        failures.append(error)
+                try:
+                    force_close(identifier)
+                except BaseException as error:
+                    failures.append(error)
         if failures:
             raise failures[0]
 
@@ -458,6 +458,10 @@ cdef list open_identifiers(hid_t file, unsigned types):
     cdef hid_t *found = <hid_t *><char *>memory
     total = check(H5Fget_obj_ids(file, types, total, found))
     return [found[index] for index in range(total)]
+
+
+cdef list local_objects(hid_t file):
+    return open_identifiers(file, (H5F_OBJ_ALL & ~H5F_OBJ_FILE) | H5F_OBJ_LOCAL)
 
 
 cdef object share_open(hid_t identifier):

@@ -275,7 +275,7 @@ def iterate(GroupID loc not None, func, long long startidx=0, *, obj_name=b"."):
 
     The first result that is not None ends the iteration and is returned.
     """
-    cdef Visitor visitor = new_visitor(func)
+    cdef Visitor visitor = new_visitor(loc, func)
     cdef bytes start = encode_name(obj_name)
     cdef hsize_t position = startidx
     if startidx < 0:

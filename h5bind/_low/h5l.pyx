@@ -148,7 +148,7 @@ cdef class LinkProxy:
 
         The first result that is true ends the visit. The last result is returned.
         """
-        cdef Visitor visitor = new_visitor(func, info, True)
+        cdef Visitor visitor = new_visitor(self.group, func, info, True)
         cdef bytes start = encode_name(obj_name)
         with lock:
             check_as(
@@ -168,7 +168,7 @@ cdef class LinkProxy:
 
         Returns the last result and the index at which to go on.
         """
-        cdef Visitor visitor = new_visitor(func, info, True)
+        cdef Visitor visitor = new_visitor(self.group, func, info, True)
         cdef bytes start = encode_name(obj_name)
         with lock:
             iterate_links(self.group.hid, start, idx_type, order, &idx, visitor, or_default(lapl))

@@ -204,7 +204,7 @@ def visit(
 
     The first result that is not None ends the visit and is returned.
     """
-    cdef Visitor visitor = new_visitor(func, info)
+    cdef Visitor visitor = new_visitor(loc, func, info)
     cdef bytes start = encode_name(obj_name)
     with lock:
         if info:
