@@ -48,6 +48,9 @@ def supply(h5py_folder: str) -> None:
     # The tests check most indices twice, the second time through this.
     dataset: Any = h5bind.Dataset
     dataset._fast_reader = property(lambda self: SimpleNamespace(read=self.__getitem__))
+    config: Any = type(h5bind.get_config())
+    config._r_name = property(lambda self: self.complex_names[0].encode())
+    config._i_name = property(lambda self: self.complex_names[1].encode())
 
     source = os.path.join(h5py_folder, "tests", "__init__.py")
     spec = importlib.util.spec_from_file_location("h5py.tests", source)
