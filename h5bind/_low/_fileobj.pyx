@@ -9,7 +9,7 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from cpython.object cimport PyObject
 from cpython.pylifecycle cimport Py_AtExit
-from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.ref cimport Py_XDECREF, Py_XINCREF
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
@@ -199,6 +199,7 @@ ctypedef struct Settings:
 ctypedef struct OpenFile:
     H5FD_t public_part
     PyObject *stream
+    Settings settings  # borrowed from the stream
     haddr_t allocated
     haddr_t length
     bint writable
@@ -208,42 +209,40 @@ cdef inline Stream stream_of(const H5FD_t *file):
     return <Stream>(<OpenFile *>file).stream
 
 
-cdef void *new_settings(PyObject *fileobj, PyObject *name) noexcept:
+# A `with gil` block makes Cython take the GIL on every path through its function. So callbacks that
+# may run after Python has ended do their work in separate functions.
+
+cdef void *new_settings(PyObject *fileobj, PyObject *name) noexcept nogil:
     cdef Settings *settings = <Settings *>calloc(1, sizeof(Settings))
-    if settings != NULL and fileobj != NULL:
-        settings.fileobj = fileobj
-        Py_INCREF(<object>fileobj)
-        if name != NULL:
-            settings.name = name
-            Py_INCREF(<object>name)
+    if settings != NULL and not python_has_ended:
+        settings.fileobj = keep(fileobj)
+        settings.name = keep(name)
     return settings
 
 
-cdef void *settings_of(Stream stream) noexcept:
-    return new_settings(<PyObject *>stream.fileobj, <PyObject *>stream.name)
+cdef PyObject *keep(PyObject *reference) noexcept with gil:
+    Py_XINCREF(reference)
+    return reference
 
 
-cdef void *get_settings(H5FD_t *file) noexcept nogil:
-    if python_has_ended:
-        return calloc(1, sizeof(Settings))
-    with gil:
-        return settings_of(stream_of(file))
-
-
-cdef void *copy_settings(const void *info) noexcept nogil:
-    if python_has_ended:
-        return calloc(1, sizeof(Settings))
-    with gil:
-        return new_settings((<Settings *>info).fileobj, (<Settings *>info).name)
+cdef void drop(PyObject *reference) noexcept with gil:
+    Py_XDECREF(reference)
 
 
 cdef herr_t free_settings(void *info) noexcept nogil:
     if not python_has_ended:
-        with gil:
-            Py_XDECREF((<Settings *>info).fileobj)
-            Py_XDECREF((<Settings *>info).name)
+        drop((<Settings *>info).fileobj)
+        drop((<Settings *>info).name)
     free(info)
     return 0
+
+
+cdef void *copy_settings(const void *info) noexcept nogil:
+    return new_settings((<Settings *>info).fileobj, (<Settings *>info).name)
+
+
+cdef void *get_settings(H5FD_t *file) noexcept nogil:
+    return copy_settings(&(<OpenFile *>file).settings)
 
 
 cdef H5FD_t *open_file(
@@ -269,8 +268,8 @@ cdef H5FD_t *open_file(
     except BaseException as error:
         park(error)
         return NULL
-    Py_INCREF(stream)
-    file.stream = <PyObject *>stream
+    file.stream = keep(<PyObject *>stream)
+    file.settings = Settings(<PyObject *>stream.fileobj, <PyObject *>stream.name)
     file.length = stream.stored
     file.writable = flags & H5F_ACC_RDWR != 0
     open_for_writing += file.writable
@@ -280,10 +279,9 @@ cdef H5FD_t *open_file(
 cdef herr_t close_file(H5FD_t *file) noexcept nogil:
     global open_for_writing
     flush_file(file, 0, True)
+    open_for_writing -= (<OpenFile *>file).writable
     if not python_has_ended:
-        with gil:
-            open_for_writing -= (<OpenFile *>file).writable
-            Py_XDECREF((<OpenFile *>file).stream)
+        drop((<OpenFile *>file).stream)
     free(file)
     return 0
 
@@ -304,35 +302,46 @@ cdef haddr_t get_length(const H5FD_t *file, H5FD_mem_t _kind) noexcept nogil:
 cdef herr_t read_file(
     H5FD_t *file, H5FD_mem_t _kind, hid_t _dxpl, haddr_t address, size_t size, void *buffer
 ) noexcept nogil:
-    if python_has_ended:
-        return -1
-    with gil:
-        try:
-            return stream_of(file).read(address, size, <char *>buffer)
-        except BaseException as error:
-            park(error)
-            return -1
+    return -1 if python_has_ended else try_read(file, address, size, <char *>buffer)
 
 
 cdef herr_t write_file(
     H5FD_t *file, H5FD_mem_t kind, hid_t _dxpl, haddr_t address, size_t size, const void *buffer
 ) noexcept nogil:
     (<OpenFile *>file).length = max((<OpenFile *>file).length, address + size)
-    if python_has_ended:
-        return 0
-    with gil:
-        return write_or_hold(stream_of(file), kind == H5FD_MEM_DRAW, address, size, <char *>buffer)
+    return 0 if python_has_ended else try_write(file, kind, address, size, <const char *>buffer)
 
 
-cdef herr_t write_or_hold(
-    Stream stream, bint is_data, haddr_t address, size_t size, const char *source
-) noexcept:
+cdef herr_t truncate_file(H5FD_t *file, hid_t _dxpl, hbool_t _closing) noexcept nogil:
+    if (<OpenFile *>file).writable and not python_has_ended:
+        try_resize(<OpenFile *>file)
+    return 0
+
+
+cdef herr_t flush_file(H5FD_t *file, hid_t _dxpl, hbool_t _closing) noexcept nogil:
+    if not python_has_ended:
+        try_flush(file)
+    return 0
+
+
+cdef herr_t try_read(H5FD_t *file, haddr_t address, size_t size, char *target) noexcept with gil:
+    try:
+        return stream_of(file).read(address, size, target)
+    except BaseException as error:
+        park(error)
+        return -1
+
+
+cdef herr_t try_write(
+    H5FD_t *file, H5FD_mem_t kind, haddr_t address, size_t size, const char *source
+) noexcept with gil:
+    cdef Stream stream = stream_of(file)
     try:
         stream.write_held()
         return stream.write(address, size, source)
     except BaseException as error:
         park(error)
-    if is_data and stream.held_bytes + size > MAX_HELD:
+    if kind == H5FD_MEM_DRAW and stream.held_bytes + size > MAX_HELD:
         return -1
     try:
         return stream.hold(address, size, source)
@@ -340,26 +349,19 @@ cdef herr_t write_or_hold(
         return -1
 
 
-cdef herr_t truncate_file(H5FD_t *file, hid_t _dxpl, hbool_t _closing) noexcept nogil:
-    cdef OpenFile *opened = <OpenFile *>file
-    if opened.writable and not python_has_ended:
-        with gil:
-            try:
-                stream_of(file).resize(opened.allocated)
-                opened.length = opened.allocated
-            except BaseException as error:
-                park(error)
-    return 0
+cdef void try_resize(OpenFile *file) noexcept with gil:
+    try:
+        stream_of(&file.public_part).resize(file.allocated)
+        file.length = file.allocated
+    except BaseException as error:
+        park(error)
 
 
-cdef herr_t flush_file(H5FD_t *file, hid_t _dxpl, hbool_t _closing) noexcept nogil:
-    if not python_has_ended:
-        with gil:
-            try:
-                stream_of(file).flush()
-            except BaseException as error:
-                park(error)
-    return 0
+cdef void try_flush(H5FD_t *file) noexcept with gil:
+    try:
+        stream_of(file).flush()
+    except BaseException as error:
+        park(error)
 
 
 cdef void note_end_of_python() noexcept nogil:

@@ -1,5 +1,7 @@
 """Dataspaces (H5S): the extent of an array, and a selection in it."""
 
+from libc.string cimport memset
+
 from h5bind._core.errors cimport check
 from h5bind._core.identifiers cimport constant, take
 from h5bind._core.lock cimport lock
@@ -227,6 +229,9 @@ cdef class SpaceID(ObjectID):
         cdef hsize_t counts[H5S_MAX_RANK]
         cdef hsize_t strides[H5S_MAX_RANK]
         cdef hsize_t blocks[H5S_MAX_RANK]
+        cdef hsize_t *given_strides = NULL
+        cdef hsize_t *given_blocks = NULL
+        cdef SpaceID target = self
         cdef int rank
         with lock:
             rank = rank_of(self.hid)
@@ -234,24 +239,28 @@ cdef class SpaceID(ObjectID):
             fill_sizes(count, counts, "count", rank)
             if stride is not None:
                 fill_sizes(stride, strides, "stride", rank)
+                given_strides = strides
             if block is not None:
                 fill_sizes(block, blocks, "block", rank)
+                given_blocks = blocks
+            if adds_elements(op) and has_blocks(self.hid) and reaches(self.hid, starts[0]):
+                target = create_simple(self.shape)
             check(H5S.H5Sselect_hyperslab(
-                self.hid,
-                <H5S_seloper_t>op,
+                target.hid,
+                <H5S_seloper_t>op if target is self else H5S.H5S_SELECT_SET,
                 starts,
-                NULL if stride is None else &strides[0],
+                given_strides,
                 counts,
-                NULL if block is None else &blocks[0],
+                given_blocks,
             ))
+            if target is not self and H5S.H5Sget_select_npoints(target.hid) != 0:
+                unite(self.hid, op, target.hid)
 
     def combine_select(self, SpaceID space2 not None, int op=H5S.H5S_SELECT_OR):
         """Return a new dataspace in which both hyperslab selections are combined by `op`."""
-        cdef hid_t combined
-        with lock:
-            require_same_rank(self.hid, space2.hid)
-            combined = check(H5S.H5Scombine_select(self.hid, <H5S_seloper_t>op, space2.hid))
-            return take(SpaceID, combined)
+        combined = self.copy()  # H5Scombine_select can crash in 1.10
+        combined.modify_select(space2, op)
+        return combined
 
     def modify_select(self, SpaceID space2 not None, int op=H5S.H5S_SELECT_OR):
         """Like `combine_select`, but change this dataspace."""
@@ -259,7 +268,10 @@ cdef class SpaceID(ObjectID):
             require_same_rank(self.hid, space2.hid)
             if space2.hid == self.hid:  # libhdf5 frees the first selection as it goes
                 space2 = self.copy()
-            check(H5S.H5Smodify_select(self.hid, <H5S_seloper_t>op, space2.hid))
+            if adds_elements(op):
+                unite(self.hid, op, space2.hid)
+            else:
+                check(H5S.H5Smodify_select(self.hid, <H5S_seloper_t>op, space2.hid))
 
     def get_select_hyper_nblocks(self):
         """Return the number of blocks in a hyperslab selection."""
@@ -333,7 +345,7 @@ cdef int require_same_rank(hid_t first, hid_t second) except -1:
 
 cdef int copy_extent(hid_t target, hid_t source) except -1:
     cdef hssize_t zeros[H5S_MAX_RANK]
-    cdef int axis, rank = rank_of(source)
+    cdef int rank = rank_of(source)
     cdef bint new_rank = rank != rank_of(target)
     if target == source:
         return 0
@@ -342,7 +354,59 @@ cdef int copy_extent(hid_t target, hid_t source) except -1:
         check(H5S.H5Sselect_all(target))
     check(H5S.H5Sextent_copy(target, source))
     if new_rank and rank > 0:
-        for axis in range(rank):
-            zeros[axis] = 0
+        memset(zeros, 0, sizeof(zeros))
         check(H5S.H5Soffset_simple(target, zeros))
+    return 0
+
+
+cdef inline bint adds_elements(int op) noexcept:
+    return op == H5S.H5S_SELECT_OR or op == H5S.H5S_SELECT_XOR
+
+
+cdef bint has_blocks(hid_t space) noexcept:
+    """Whether the selection is of hyperslabs, and neither empty nor unlimited."""
+    return (
+        H5S.H5Sget_select_type(space) == H5S.H5S_SEL_HYPERSLABS
+        and H5S.H5Sget_select_npoints(space) > 0
+    )
+
+
+cdef bint reaches(hid_t space, hsize_t row) noexcept:
+    cdef hsize_t first[H5S_MAX_RANK]
+    cdef hsize_t last[H5S_MAX_RANK]
+    return H5S.H5Sget_select_bounds(space, first, last) < 0 or last[0] >= row
+
+
+cdef int unite(hid_t space, int op, hid_t other) except -1:
+    """Add another hyperslab selection, by SELECT_OR or SELECT_XOR.
+
+    Where the two interleave or overlap, libhdf5 (up to 2.2 at least) gets the list of blocks right
+    but may sum it up as a wrong regular pattern, which it then goes by. Taking the complement in a
+    box twice makes it drop that pattern.
+    """
+    cdef hsize_t origin[H5S_MAX_RANK]
+    cdef hsize_t box[H5S_MAX_RANK]
+    cdef bint bounded = has_blocks(space) and has_blocks(other)
+    memset(origin, 0, sizeof(origin))
+    memset(box, 0, sizeof(box))
+    if bounded:
+        enclose(space, box)
+        enclose(other, box)
+    check(H5S.H5Smodify_select(space, <H5S_seloper_t>op, other))
+    if bounded and has_blocks(space) and check(H5S.H5Sis_regular_hyperslab(space)):
+        for _ in range(2):
+            check(H5S.H5Sselect_hyperslab(space, H5S.H5S_SELECT_NOTA, origin, NULL, box, NULL))
+    return 0
+
+
+cdef int enclose(hid_t space, hsize_t *box) except -1:
+    """Widen a box to hold a selection, with a margin that keeps the complement from being empty."""
+    cdef hsize_t first[H5S_MAX_RANK]
+    cdef hsize_t last[H5S_MAX_RANK]
+    cdef int axis
+    cdef SpaceID unshifted = take(SpaceID, check(H5S.H5Scopy(space)))
+    unshifted.offset_simple()
+    check(H5S.H5Sget_select_bounds(unshifted.hid, first, last))
+    for axis in range(rank_of(space)):
+        box[axis] = max(box[axis], last[axis] + 2)
     return 0

@@ -12,7 +12,9 @@ def fields(config):
 
 def test_defaults_are_those_of_h5py():
     theirs = h5py.h5p.create(h5py.h5p.FILE_ACCESS).get_mdc_config()
-    assert fields(h5p.create(h5p.FILE_ACCESS).get_mdc_config()) == fields(theirs)
+    ours = h5p.create(h5p.FILE_ACCESS).get_mdc_config()
+    # libhdf5 1.10 has its defaults in single precision.
+    assert fields(ours) == pytest.approx(fields(theirs), rel=2**-23)
 
 
 @pytest.mark.parametrize("name", [name for name in FIELDS if name != "version"])

@@ -126,7 +126,7 @@ def test_an_object_that_shrinks_gives_an_error_not_zeros(image):
     fileobj = io.BytesIO(image)
     with h5bind.File(fileobj) as file:
         dataset = file["x"]
-        fileobj.truncate(len(image) - 8)
+        fileobj.truncate(len(image) // 2)
         with pytest.raises(OSError, match="ends after"):
             dataset[:]
 

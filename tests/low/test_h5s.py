@@ -85,9 +85,28 @@ def test_extents_and_selections_are_those_of_h5py():
 def test_hyperslabs_combine_like_masks(first, second, op):
     expected = COMBINE[op](mask_of_slab(*first), mask_of_slab(*second))
     space = with_slab(*first)
+    combined = space.combine_select(with_slab(*second), op)
     space.select_hyperslab(*second, op=op)
-    np.testing.assert_array_equal(mask_of(space), expected)
-    assert space.get_select_npoints() == expected.sum()
+    for result in (space, combined):
+        np.testing.assert_array_equal(mask_of(result), expected)
+        assert result.get_select_npoints() == expected.sum()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        (((0,), (1,), (2,)), ((0,), (2,), (2,)), [0, 2]),
+        (((2,), (1,), (3,)), ((1,), (2,), (3,)), [1, 2, 4]),
+        (((0,), (2,), (2,)), ((0,), (1,), (2,), (2,)), [0, 1, 2]),
+    ],
+)
+def test_unions_that_libhdf5_gets_wrong_by_itself(file, first, second, expected):
+    dataset = file.create_dataset("x", data=np.arange(9))
+    space = with_slab(*first, shape=(9,))
+    space.select_hyperslab(*second, op=h5s.SELECT_OR)
+    values = np.full(len(expected), -1)
+    dataset.id.read(h5s.create_simple(values.shape), space, values)
+    assert values.tolist() == expected
 
 
 def test_combining_dataspaces():
