@@ -67,7 +67,7 @@ cdef class Index:
             H5Sclose(self.space)
 
     cdef long long confirm(self, long long result) except -1:
-        return check_as(result, RuntimeError, "get chunk information", self.dataset, None)
+        return check_as(result, RuntimeError, "look up the chunks of", self.dataset, None)
 
     cdef long long count(self) except -1:
         cdef hsize_t count
@@ -84,7 +84,7 @@ cdef class Index:
             self.dataset, self.space, index, origin, &mask, &address, &size
         )
         if status < 0:
-            failure = take_failure(self.dataset, None, RuntimeError, "get chunk information")
+            failure = take_failure(self.dataset, None, RuntimeError, "look up the chunks of")
             if index < <hsize_t>self.count():
                 raise failure
         if address == HADDR_UNDEF or status < 0:

@@ -32,12 +32,18 @@ from h5bind._libhdf5.H5A cimport (
     H5Aget_space,
     H5Aget_type,
     H5Aiterate2,
+    H5Aopen,
     H5Aopen_by_idx,
-    H5Aopen_by_name,
     H5Arename_by_name,
 )
 from h5bind._libhdf5.H5I cimport hid_t
-from h5bind._libhdf5.H5O cimport H5O_INFO_BASIC, H5O_INFO_NUM_ATTRS, H5O_info1_t, H5Oget_info2
+from h5bind._libhdf5.H5O cimport (
+    H5O_INFO_BASIC,
+    H5O_INFO_NUM_ATTRS,
+    H5O_info1_t,
+    H5Oget_info2,
+    H5Oopen,
+)
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 from h5bind._libhdf5.H5T cimport H5Tclose
 from h5bind._low._callbacks cimport Visitor, new_visitor
@@ -148,7 +154,7 @@ def create(
                 loc.hid, owner, encoded, tid.hid, space.hid, H5P_DEFAULT, H5P_DEFAULT,
                 or_default(lapl),
             ),
-            OSError, f"create attribute {name!r}", loc.hid, member(owner),
+            OSError, f"create attribute {name!r} of", loc.hid, member(owner),
         ))
 
 
@@ -158,18 +164,24 @@ def open(
 ):
     """Open an attribute, by either `name` or `index`."""
     cdef bytes encoded = name_unless_indexed(name, index), owner = encode_name(obj_name)
+    cdef ObjectID holder = loc
     with lock:
+        if owner != b".":
+            # Left to find the member itself, libhdf5 1.10 takes the attribute for one of `loc`.
+            holder = take(ObjectID, check_as(
+                H5Oopen(loc.hid, owner, or_default(lapl)), KeyError, "open object", loc.hid, owner
+            ))
         if encoded is not None:
             return take(AttrID, check_as(
-                H5Aopen_by_name(loc.hid, owner, encoded, H5P_DEFAULT, or_default(lapl)),
-                KeyError, "open attribute", loc.hid, member(owner),
+                H5Aopen(holder.hid, encoded, H5P_DEFAULT),
+                KeyError, f"open attribute {name!r} of", holder.hid, None,
             ))
         return take(AttrID, check_as(
             H5Aopen_by_idx(
-                loc.hid, owner, <H5_index_t>index_type, <H5_iter_order_t>order, index,
-                H5P_DEFAULT, or_default(lapl),
+                holder.hid, b".", <H5_index_t>index_type, <H5_iter_order_t>order, index,
+                H5P_DEFAULT, H5P_DEFAULT,
             ),
-            OSError, "open attribute", loc.hid, member(owner),
+            OSError, f"open attribute {index} of", holder.hid, None,
         ))
 
 
@@ -188,7 +200,7 @@ def rename(ObjectID loc not None, name, new_name, *, obj_name=b".", PropID lapl=
     with lock:
         check_as(
             H5Arename_by_name(loc.hid, owner, old, new, or_default(lapl)),
-            RuntimeError, f"rename attribute {name!r}", loc.hid, member(owner),
+            RuntimeError, f"rename attribute {name!r} of", loc.hid, member(owner),
         )
 
 
@@ -208,7 +220,7 @@ def delete(
                 or_default(lapl),
             )
         check_as(
-            status, KeyError, f"delete attribute {index if name is None else name!r}",
+            status, KeyError, f"delete attribute {index if name is None else name!r} of",
             loc.hid, member(owner),
         )
 
@@ -263,7 +275,7 @@ def iterate(
                 loc.hid, <H5_index_t>index_type, <H5_iter_order_t>order, &position,
                 visit_attribute, <void *>visitor,
             ),
-            RuntimeError, "iterate over attributes", loc.hid, None,
+            RuntimeError, "iterate over the attributes of", loc.hid, None,
         )
     return visitor.result
 

@@ -197,7 +197,7 @@ cdef class DatasetID(ObjectID):
             try:
                 with nogil:
                     status = H5Dset_extent(self.hid, sizes)
-                check_as(status, RuntimeError, "change the dataset's shape", self.hid, None)
+                check_as(status, RuntimeError, "change the shape of", self.hid, None)
             finally:
                 after_library_write(self.hid)
 
@@ -429,7 +429,7 @@ def open(ObjectID loc not None, name, PropID dapl=None):
 
 
 cdef hid_t open_space(hid_t dataset) except -1:
-    return check_as(H5Dget_space(dataset), RuntimeError, "get dataspace", dataset, None)
+    return check_as(H5Dget_space(dataset), RuntimeError, "get the dataspace of", dataset, None)
 
 
 cdef bint has_external_storage(hid_t dataset) except -1:

@@ -31,19 +31,19 @@ def set_scale(DatasetID dset not None, dimname=b""):
     cdef bytes name = encode_name(dimname)
     with lock:
         if has_scales(dset):
-            refuse("make a dimension scale", "the dataset has scales of its own", dset)
-        confirm(H5DSset_scale(dset.hid, name), "make a dimension scale", dset)
+            refuse("make a dimension scale of", "the dataset has scales of its own", dset)
+        confirm(H5DSset_scale(dset.hid, name), "make a dimension scale of", dset)
 
 
 def is_scale(DatasetID dset not None):
     """Return whether a dataset is a dimension scale."""
     with lock:
-        return confirm(H5DSis_scale(dset.hid), "check for a dimension scale", dset) > 0
+        return confirm(H5DSis_scale(dset.hid), "examine", dset) > 0
 
 
 def attach_scale(DatasetID dset not None, DatasetID dscale not None, unsigned idx):
     """Attach `dscale`, which thereby becomes a scale, to axis `idx` of `dset`."""
-    cdef str action = "attach dimension scale"
+    cdef str action = "attach a dimension scale to"
     with lock:
         require_axis(dset, idx, action)
         if dset == dscale:
@@ -53,13 +53,13 @@ def attach_scale(DatasetID dset not None, DatasetID dscale not None, unsigned id
         if is_scale(dset):
             refuse(action, "a scale cannot have scales", dset)
         if has_scales(dscale):
-            refuse(action, "a dataset that has scales cannot be one", dscale)
+            refuse(action, "a dataset that has scales cannot be one", dset)
         confirm(H5DSattach_scale(dset.hid, dscale.hid, idx), action, dset)
 
 
 def is_attached(DatasetID dset not None, DatasetID dscale not None, unsigned idx):
     """Return whether `dscale` is attached to axis `idx` of `dset`."""
-    cdef str action = "check for an attached scale"
+    cdef str action = "examine the dimension scales of"
     with lock:
         require_axis(dset, idx, action)
         if not is_scale(dscale):
@@ -69,7 +69,7 @@ def is_attached(DatasetID dset not None, DatasetID dscale not None, unsigned idx
 
 def detach_scale(DatasetID dset not None, DatasetID dscale not None, unsigned idx):
     """Detach `dscale` from axis `idx` of `dset`."""
-    cdef str action = "detach dimension scale"
+    cdef str action = "detach a dimension scale from"
     with lock:
         if not is_attached(dset, dscale, idx):
             refuse(action, f"it is not attached to axis {idx}", dset)
@@ -78,7 +78,7 @@ def detach_scale(DatasetID dset not None, DatasetID dscale not None, unsigned id
 
 def get_num_scales(DatasetID dset not None, unsigned dim):
     """Return how many scales are attached to an axis."""
-    cdef str action = "count dimension scales"
+    cdef str action = "count the dimension scales of"
     with lock:
         require_axis(dset, dim, action)
         return confirm(H5DSget_num_scales(dset.hid, dim), action, dset)
@@ -86,7 +86,7 @@ def get_num_scales(DatasetID dset not None, unsigned dim):
 
 def set_label(DatasetID dset not None, unsigned idx, label):
     """Set the label of an axis."""
-    cdef str action = "set dimension label"
+    cdef str action = "set a dimension label of"
     cdef bytes text = encode_name(label)
     with lock:
         require_axis(dset, idx, action)
@@ -95,7 +95,7 @@ def set_label(DatasetID dset not None, unsigned idx, label):
 
 def get_label(DatasetID dset not None, unsigned idx):
     """Return the label of an axis, which is empty if it has none."""
-    cdef str action = "get dimension label"
+    cdef str action = "get a dimension label of"
     with lock:
         require_axis(dset, idx, action)
         label = bytearray(confirm(H5DSget_label(dset.hid, idx, NULL, 0), action, dset) + 1)
@@ -105,7 +105,7 @@ def get_label(DatasetID dset not None, unsigned idx):
 
 def get_scale_name(DatasetID dscale not None):
     """Return the name of a scale, which is empty if it has none."""
-    cdef str action = "get the name of a dimension scale"
+    cdef str action = "get the scale name of"
     with lock:
         if not is_scale(dscale):
             refuse(action, "the dataset is not a scale", dscale)
@@ -119,7 +119,7 @@ def iterate(DatasetID dset not None, unsigned dim, func, int startidx=0):
 
     The first result that is not None ends the iteration and is returned.
     """
-    cdef str action = "iterate over dimension scales"
+    cdef str action = "iterate over the dimension scales of"
     cdef Visitor visitor = new_visitor(dset, func)
     if startidx < 0:
         raise ValueError(f"The starting index cannot be negative, got {startidx}")
@@ -141,7 +141,7 @@ cdef herr_t visit_scale(hid_t _dataset, unsigned _axis, hid_t scale, void *data)
 
 
 cdef bint has_scales(DatasetID dataset) except -1:
-    return confirm(H5Aexists(dataset.hid, b"DIMENSION_LIST"), "look for scales", dataset) > 0
+    return confirm(H5Aexists(dataset.hid, b"DIMENSION_LIST"), "examine", dataset) > 0
 
 
 cdef int require_axis(DatasetID dataset, unsigned axis, str action) except -1:
@@ -151,7 +151,7 @@ cdef int require_axis(DatasetID dataset, unsigned axis, str action) except -1:
 
 
 cdef int refuse(str action, str cause, DatasetID dataset) except -1:
-    raise RuntimeError(f"Unable to {action} ({cause}): {describe(dataset.hid)}")
+    raise RuntimeError(f"Unable to {action} {describe(dataset.hid)} ({cause})")
 
 
 cdef Py_ssize_t confirm(Py_ssize_t result, str action, DatasetID dataset) except -1:

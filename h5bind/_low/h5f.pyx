@@ -91,6 +91,7 @@ from h5bind._libhdf5.H5P cimport (
     H5Pset_fapl_core,
     H5Pset_file_image,
 )
+from h5bind._low._arguments cimport encode_path
 from h5bind._low._callbacks cimport under_iteration
 from h5bind._low.h5a cimport AttrID
 from h5bind._low.h5ac cimport CacheConfig
@@ -101,6 +102,8 @@ from h5bind._low.h5p cimport PropID, wrap_plist
 import os
 from collections import namedtuple
 from itertools import count
+
+from h5bind._low._superblock import with_valid_checksum
 
 ACC_RDONLY = H5F_ACC_RDONLY
 ACC_RDWR = H5F_ACC_RDWR
@@ -263,7 +266,7 @@ cdef class FileID(GroupID):
             with nogil:
                 size = H5Fget_file_image(self.hid, data, size)
             check_at(size, self.hid, None)
-        return image
+        return with_valid_checksum(image)
 
     def get_mdc_hit_rate(self):
         """Return the metadata cache's share of hits, from 0 to 1."""
@@ -304,7 +307,7 @@ cdef class FileID(GroupID):
         with lock:
             before_file_access(self.hid)
             check_as(
-                H5Fstart_swmr_write(self.hid), RuntimeError, "start SWMR writing", self.hid, None
+                H5Fstart_swmr_write(self.hid), RuntimeError, "start SWMR writing to", self.hid, None
             )
             after_mode_change(self.hid)
 
@@ -316,7 +319,7 @@ cdef class FileID(GroupID):
             before_file_access(self.hid)
             check_as(
                 H5Fget_page_buffering_stats(self.hid, accesses, hits, misses, evictions, bypasses),
-                RuntimeError, "get the page buffer's statistics", self.hid, None,
+                RuntimeError, "get the page buffer statistics of", self.hid, None,
             )
         return PageBufStats(*[
             PageStats(accesses[kind], hits[kind], misses[kind], evictions[kind], bypasses[kind])
@@ -328,7 +331,7 @@ cdef class FileID(GroupID):
         with lock:
             check_as(
                 H5Freset_page_buffering_stats(self.hid),
-                RuntimeError, "reset the page buffer's statistics", self.hid, None,
+                RuntimeError, "reset the page buffer statistics of", self.hid, None,
             )
 
 
@@ -436,10 +439,6 @@ def get_obj_ids(where=H5F_OBJ_ALL, unsigned types=H5F_OBJ_ALL):
     """Return a list of the identifiers that `get_obj_count` counts."""
     with lock:
         return [share_open(found) for found in open_identifiers(file_or_all(where), types)]
-
-
-cdef bytes encode_path(object name):
-    return encode_name(os.fsencode(name))
 
 
 cdef hid_t file_or_all(object where) except? -1:

@@ -182,17 +182,17 @@ cdef class GroupID(ObjectID):
         with lock:
             name = bytearray(1 + check_as(
                 H5Gget_objname_by_idx(self.hid, idx, NULL, 0),
-                RuntimeError, f"get the name of link {idx}", self.hid, None,
+                RuntimeError, f"get the name of link {idx} of", self.hid, None,
             ))
             check_at(H5Gget_objname_by_idx(self.hid, idx, name, len(name)), self.hid, None)
         return bytes(name[:-1])
 
     def get_objtype_by_idx(self, hsize_t idx):
-        """Return what the link at `idx`, in sorted order, leads to: GROUP, DATASET or TYPE."""
+        """Return what is at `idx`, in sorted order: GROUP, DATASET, TYPE or (HDF5 1.10) LINK."""
         with lock:
             return check_as(
                 H5Gget_objtype_by_idx(self.hid, idx),
-                TypeError, f"get the type of object {idx}", self.hid, None,
+                TypeError, f"get the type of object {idx} of", self.hid, None,
             )
 
     def get_linkval(self, name):
@@ -244,7 +244,7 @@ cdef class GroupID(ObjectID):
         with lock:
             check_as(
                 H5Oget_info_by_name2(self.hid, path, &info, H5O_INFO_BASIC, or_default(lapl)),
-                RuntimeError, "get object info", self.hid, path,
+                RuntimeError, "get information on", self.hid, path,
             )
         return <int>info.type
 
@@ -294,7 +294,7 @@ def get_objinfo(ObjectID obj not None, name=b".", bint follow_link=True):
     with lock:
         check_as(
             H5Gget_objinfo(obj.hid, link, follow_link, &info),
-            RuntimeError, "get object info", obj.hid, link,
+            RuntimeError, "get information on", obj.hid, link,
         )
     stat.fileno = info.fileno[0], info.fileno[1]
     stat.objno = info.objno[0], info.objno[1]
@@ -348,7 +348,7 @@ cdef bint leads_to_group(hid_t group, bytes path) except -1:
     cdef H5L_info1_t link
     if H5Oget_info_by_name2(group, path, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0:
         return info.type == H5O_TYPE_GROUP
-    failure = take_failure(group, path, RuntimeError, "get object info")
+    failure = take_failure(group, path, RuntimeError, "get information on")
     check_at(H5Lget_info1(group, path, &link, H5P_DEFAULT), group, path)
     if link.type == H5L_TYPE_HARD:
         raise failure
@@ -373,7 +373,7 @@ cdef H5_index_t natural_index(hid_t where) except H5_INDEX_UNKNOWN:
 cdef int collect(hid_t group, H5_index_t index, H5L_iterate1_t add, list found) except -1:
     return check_as(
         H5Literate1(group, index, H5_ITER_INC, NULL, add, <void *>found),
-        RuntimeError, "iterate over links", group, None,
+        RuntimeError, "iterate over the links of", group, None,
     )
 
 

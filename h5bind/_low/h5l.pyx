@@ -30,10 +30,9 @@ from h5bind._libhdf5.H5L cimport (
     H5Lunpack_elink_val,
     H5Lvisit_by_name1,
 )
+from h5bind._low._arguments cimport encode_path
 from h5bind._low._callbacks cimport Visitor, new_visitor
 from h5bind._low.h5p cimport PropID
-
-import os
 
 TYPE_HARD = H5L_TYPE_HARD
 TYPE_SOFT = H5L_TYPE_SOFT
@@ -92,7 +91,7 @@ cdef class LinkProxy:
     def create_external(self, link_name, file_name, obj_name, PropID lcpl=None, PropID lapl=None):
         """Create a link to the path `obj_name` in another file; neither need exist."""
         cdef bytes link = encode_name(link_name), path = encode_name(obj_name)
-        cdef bytes file = encode_name(os.fsencode(file_name))
+        cdef bytes file = encode_path(file_name)
         with lock:
             check_as(
                 H5Lcreate_external(
@@ -129,7 +128,7 @@ cdef class LinkProxy:
         with lock:
             return check_as(
                 H5Lexists(self.group.hid, link, or_default(lapl)),
-                RuntimeError, "check whether the link exists", self.group.hid, link,
+                RuntimeError, "look for link", self.group.hid, link,
             ) > 0
 
     def get_info(self, name, index=-1, *, PropID lapl=None):
@@ -156,7 +155,7 @@ cdef class LinkProxy:
                     self.group.hid, start, <H5_index_t>idx_type, <H5_iter_order_t>order,
                     visit_link, <void *>visitor, or_default(lapl),
                 ),
-                RuntimeError, "visit links", self.group.hid, start,
+                RuntimeError, "visit the links below", self.group.hid, start,
             )
         return visitor.result
 
@@ -193,7 +192,7 @@ cdef int iterate_links(
             where, group, <H5_index_t>index_type, <H5_iter_order_t>order, position, visit_link,
             <void *>visitor, lapl,
         ),
-        RuntimeError, "iterate over links", where, group,
+        RuntimeError, "iterate over the links of", where, group,
     )
 
 
@@ -208,20 +207,20 @@ cdef object link_value(hid_t group, bytes name, hid_t lapl):
     value = bytearray(info.u.val_size + 1)
     cdef char *data = value
     check_as(
-        H5Lget_val(group, name, data, info.u.val_size, lapl), None, "get link value", group, name
+        H5Lget_val(group, name, data, info.u.val_size, lapl), None, "read link", group, name
     )
     if info.type == H5L_TYPE_SOFT:
         return <bytes>data
     check_as(
         H5Lunpack_elink_val(data, info.u.val_size, &flags, &file, &path),
-        None, "get link value", group, name,
+        None, "read link", group, name,
     )
     return <bytes>file, <bytes>path
 
 
 cdef int read_info(hid_t group, bytes name, hid_t lapl, H5L_info1_t *info) except -1:
     return check_as(
-        H5Lget_info1(group, name, info, lapl), RuntimeError, "get link info", group, name
+        H5Lget_info1(group, name, info, lapl), RuntimeError, "get information on link", group, name
     )
 
 

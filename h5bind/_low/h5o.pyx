@@ -3,7 +3,7 @@
 from libc.string cimport strcmp
 
 from h5bind._core.coherence cimport before_file_access, before_new_datasets
-from h5bind._core.errors cimport check_as, check_at, park
+from h5bind._core.errors cimport check, check_as, check_at, park, take_failure
 from h5bind._core.identifiers cimport ObjectID, or_default, take
 from h5bind._core.lock cimport lock
 from h5bind._core.names cimport encode_name
@@ -16,8 +16,10 @@ from h5bind._libhdf5.H5 cimport (
     haddr_t,
     herr_t,
     hsize_t,
+    htri_t,
 )
 from h5bind._libhdf5.H5I cimport H5I_DATASET, H5I_GROUP, H5I_type_t, H5Iget_type, hid_t
+from h5bind._libhdf5.H5L cimport H5Lexists
 from h5bind._libhdf5.H5O cimport (
     H5O_COPY_EXPAND_EXT_LINK_FLAG,
     H5O_COPY_EXPAND_REFERENCE_FLAG,
@@ -118,11 +120,16 @@ def open(ObjectID loc not None, name, PropID lapl=None):
 def exists_by_name(ObjectID loc not None, name, PropID lapl=None):
     """Return whether the link of this name leads to an object."""
     cdef bytes path = encode_name(name)
+    cdef htri_t found
     with lock:
-        return check_as(
-            H5Oexists_by_name(loc.hid, path, or_default(lapl)),
-            RuntimeError, "check whether the object exists", loc.hid, path,
-        ) > 0
+        found = H5Oexists_by_name(loc.hid, path, or_default(lapl))
+        if found >= 0:
+            return check(found) > 0
+        failure = take_failure(loc.hid, path, RuntimeError, "look for object")
+        # libhdf5 1.10 fails where there is not even a link.
+        if H5Lexists(loc.hid, path, or_default(lapl)) == 0:
+            return False
+    raise failure
 
 
 def get_info(
@@ -148,7 +155,7 @@ def get_info(
             )
         else:
             status = H5Oget_info2(loc.hid, &info, H5O_INFO_ALL)
-        check_as(status, RuntimeError, "get object info", loc.hid, path)
+        check_as(status, RuntimeError, "get information on", loc.hid, path)
     return wrap_info(&info)
 
 
@@ -214,7 +221,7 @@ def visit(
                 loc.hid, start, <H5_index_t>idx_type, <H5_iter_order_t>order, visit_object,
                 <void *>visitor, H5O_INFO_ALL if info else H5O_INFO_BASIC, or_default(lapl),
             ),
-            RuntimeError, "visit objects", loc.hid, start,
+            RuntimeError, "visit the objects below", loc.hid, start,
         )
     return visitor.result
 

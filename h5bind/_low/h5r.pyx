@@ -8,8 +8,10 @@ from h5bind._core.identifiers cimport ObjectID, or_default, take
 from h5bind._core.lock cimport lock
 from h5bind._core.names cimport encode_name
 from h5bind._core.references cimport Reference, RegionReference
+from h5bind._libhdf5.H5F cimport H5F_ACC_RDONLY, H5Fopen
 from h5bind._libhdf5.H5I cimport hid_t
 from h5bind._libhdf5.H5O cimport H5O_type_t
+from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 from h5bind._libhdf5.H5R cimport (
     H5R_DATASET_REGION,
     H5R_OBJECT,
@@ -20,6 +22,7 @@ from h5bind._libhdf5.H5R cimport (
     H5Rget_obj_type2,
     H5Rget_region,
 )
+from h5bind._libhdf5.H5S cimport H5Sdecode
 from h5bind._low.h5o cimport wrap_object
 from h5bind._low.h5p cimport PropID
 from h5bind._low.h5s cimport SpaceID
@@ -48,19 +51,21 @@ def create(ObjectID loc not None, name, int ref_type, SpaceID space=None):
     with lock:
         check_as(
             H5Rcreate(reference.raw, loc.hid, path, <H5R_type_t>ref_type, region),
-            RuntimeError, "create reference", loc.hid, path,
+            RuntimeError, "create a reference to", loc.hid, path,
         )
     return reference
 
 
 def dereference(Reference ref not None, ObjectID id not None, PropID oapl=None):
     """Open the object that a reference points to."""
+    cdef ObjectID home
     if not ref:
         return None
     with lock:
+        home = home_of(ref, id)
         return wrap_object(check_as(
-            H5Rdereference2(id.hid, or_default(oapl), <H5R_type_t>ref.typecode, ref.raw),
-            KeyError, "open object by reference", id.hid, None,
+            H5Rdereference2(home.hid, or_default(oapl), raw_kind(ref), ref.raw),
+            KeyError, "open object by reference from", home.hid, None,
         ))
 
 
@@ -69,6 +74,8 @@ def get_region(RegionReference ref not None, ObjectID id not None):
     if not ref:
         return None
     with lock:
+        if ref.region is not None:
+            return take(SpaceID, check(H5Sdecode(<char *>ref.region)))
         return take(
             SpaceID, check_at(H5Rget_region(id.hid, H5R_DATASET_REGION, ref.raw), id.hid, None)
         )
@@ -77,19 +84,38 @@ def get_region(RegionReference ref not None, ObjectID id not None):
 def get_obj_type(Reference ref not None, ObjectID id not None):
     """Return the h5o.TYPE_ constant of the object that a reference points to."""
     cdef H5O_type_t kind
+    cdef ObjectID home
     if not ref:
         return None
     with lock:
-        check_at(H5Rget_obj_type2(id.hid, <H5R_type_t>ref.typecode, ref.raw, &kind), id.hid, None)
+        home = home_of(ref, id)
+        check_at(H5Rget_obj_type2(home.hid, raw_kind(ref), ref.raw, &kind), home.hid, None)
     return <int>kind
 
 
 def get_name(Reference ref not None, ObjectID loc not None):
     """Return a path to the object that a reference points to, or None if no link leads there."""
-    cdef H5R_type_t kind = <H5R_type_t>ref.typecode
+    cdef ObjectID home
     if not ref:
         return None
     with lock:
-        name = bytearray(1 + check_at(H5Rget_name(loc.hid, kind, ref.raw, NULL, 0), loc.hid, None))
-        check(H5Rget_name(loc.hid, kind, ref.raw, name, len(name)))
+        home = home_of(ref, loc)
+        length = check_at(H5Rget_name(home.hid, raw_kind(ref), ref.raw, NULL, 0), home.hid, None)
+        name = bytearray(length + 1)
+        check(H5Rget_name(home.hid, raw_kind(ref), ref.raw, name, len(name)))
     return bytes(name[:-1]) or None
+
+
+cdef H5R_type_t raw_kind(Reference reference) noexcept:
+    """Return what the raw bytes are: with a region kept beside them, they give only the object."""
+    return <H5R_type_t>reference.typecode if reference.region is None else H5R_OBJECT
+
+
+cdef ObjectID home_of(Reference reference, ObjectID near):
+    """Return an object in the file that a reference points into."""
+    if reference.other_file is None:
+        return near
+    return take(ObjectID, check_as(
+        H5Fopen(reference.other_file, H5F_ACC_RDONLY, H5P_DEFAULT),
+        None, "open referenced file", 0, reference.other_file,
+    ))

@@ -148,6 +148,7 @@ LDOUBLE_BE: Final[TypeFloatID]
 PYTHON_OBJECT: Final[TypeOpaqueID]
 NUMPY_VLEN_STRING: Final[TypeOpaqueID]
 
+NUMPY_RUNTIME_VERSION_TUPLE: Final[tuple[int, int, int]]
 cfg: Final[H5PYConfig]
 
 def create(classtype: int, size: int) -> TypeCompoundID | TypeOpaqueID: ...

@@ -60,6 +60,8 @@ from h5bind._low._conversion cimport convert_in_place
 from h5bind._low._type_classes cimport TypeID, class_of, decode_type, wrap_type
 from h5bind._low.h5p cimport PropID
 
+import re
+
 import numpy as np
 
 from h5bind._core import config, special_dtypes
@@ -106,6 +108,7 @@ BKG_NO = H5T_BKG_NO
 BKG_TEMP = H5T_BKG_TEMP
 BKG_YES = H5T_BKG_YES
 
+NUMPY_RUNTIME_VERSION_TUPLE = tuple(map(int, re.findall(r"\d+", np.__version__)[:3]))
 cfg = config.config
 check_complex_dtype = special_dtypes.check_complex_dtype
 check_dtype = special_dtypes.check_dtype
