@@ -1,5 +1,7 @@
 """Queries of a dataset's chunk index, with the same right answers from every libhdf5."""
 
+from libc.string cimport memcpy
+
 from h5bind._core.chunk_io cimport stored_size
 from h5bind._core.errors cimport check, check_as, describe, park, take_failure
 from h5bind._core.identifiers cimport release
@@ -20,7 +22,6 @@ from h5bind._libhdf5.H5F cimport H5Fget_create_plist
 from h5bind._libhdf5.H5I cimport H5Iget_file_id, hid_t
 from h5bind._libhdf5.H5P cimport H5Pclose, H5Pget_chunk, H5Pget_userblock
 from h5bind._libhdf5.H5S cimport H5S_MAX_RANK, H5S_UNLIMITED, H5Sclose, H5Sget_simple_extent_dims
-from h5bind._low._callbacks cimport Visitor
 from h5bind._low._extents cimport as_tuple
 
 cimport cython
@@ -48,7 +49,8 @@ cdef class Index:
     # libhdf5 reports wrong coordinates for an extensible array that grows along any axis but the
     # first. This is that axis, or 0.
     cdef int misreported_axis
-    cdef Visitor visitor
+    # For each chunk listed, its mask, address, size and origin: far smaller than tuples.
+    cdef bytearray rows
 
     def __cinit__(self, hid_t dataset):
         cdef hsize_t limits[H5S_MAX_RANK]
@@ -163,35 +165,40 @@ cdef object chunk_at_coordinates(hid_t dataset, tuple coordinates):
     return StoreInfo(coordinates, mask, query.address_base + address, size)
 
 
-cdef int visit_chunks(hid_t dataset, hid_t dxpl, Visitor visitor) except -1:
+cdef object all_chunks(hid_t dataset, hid_t dxpl):
     cdef Index query = Index(dataset)
-    if query.misreported_axis:
-        visitor.func = with_true_origins(visitor.func, query.true_origins())
     if H5B_HAVE_CHUNK_ITER:
-        query.visitor = visitor
-        query.confirm(H5Dchunk_iter(dataset, dxpl, visit_chunk, <void *>query))
-        return 0
-    for index in range(query.count()):
-        found = query.entry(index)
-        if found is None or visitor.call((found,)):
-            break
-    return 0
+        query.rows = bytearray()
+        query.confirm(H5Dchunk_iter(dataset, dxpl, add_row, <void *>query))
+        chunks = _unpack_rows(query.rows, query.rank)
+    else:
+        chunks = [query.entry(index) for index in range(query.count())]
+    if query.misreported_axis:
+        pairs = zip(chunks, query.true_origins())
+        return [chunk._replace(chunk_offset=origin) for chunk, origin in pairs]
+    return chunks
 
 
-cdef object with_true_origins(object func, object origins):
-    return lambda found: func(found._replace(chunk_offset=next(origins)))
-
-
-cdef int visit_chunk(
+cdef int add_row(
     const hsize_t *origin, unsigned mask, haddr_t address, hsize_t size, void *data
 ) noexcept with gil:
     cdef Index query = <Index>data
+    cdef hsize_t row[H5S_MAX_RANK + 3]
+    row[0], row[1], row[2] = mask, query.address_base + address, size
+    memcpy(row + 3, origin, query.rank * sizeof(hsize_t))
     try:
-        found = StoreInfo(as_tuple(origin, query.rank), mask, query.address_base + address, size)
-        return query.visitor.call((found,))
+        query.rows += (<char *>row)[:(query.rank + 3) * sizeof(hsize_t)]
+        return 0
     except BaseException as error:
         park(error)
         return -1
+
+
+def _unpack_rows(bytearray rows, int rank):
+    cdef const hsize_t *row = <hsize_t *><char *>rows
+    for _ in range(len(rows) // sizeof(hsize_t) // (rank + 3)):
+        yield tuple.__new__(StoreInfo, (as_tuple(row + 3, rank), row[0], row[1], row[2]))
+        row += rank + 3
 
 
 cdef long long userblock_size(hid_t dataset) except -1:

@@ -46,8 +46,8 @@ from h5bind._libhdf5.H5O cimport (
 )
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 from h5bind._libhdf5.H5T cimport H5Tclose
-from h5bind._low._callbacks cimport Visitor, new_visitor
 from h5bind._low._extents cimport take_shape
+from h5bind._low._listing cimport Listing
 from h5bind._low.h5p cimport PropID
 from h5bind._low.h5s cimport SpaceID
 from h5bind._low.h5t cimport TypeID, wrap_type
@@ -265,27 +265,28 @@ def iterate(
 
     The first result that is not None ends the iteration and is returned.
     """
-    cdef Visitor visitor = new_visitor(loc, func, info)
+    cdef Listing listing = Listing(info)
     cdef hsize_t position = index
     if index < 0:
         raise ValueError(f"The starting index cannot be negative, got {index}")
     with lock:
-        check_as(
+        listing.finish(
             H5Aiterate2(
                 loc.hid, <H5_index_t>index_type, <H5_iter_order_t>order, &position,
-                visit_attribute, <void *>visitor,
+                list_attribute, <void *>listing,
             ),
-            RuntimeError, "iterate over the attributes of", loc.hid, None,
+            "iterate over the attributes of", loc.hid, None,
         )
-    return visitor.result
+    return listing.deliver(func)
 
 
-cdef herr_t visit_attribute(
+cdef herr_t list_attribute(
     hid_t _owner, const char *name, const H5A_info_t *info, void *data
 ) noexcept with gil:
-    cdef Visitor visitor = <Visitor>data
+    cdef Listing listing = <Listing>data
     try:
-        return visitor.call((name, wrap_info(info)) if visitor.with_info else (name,))
+        listing.entries.append((name, wrap_info(info)) if listing.with_info else (name,))
+        return 0
     except BaseException as error:
         park(error)
         return -1

@@ -71,13 +71,7 @@ from h5bind._libhdf5.H5P cimport (
 )
 from h5bind._libhdf5.H5S cimport H5S_MAX_RANK, H5Sclose, H5Sget_simple_extent_dims
 from h5bind._libhdf5.H5T cimport H5Tclose
-from h5bind._low._callbacks cimport Visitor, new_visitor
-from h5bind._low._chunk_index cimport (
-    chunk_at_coordinates,
-    chunk_at_index,
-    count_chunks,
-    visit_chunks,
-)
+from h5bind._low._chunk_index cimport all_chunks, chunk_at_coordinates, chunk_at_index, count_chunks
 from h5bind._low._extents cimport as_tuple, take_shape
 from h5bind._low.h5p cimport PropID, wrap_plist
 from h5bind._low.h5s cimport SpaceID
@@ -391,11 +385,13 @@ cdef class DatasetID(ObjectID):
 
         The first result that is not None ends the iteration and is returned.
         """
-        cdef Visitor visitor = new_visitor(self, func)
         with lock:
             before_library_read(self.hid)
-            visit_chunks(self.hid, or_default(dxpl), visitor)
-        return visitor.result
+            chunks = all_chunks(self.hid, or_default(dxpl))
+        for chunk in chunks:
+            result = func(chunk)
+            if result is not None:
+                return result
 
 
 def create(

@@ -22,7 +22,7 @@ from h5bind._libhdf5.H5DS cimport (
     H5DSset_scale,
 )
 from h5bind._libhdf5.H5I cimport hid_t
-from h5bind._low._callbacks cimport Visitor, new_visitor
+from h5bind._low._listing cimport Listing
 from h5bind._low.h5d cimport DatasetID
 
 
@@ -120,21 +120,22 @@ def iterate(DatasetID dset not None, unsigned dim, func, int startidx=0):
     The first result that is not None ends the iteration and is returned.
     """
     cdef str action = "iterate over the dimension scales of"
-    cdef Visitor visitor = new_visitor(dset, func)
+    cdef Listing listing = Listing()
     if startidx < 0:
         raise ValueError(f"The starting index cannot be negative, got {startidx}")
     with lock:
         if startidx >= get_num_scales(dset, dim):
             refuse(action, f"axis {dim} has no scale {startidx}", dset)
         confirm(
-            H5DSiterate_scales(dset.hid, dim, &startidx, visit_scale, <void *>visitor), action, dset
+            H5DSiterate_scales(dset.hid, dim, &startidx, list_scale, <void *>listing), action, dset
         )
-    return visitor.result
+    return listing.deliver(func)
 
 
-cdef herr_t visit_scale(hid_t _dataset, unsigned _axis, hid_t scale, void *data) noexcept with gil:
+cdef herr_t list_scale(hid_t _dataset, unsigned _axis, hid_t scale, void *data) noexcept with gil:
     try:
-        return (<Visitor>data).call((share(DatasetID, scale),))
+        (<Listing>data).entries.append((share(DatasetID, scale),))
+        return 0
     except BaseException as error:
         park(error)
         return -1

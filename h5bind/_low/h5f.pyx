@@ -4,7 +4,7 @@ from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 
 from h5bind._core.coherence cimport after_mode_change, before_file_access, before_new_datasets
-from h5bind._core.errors cimport check, check_as, check_at, describe
+from h5bind._core.errors cimport check, check_as, check_at
 from h5bind._core.identifiers cimport ObjectID, force_close, or_default, release, take
 from h5bind._core.lock cimport lock
 from h5bind._core.names cimport encode_name
@@ -91,8 +91,7 @@ from h5bind._libhdf5.H5P cimport (
     H5Pset_fapl_core,
     H5Pset_file_image,
 )
-from h5bind._low._arguments cimport encode_path
-from h5bind._low._callbacks cimport under_iteration
+from h5bind._low._arguments cimport encode_path, read_text
 from h5bind._low.h5a cimport AttrID
 from h5bind._low.h5ac cimport CacheConfig
 from h5bind._low.h5g cimport GroupID
@@ -173,14 +172,12 @@ cdef class FileID(GroupID):
             file = self.hid
             if file <= 0 or H5Iis_valid(file) <= 0:
                 return
-            if under_iteration and {file, *local_objects(file)}.intersection(under_iteration):
-                raise RuntimeError(f"Unable to close {describe(file)} during an iteration over it")
             try:
                 before_file_access(file)
             except BaseException as error:
                 failures.append(error)
             try:
-                identifiers = local_objects(file)
+                identifiers = open_identifiers(file, (H5F_OBJ_ALL & ~H5F_OBJ_FILE) | H5F_OBJ_LOCAL)
             except BaseException as error:
                 failures.append(error)
             for identifier in (*identifiers, file):
@@ -421,9 +418,8 @@ def unmount(ObjectID loc not None, name):
 def get_name(ObjectID obj not None):
     """Return the name of the file that an object is in, as bytes."""
     with lock:
-        name = bytearray(1 + check_at(H5Fget_name(obj.hid, NULL, 0), obj.hid, None))
-        check_at(H5Fget_name(obj.hid, name, len(name)), obj.hid, None)
-    return bytes(name[:-1])
+        check_at(H5Fget_name(obj.hid, NULL, 0), obj.hid, None)
+        return read_text(H5Fget_name, obj.hid)
 
 
 def get_obj_count(where=H5F_OBJ_ALL, unsigned types=H5F_OBJ_ALL):
@@ -457,10 +453,6 @@ cdef list open_identifiers(hid_t file, unsigned types):
     cdef hid_t *found = <hid_t *><char *>memory
     total = check(H5Fget_obj_ids(file, types, total, found))
     return [found[index] for index in range(total)]
-
-
-cdef list local_objects(hid_t file):
-    return open_identifiers(file, (H5F_OBJ_ALL & ~H5F_OBJ_FILE) | H5F_OBJ_LOCAL)
 
 
 cdef object share_open(hid_t identifier):

@@ -60,8 +60,8 @@ from h5bind._libhdf5.H5O cimport (
     H5Oset_comment_by_name,
 )
 from h5bind._libhdf5.H5P cimport H5P_CRT_ORDER_TRACKED, H5P_DEFAULT, H5Pget_link_creation_order
-from h5bind._low._callbacks cimport Visitor, new_visitor
-from h5bind._low.h5l cimport iterate_links, link_value, links_of
+from h5bind._low._listing cimport Listing
+from h5bind._low.h5l cimport link_value, links_of, list_links
 from h5bind._low.h5p cimport PropID, wrap_plist
 
 UNKNOWN = H5G_UNKNOWN
@@ -275,14 +275,13 @@ def iterate(GroupID loc not None, func, long long startidx=0, *, obj_name=b"."):
 
     The first result that is not None ends the iteration and is returned.
     """
-    cdef Visitor visitor = new_visitor(loc, func)
+    cdef Listing listing = Listing()
     cdef bytes start = encode_name(obj_name)
-    cdef hsize_t position = startidx
     if startidx < 0:
         raise ValueError(f"The starting index cannot be negative, got {startidx}")
     with lock:
-        iterate_links(loc.hid, start, H5_INDEX_NAME, H5_ITER_INC, &position, visitor, H5P_DEFAULT)
-    return visitor.result
+        list_links(loc.hid, start, H5_INDEX_NAME, H5_ITER_INC, startidx, listing, H5P_DEFAULT)
+    return listing.deliver(func)
 
 
 def get_objinfo(ObjectID obj not None, name=b".", bint follow_link=True):

@@ -31,7 +31,7 @@ from h5bind._libhdf5.H5L cimport (
     H5Lvisit_by_name1,
 )
 from h5bind._low._arguments cimport encode_path
-from h5bind._low._callbacks cimport Visitor, new_visitor
+from h5bind._low._listing cimport Listing
 from h5bind._low.h5p cimport PropID
 
 TYPE_HARD = H5L_TYPE_HARD
@@ -147,17 +147,17 @@ cdef class LinkProxy:
 
         The first result that is true ends the visit. The last result is returned.
         """
-        cdef Visitor visitor = new_visitor(self.group, func, info, True)
+        cdef Listing listing = Listing(info)
         cdef bytes start = encode_name(obj_name)
         with lock:
-            check_as(
+            listing.finish(
                 H5Lvisit_by_name1(
                     self.group.hid, start, <H5_index_t>idx_type, <H5_iter_order_t>order,
-                    visit_link, <void *>visitor, or_default(lapl),
+                    list_link, <void *>listing, or_default(lapl),
                 ),
-                RuntimeError, "visit the links below", self.group.hid, start,
+                "visit the links below", self.group.hid, start,
             )
-        return visitor.result
+        return listing.deliver(func, True)
 
     def iterate(
         self, func, *, int idx_type=H5_INDEX_NAME, int order=H5_ITER_INC, obj_name=b".",
@@ -167,11 +167,11 @@ cdef class LinkProxy:
 
         Returns the last result and the index at which to go on.
         """
-        cdef Visitor visitor = new_visitor(self.group, func, info, True)
+        cdef Listing listing = Listing(info)
         cdef bytes start = encode_name(obj_name)
         with lock:
-            iterate_links(self.group.hid, start, idx_type, order, &idx, visitor, or_default(lapl))
-        return visitor.result, idx
+            list_links(self.group.hid, start, idx_type, order, idx, listing, or_default(lapl))
+        return listing.deliver(func, True), idx + listing.delivered
 
 
 cdef ObjectID NOWHERE = constant(ObjectID, 0)
@@ -183,16 +183,16 @@ cdef LinkProxy links_of(ObjectID group):
     return links
 
 
-cdef int iterate_links(
-    hid_t where, bytes group, int index_type, int order, hsize_t *position, Visitor visitor,
+cdef int list_links(
+    hid_t where, bytes group, int index_type, int order, hsize_t start, Listing listing,
     hid_t lapl,
 ) except -1:
-    return check_as(
+    return listing.finish(
         H5Literate_by_name1(
-            where, group, <H5_index_t>index_type, <H5_iter_order_t>order, position, visit_link,
-            <void *>visitor, lapl,
+            where, group, <H5_index_t>index_type, <H5_iter_order_t>order, &start, list_link,
+            <void *>listing, lapl,
         ),
-        RuntimeError, "iterate over the links of", where, group,
+        "iterate over the links of", where, group,
     )
 
 
@@ -224,12 +224,13 @@ cdef int read_info(hid_t group, bytes name, hid_t lapl, H5L_info1_t *info) excep
     )
 
 
-cdef herr_t visit_link(
+cdef herr_t list_link(
     hid_t _group, const char *name, const H5L_info1_t *info, void *data
 ) noexcept with gil:
-    cdef Visitor visitor = <Visitor>data
+    cdef Listing listing = <Listing>data
     try:
-        return visitor.call((name, wrap_info(info)) if visitor.with_info else (name,))
+        listing.entries.append((name, wrap_info(info)) if listing.with_info else (name,))
+        return 0
     except BaseException as error:
         park(error)
         return -1

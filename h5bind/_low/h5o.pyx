@@ -44,7 +44,7 @@ from h5bind._libhdf5.H5O cimport (
     H5Oset_comment_by_name,
     H5Ovisit_by_name2,
 )
-from h5bind._low._callbacks cimport Visitor, new_visitor
+from h5bind._low._listing cimport Listing
 from h5bind._low.h5d cimport DatasetID
 from h5bind._low.h5g cimport GroupID, read_comment
 from h5bind._low.h5p cimport PropID
@@ -211,19 +211,19 @@ def visit(
 
     The first result that is not None ends the visit and is returned.
     """
-    cdef Visitor visitor = new_visitor(loc, func, info)
+    cdef Listing listing = Listing(info)
     cdef bytes start = encode_name(obj_name)
     with lock:
         if info:
             before_file_access(loc.hid)
-        check_as(
+        listing.finish(
             H5Ovisit_by_name2(
-                loc.hid, start, <H5_index_t>idx_type, <H5_iter_order_t>order, visit_object,
-                <void *>visitor, H5O_INFO_ALL if info else H5O_INFO_BASIC, or_default(lapl),
+                loc.hid, start, <H5_index_t>idx_type, <H5_iter_order_t>order, list_object,
+                <void *>listing, H5O_INFO_ALL if info else H5O_INFO_BASIC, or_default(lapl),
             ),
-            RuntimeError, "visit the objects below", loc.hid, start,
+            "visit the objects below", loc.hid, start,
         )
-    return visitor.result
+    return listing.deliver(func)
 
 
 cdef object wrap_object(hid_t identifier):
@@ -235,14 +235,15 @@ cdef object wrap_object(hid_t identifier):
     return wrap_type(identifier)
 
 
-cdef herr_t visit_object(
+cdef herr_t list_object(
     hid_t _start, const char *name, const H5O_info1_t *info, void *data
 ) noexcept with gil:
-    cdef Visitor visitor = <Visitor>data
+    cdef Listing listing = <Listing>data
     if strcmp(name, b".") == 0:
         return 0
     try:
-        return visitor.call((name, wrap_info(info)) if visitor.with_info else (name,))
+        listing.entries.append((name, wrap_info(info)) if listing.with_info else (name,))
+        return 0
     except BaseException as error:
         park(error)
         return -1

@@ -1,4 +1,4 @@
-"""What a Python function may do when libhdf5 calls it back."""
+"""What a Python function may do when an iteration calls it."""
 
 import pytest
 
@@ -16,6 +16,12 @@ pytestmark = pytest.mark.parametrize(
         pytest.param(lambda dataset, root, func: h5ds.iterate(dataset, 0, func), id="scales"),
     ],
 )
+
+
+@pytest.fixture(params=["earliest", "latest"])
+def file(path, request):
+    with h5bind.File(path, "w", libver=request.param) as opened:
+        yield opened
 
 
 @pytest.fixture
@@ -41,24 +47,18 @@ def test_an_exception_ends_the_iteration(subjects, iterate, kind):
     assert iterate(*subjects, lambda item: "usable") == "usable"
 
 
-def test_the_file_cannot_be_closed(file, subjects, iterate):
-    with pytest.raises(RuntimeError, match="during an iteration"):
-        iterate(*subjects, lambda item: file.close())
-    assert file["data"][8] == 8
+@pytest.mark.parametrize("action", ["flush", "close", "clear"])
+def test_the_function_may_do_anything_to_the_file(file, path, subjects, iterate, action):
+    calls = []
+    iterate(*subjects, calls.append)
+    assert len(calls) >= 9
 
+    def act(item):
+        calls.pop()
+        getattr(file, action)()
 
-def test_another_handle_on_the_file_can_be_closed(path, subjects, iterate):
-    assert iterate(*subjects, lambda item: h5bind.File(path).close() or "done") == "done"
-
-
-def test_the_iteration_outlasts_its_subject(subjects, iterate):
-    before, after = [], []
-    iterate(*subjects, before.append)
-
-    def close(item):
-        after.append(item)
-        for subject in subjects:
-            subject.close()
-
-    iterate(*subjects, close)
-    assert after == before
+    iterate(*subjects, act)
+    assert calls == []
+    file.close()
+    with h5bind.File(path) as reopened:
+        assert len(reopened) == (0 if action == "clear" else 10)

@@ -66,6 +66,20 @@ def test_visit(same):
     assert same(visit)[:2] == ([b"z", b"a", b"y"], 0)
 
 
+def test_a_visit_gets_as_far_as_the_damage(path):
+    with h5bind.File(path, "w") as file:
+        addresses = [h5o.get_info(file.create_group(name).id).addr for name in "abc"]
+    with path.open("r+b") as raw:
+        raw.seek(addresses[2])
+        raw.write(b"damage")
+    names = []
+    with h5bind.File(path) as file:
+        assert h5o.visit(file.id, lambda name: name) == b"a"
+        with pytest.raises(RuntimeError, match=path.name):
+            h5o.visit(file.id, names.append)
+    assert names == [b"a", b"b"]
+
+
 def test_what_a_visitor_drops_is_closed_as_the_visit_goes(file):
     for number in range(10):
         file.create_group(str(number))
