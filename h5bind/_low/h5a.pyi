@@ -2,11 +2,11 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
+from numpy.typing import NDArray
+
 from h5bind._core.identifiers import ObjectID
 from h5bind._low.h5p import PropID
 from h5bind._low.h5s import SpaceID
-from numpy.typing import NDArray
-
 from h5bind._low.h5t import TypeID
 
 _T = TypeVar("_T")

@@ -3,12 +3,12 @@ from typing import Any, Final, TypeVar, overload
 
 import numpy as np
 from _typeshed import ReadableBuffer, WriteableBuffer
-from h5bind._core.identifiers import ObjectID
-from h5bind._low.h5p import PropDAID, PropDCID, PropID
-from h5bind._low.h5s import SpaceID
 from numpy.typing import NDArray
 
+from h5bind._core.identifiers import ObjectID
 from h5bind._low._chunk_index import StoreInfo as StoreInfo
+from h5bind._low.h5p import PropDAID, PropDCID, PropID
+from h5bind._low.h5s import SpaceID
 from h5bind._low.h5t import TypeID
 
 _T = TypeVar("_T")

@@ -1,11 +1,11 @@
 from typing import Final, NamedTuple
 
 from _typeshed import ReadableBuffer, StrOrBytesPath
+
 from h5bind._core.identifiers import ObjectID
 from h5bind._low.h5ac import CacheConfig
-from h5bind._low.h5p import PropFAID, PropFCID, PropID
-
 from h5bind._low.h5g import GroupID
+from h5bind._low.h5p import PropFAID, PropFCID, PropID
 
 # A LIBVER_ constant exists only if libhdf5 knows that format.
 ACC_RDONLY: Final[int]

@@ -2,9 +2,8 @@ from collections.abc import Callable
 from typing import Final, Literal, Self, TypeVar, overload
 
 from h5bind._core.identifiers import ObjectID
-from h5bind._low.h5p import PropGCID, PropID
-
 from h5bind._low.h5l import LinkProxy
+from h5bind._low.h5p import PropGCID, PropID
 
 _T = TypeVar("_T")
 

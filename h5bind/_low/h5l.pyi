@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Final, Literal, NoReturn, TypeVar, overload
 
 from _typeshed import StrOrBytesPath
+
 from h5bind._core.identifiers import ObjectID
 from h5bind._low.h5p import PropID
 

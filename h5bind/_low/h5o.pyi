@@ -2,10 +2,9 @@ from collections.abc import Callable
 from typing import Final, Literal, Self, TypeVar, overload, type_check_only
 
 from h5bind._core.identifiers import ObjectID
-from h5bind._low.h5p import PropID
-
 from h5bind._low.h5d import DatasetID
 from h5bind._low.h5g import GroupID
+from h5bind._low.h5p import PropID
 from h5bind._low.h5t import TypeID
 
 _T = TypeVar("_T")

@@ -1,6 +1,8 @@
 from typing import Any, Final
 
 from _typeshed import ReadableBuffer
+from numpy.typing import DTypeLike, NDArray
+
 from h5bind._core.config import H5PYConfig
 from h5bind._core.identifiers import ObjectID
 from h5bind._core.special_dtypes import check_complex_dtype as check_complex_dtype
@@ -19,9 +21,6 @@ from h5bind._core.special_dtypes import special_dtype as special_dtype
 from h5bind._core.special_dtypes import string_dtype as string_dtype
 from h5bind._core.special_dtypes import string_info as string_info
 from h5bind._core.special_dtypes import vlen_dtype as vlen_dtype
-from h5bind._low.h5p import PropID
-from numpy.typing import DTypeLike, NDArray
-
 from h5bind._low._type_classes import TypeArrayID as TypeArrayID
 from h5bind._low._type_classes import TypeAtomicID as TypeAtomicID
 from h5bind._low._type_classes import TypeBitfieldID as TypeBitfieldID
@@ -37,6 +36,7 @@ from h5bind._low._type_classes import TypeReferenceID as TypeReferenceID
 from h5bind._low._type_classes import TypeStringID as TypeStringID
 from h5bind._low._type_classes import TypeTimeID as TypeTimeID
 from h5bind._low._type_classes import TypeVlenID as TypeVlenID
+from h5bind._low.h5p import PropID
 
 # COMPLEX and the complex types exist only with HDF5 2.0 or later.
 NO_CLASS: Final[int]
