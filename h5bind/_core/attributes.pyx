@@ -10,7 +10,7 @@ from h5bind._core.names cimport decode_name, encode_name
 from h5bind._core.objects cimport pack, unpack, wire_for
 from h5bind._core.selection cimport MAX_RANK
 from h5bind._core.values cimport array_for_new_object, array_for_writing, cast, new_array
-from h5bind._libhdf5 cimport H5A, H5S
+from h5bind._libhdf5 cimport H5A, H5O, H5S
 from h5bind._libhdf5.compat cimport h5b_reclaim
 from h5bind._libhdf5.H5 cimport H5_INDEX_NAME, H5_ITER_NATIVE, hsize_t
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
@@ -19,12 +19,16 @@ from h5bind._libhdf5.H5T cimport H5Tclose, H5Tget_size
 cimport numpy as cnp
 
 import math
+from operator import itemgetter
 
 import numpy as np
 
 from h5bind._core.empty import Empty
 
 cnp.import_array()
+
+cdef enum:
+    ATTRIBUTE_ORDER_TRACKED = 0x04  # among the flags of an object header
 
 # Whatever its declared encoding, an attribute's variable-length text is read as str.
 cdef tuple AS_TEXT = ("utf-8", "surrogateescape")
@@ -108,7 +112,7 @@ def exists(ObjectID parent not None, name):
 cdef int collect_name(
     hid_t _parent, const char *name, const H5A.H5A_info_t *info, void *found
 ) noexcept with gil:
-    (<list>found).append((info.corder if info.corder_valid else 0, <bytes>name))
+    (<list>found).append((<bytes>name, info.corder))
     return 0
 
 
@@ -122,8 +126,16 @@ def names(ObjectID parent not None):
             ),
             parent.hid, None,
         )
-    found.sort()
-    return [decode_name(name) for _, name in found]
+        found.sort()
+        if len(found) > 1 and tracks_order(parent.hid):
+            found.sort(key=itemgetter(1))
+    return [decode_name(name) for name, _ in found]
+
+
+cdef bint tracks_order(hid_t parent) except -1:
+    cdef H5O.H5O_info1_t info
+    check_at(H5O.H5Oget_info2(parent, &info, H5O.H5O_INFO_HDR), parent, None)
+    return (info.hdr.flags & ATTRIBUTE_ORDER_TRACKED) != 0
 
 
 def modify(ObjectID parent not None, name, value):

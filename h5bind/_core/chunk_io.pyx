@@ -12,7 +12,10 @@ from libc.string cimport strstr
 
 cdef int note_if_absent(unsigned position, const H5E_error2_t *entry, void *absent) noexcept nogil:
     if position == 0 and entry.desc != NULL:
-        (<bint *>absent)[0] = strstr(entry.desc, "not allocated") != NULL
+        (<bint *>absent)[0] = (
+            strstr(entry.desc, "chunk storage is not allocated") != NULL
+            or strstr(entry.desc, "chunk address isn't defined") != NULL
+        )
     return 0
 
 

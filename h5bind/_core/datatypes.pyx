@@ -252,6 +252,7 @@ cdef str byte_order(hid_t datatype):
 
 
 cdef object integer_dtype(hid_t datatype, str kind, size_t size):
+    cdef size_t width
     for width in (1, 2, 4, 8):
         if size <= width:
             return np.dtype(f"{byte_order(datatype)}{kind}{width}")

@@ -129,7 +129,7 @@ cdef Layout read_layout(
 
 
 cdef bint cut_into_slabs(Layout layout, hid_t dataset) noexcept:
-    cdef int64_t room = max(SLAB_BYTES // layout.itemsize, 1), size = layout.itemsize
+    cdef int64_t room = max(SLAB_BYTES // <int64_t>layout.itemsize, 1), size = layout.itemsize
     cdef int axis
     for axis in range(layout.rank - 1, -1, -1):
         layout.chunk[axis] = max(min(layout.extent[axis], room), 1)
@@ -153,7 +153,7 @@ cdef bint read_chunking(Layout layout, hid_t dcpl) except -1:
     if check(H5P.H5Pget_chunk(dcpl, MAX_RANK, chunk)) != layout.rank:
         raise OSError("The dataset is damaged: its chunks and its shape differ in rank")
     for axis in range(layout.rank):
-        layout.chunk[axis] = max(min(chunk[axis], <hsize_t>INT64_MAX), 1)
+        layout.chunk[axis] = max(<int64_t>chunk[axis], 1)
     cdef bint usable = layout.set_grid(layout.extent)
 
     for index in range(check(H5P.H5Pget_nfilters(dcpl))):

@@ -4,7 +4,7 @@ from h5bind._core.blocks cimport split
 from h5bind._core.coherence cimport after_data_change, before_library_read
 from h5bind._core.errors cimport check, check_as, check_at, describe
 from h5bind._core.hyperslabs cimport apply_selection, is_in_file_order
-from h5bind._core.layout cimport CHUNKED, VIRTUAL, Layout
+from h5bind._core.layout cimport CHUNKED, Layout
 from h5bind._core.objects cimport pack, unpack, wire_for
 from h5bind._core.selection cimport MAX_RANK
 from h5bind._core.states cimport state_of
@@ -73,9 +73,7 @@ cdef int transfer(
     cdef hid_t memory_space = H5S_ALL, file_space = H5S_ALL
     try:
         # Where libhdf5 may know a newer extent than the array was made for, it is spelled out.
-        if not selection.is_everything(state.extent) or (
-            selection.rank and (state.file.shared_live or state.layout(dataset).storage == VIRTUAL)
-        ):
+        if not selection.is_everything(state.extent) or (selection.rank and state.extent_floats):
             file_space = check_at(H5Dget_space(dataset), dataset, None)
             apply_selection(file_space, selection, indices)
             memory_space = matching_space(selection, indices)

@@ -176,14 +176,17 @@ cdef object out_of_range(index, int axis, int64_t length):
     return IndexError(f"Index ({index}) out of range for {bounds} on axis {axis}")
 
 
-cdef object normalised(item):
+cdef object normalised(item, int rank):
     """Return an item as an int, a slice, None, Ellipsis, a MultiBlockSlice or an array."""
     if item is None or item is Ellipsis or isinstance(item, (slice, MultiBlockSlice)):
         return item
-    if PyIndex_Check(item) and getattr(item, "ndim", 0) == 0 and not isinstance(item, np.bool_):
-        return int(operator.index(item))
+    if isinstance(item, int):
+        return int(item)
     array = np.asarray(item)
     if array.ndim == 0:
+        if array.dtype.kind in "iuO" and PyIndex_Check(item):
+            return operator.index(item)
+        check_length(1, rank)
         raise TypeError(f"Selection can't process {item!r}")
     if array.size == 0 and not cnp.PyArray_Check(item):
         return array.astype(np.int64)
@@ -219,7 +222,7 @@ cdef list spelled_out(Selection self, const int64_t *extent, tuple given, bint o
     """Return the items with one for each axis, among which None and Ellipsis take no axis."""
     names = tuple([item for item in given if isinstance(item, str)])
     self.fields = names or None
-    cdef list items = [normalised(item) for item in given if not isinstance(item, str)]
+    cdef list items = [normalised(item, self.rank) for item in given if not isinstance(item, str)]
     cdef Py_ssize_t consumed = 0
     for item in items:
         if cnp.PyArray_Check(item) and item.dtype.kind == "b":

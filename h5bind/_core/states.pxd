@@ -18,6 +18,7 @@ cdef class DatasetState:
     cdef int rank
     cdef int64_t extent[MAX_RANK]
     cdef int64_t limit[MAX_RANK]  # INT64_MAX where unlimited
+    cdef bint extent_floats  # it follows an SWMR writer, or the sources of a virtual dataset
     cdef tuple shape  # None for the null dataspace
     cdef Element known_element
     cdef Layout known_layout

@@ -96,7 +96,7 @@ cdef DatasetState state_of(hid_t dataset, str action):
     cdef DatasetState state = by_handle.get(dataset)
     if state is None:
         return attach(dataset, action)
-    if state.file.shared_live:
+    if state.extent_floats:
         state.read_extent(dataset)
     return state
 
@@ -114,15 +114,25 @@ cdef DatasetState attach(hid_t dataset, str action):
         state = DatasetState.__new__(DatasetState)
         state.key, state.file = key, file_of(dataset, info.fileno)
         state.read_extent(dataset)
+        state.extent_floats = state.file.shared_live or grows_without_chunks(state, dataset)
         state.file.datasets += 1
         by_key[key] = state
     elif state.handles == 0:
         del idle[key]
-    else:
-        state.read_extent(dataset)  # opening a virtual dataset again may find it longer
+    elif state.extent_floats:
+        state.read_extent(dataset)
     state.handles += 1
     by_handle[dataset] = state
     return state
+
+
+cdef bint grows_without_chunks(DatasetState state, hid_t dataset) noexcept:
+    cdef H5D.H5D_chunk_index_t index
+    cdef int axis
+    for axis in range(state.rank):
+        if state.limit[axis] == INT64_MAX:
+            return H5D.H5Dget_chunk_index_type(dataset, &index) < 0
+    return False
 
 
 cdef int detach(hid_t dataset) except -1:

@@ -11,10 +11,11 @@ import numpy as np
 
 from h5bind import _high
 from h5bind._core import buffers, extents, transfer
+from h5bind._core.empty import Empty
 from h5bind._core.errors import describe_object
 from h5bind._core.names import encode_name
 from h5bind._core.references import RegionReference
-from h5bind._core.special_dtypes import check_string_dtype
+from h5bind._core.special_dtypes import check_string_dtype, string_info
 from h5bind._high import filters
 from h5bind._high.base import HLObject
 from h5bind._high.chunking import chunk_slices
@@ -116,12 +117,15 @@ class Dataset(HLObject):
     def _read(self, key: Any, **how: Any) -> Any:
         if type(key) is RegionReference:
             key, how["orthogonal"] = region_index(self.id, key)
+            if key is None:
+                return Empty(self.dtype)
         return _read(self._id, key, **how)
 
     def __setitem__(self, args: Any, val: Any) -> None:
         if type(args) is RegionReference:
             key, orthogonal = region_index(self.id, args)
-            _write(self._id, key, val, orthogonal)
+            if key is not None:
+                _write(self._id, key, val, orthogonal)
         else:
             _write(self._id, args, val)
 
@@ -147,17 +151,24 @@ class Dataset(HLObject):
 
     def astype(self, dtype: DTypeLike) -> Any:
         """Return a view that converts to `dtype` while it reads: `ds.astype("f4")[:10]`."""
-        return self if np.dtype(dtype) == self.dtype else AsTypeView(self, dtype)
+        dtype = np.dtype(dtype)
+        if dtype.kind == "T":
+            self._string_info("astype('T')")
+        return self if dtype == self.dtype else AsTypeView(self, dtype)
 
     def asstr(self, encoding: str | None = None, errors: str = "strict") -> AsStrView:
         """Return a view that reads strings as `str`, by default in their declared encoding."""
+        declared = self._string_info("asstr()")
+        return AsStrView(self, encoding or declared.encoding, errors)
+
+    def _string_info(self, call: str) -> string_info:
         declared = check_string_dtype(self.dtype)
         if declared is None:
             raise TypeError(
-                f"asstr() needs an HDF5 string datatype, but {describe_object(self.id)} holds "
+                f"{call} needs an HDF5 string datatype, but {describe_object(self.id)} holds "
                 f"{self.dtype}"
             )
-        return AsStrView(self, encoding or declared.encoding, errors)
+        return declared
 
     def fields(self, names: Any, *, _prior_dtype: np.dtype[Any] | None = None) -> FieldsView:
         """Return a view of one field of a compound type, or of a list of them."""

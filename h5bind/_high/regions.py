@@ -50,7 +50,10 @@ class RegionProxy:
 
 
 def region_index(dataset: h5d.DatasetID, ref: RegionReference) -> tuple[Any, bool]:
-    """Return an index that selects a dataset's region, and whether it is one for `oindex`."""
+    """Return an index that selects a dataset's region, and whether it is one for `oindex`.
+
+    None stands for nothing of a scalar dataset, which no index can say.
+    """
     if not ref or h5r.dereference(ref, dataset) != dataset:
         raise ValueError(f"Region reference must point to this dataset, {describe_object(dataset)}")
     space: Any = h5r.get_region(ref, dataset)
@@ -58,7 +61,7 @@ def region_index(dataset: h5d.DatasetID, ref: RegionReference) -> tuple[Any, boo
     if kind == h5s.SEL_ALL:
         return ..., False
     if space.get_select_npoints() == 0:
-        return (slice(0),) * len(space.shape), False
+        return (slice(0),) * len(space.shape) or None, False
     if kind == h5s.SEL_POINTS:
         return tuple(space.get_select_elem_pointlist().T), False
     if space.is_regular_hyperslab():

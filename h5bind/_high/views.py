@@ -20,7 +20,8 @@ def refuse_to_share(reader: object, copy: bool | None) -> None:
     """Raise what NumPy expects of an `__array__` that cannot avoid a copy."""
     if copy is False:
         raise ValueError(
-            f"{type(reader).__name__}.__array__ received copy=False, but reading makes a new array"
+            f"{type(reader).__name__}.__array__ received copy=False, but memory allocation "
+            "cannot be avoided when reading from a file"
         )
 
 

@@ -1,0 +1,3 @@
+HAS_COMPLEX: bool
+HAS_DIRECT: bool
+HAS_ROS3: bool
