@@ -25,6 +25,9 @@ NUMPY_FLAGS = [
     "-DNPY_TARGET_VERSION=NPY_1_25_API_VERSION",  # 1.26 added nothing to the C API
     f'-DH5B_NUMPY_VERSION="{numpy.__version__}"',
 ]
+# Cython lets any `with` swallow an exception, so to gcc whatever is set within one may be unset
+# after it. The second flag is for clang, which does not know the first.
+CYTHON_OUTPUT_FLAGS = ["-O2", "-g0", "-Wno-maybe-uninitialized", "-Wno-unknown-warning-option"]
 WARNINGS_AS_ERRORS = ["-Wall", "-Wextra", "-Werror"]
 
 
@@ -102,7 +105,7 @@ class BuildExtensions(build_ext):
             flags = ["-std=c11", "-pthread", "-fvisibility=hidden", *user_flags, "-O3"]
         else:
             target = Path(source).with_suffix(".o")
-            flags = [*NUMPY_FLAGS, "-O2", "-g0", *user_flags]
+            flags = [*NUMPY_FLAGS, *CYTHON_OUTPUT_FLAGS, *user_flags]
             for folder in (numpy.get_include(), *compiler.include_dirs):
                 flags += ["-isystem", folder]
         depfile = target.with_suffix(".d")
