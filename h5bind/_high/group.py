@@ -481,9 +481,8 @@ def _explained(
 
 
 def _incompatible(found: HLObject) -> TypeError:
-    return TypeError(
-        f"Incompatible object ({type(found).__name__}) already exists at {describe_object(found.id)}"
-    )
+    place = describe_object(found.id)
+    return TypeError(f"Incompatible object ({type(found).__name__}) already exists at {place}")
 
 
 def _mismatch(found: Dataset, what: str, existing: Any, new: Any) -> TypeError:

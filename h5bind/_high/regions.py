@@ -70,7 +70,9 @@ def region_index(dataset: h5d.DatasetID, ref: RegionReference) -> tuple[Any, boo
     lines = [_covered(corners[:, 0, axis], corners[:, 1, axis]) for axis in range(len(space.shape))]
     if math.prod(map(len, lines)) == space.get_select_npoints():
         return tuple(lines), True
-    boxes = [np.indices(last - first + 1).reshape(len(first), -1).T + first for first, last in corners]
+    boxes = [
+        np.indices(last - first + 1).reshape(len(first), -1).T + first for first, last in corners
+    ]
     return tuple(np.unique(np.concatenate(boxes), axis=0).T), False
 
 
