@@ -282,23 +282,27 @@ def test_a_name_that_cannot_be_used(tree, change, name, message):
 
 @pytest.mark.parametrize("name", ["new", "a/b/new"])
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_change_in_mode_r(tree, path, change, name):
+@pytest.mark.parametrize(("libver", "members"), [("earliest", 0), (None, 0), (None, 20)])
+def test_a_change_in_mode_r(path, libver, members, change, name):
     make, _, kind = CHANGES[change]
-    tree.close()
+    with File(path, "w", libver=libver) as file:
+        file["type"] = np.dtype("f4")
+        for member in ("group", *map(str, range(members))):
+            file.create_group(member)
     before = path.read_bytes()
-    with File(path) as file, pytest.raises(kind, match="test.h5.*mode 'r'"):
-        make(file, name)
+    with File(path) as file:
+        with pytest.raises(kind, match="test.h5.*mode 'r'"):
+            make(file, name)
+        with pytest.raises(KeyError, match="test.h5.*mode 'r'"):
+            del file["group"]
+        assert len(list(file)) == 2 + members
     assert path.read_bytes() == before
 
 
-def test_other_changes_in_mode_r(tree, path):
-    tree.close()
-    with File(path) as file:
-        with pytest.raises(KeyError, match="mode 'r'"):
-            del file["group"]
-        with pytest.raises(ValueError, match="mode 'r'"):
-            file.create_group(None)
-        assert "group" in file
+def test_an_anonymous_group_in_mode_r(file, path):
+    file.close()
+    with File(path) as file, pytest.raises(ValueError, match="mode 'r'"):
+        file.create_group(None)
 
 
 def test_a_failed_creation_leaves_no_groups(file):

@@ -92,7 +92,7 @@ def set_driver(plist: h5p.PropFAID, name: str | None, options: dict[str, Any]) -
     elif name in ("direct", "ros3"):
         raise ValueError(f"This libhdf5 was built without the {name!r} driver")
     else:
-        raise ValueError(f"Unknown driver type {name!r}: choose from {sorted(_drivers)}")
+        raise ValueError(f"Unknown driver type {name!r}")
 
 
 def driver_name(plist: h5p.PropFAID) -> str:

@@ -190,7 +190,7 @@ class Group(HLObject, NameMapping):
             if not isinstance(found, Dataset):
                 raise _incompatible(found)
             if access := {key: kwds[key] for key in _ACCESS_OPTIONS if key in kwds}:
-                del found  # the first handle on a dataset decides how it is accessed
+                found.id.close()  # the first handle on a dataset decides how it is accessed
                 dapl = creation.access_plist(**access)
                 found = Dataset(h5d.open(self.id, encode_name(name), dapl))
 
@@ -253,6 +253,10 @@ class Group(HLObject, NameMapping):
         """
         group = self.id
         path = encode_name(name)
+        if not isinstance(obj, (HLObject, SoftLink, ExternalLink, np.dtype)):
+            self._assign_data(name, obj)
+            return
+
         make: Callable[[bytes, h5p.PropLCID | None], None]
         action = "create link"
         kind: type[Exception] = OSError
@@ -276,17 +280,24 @@ class Group(HLObject, NameMapping):
                 h5t.py_create(obj, logical=True).copy().commit(group, path, lcpl=lcpl)
 
         else:
-            if not isinstance(obj, HLObject):
-                if path in group:  # find that out before the data is written
-                    cause = paths.why_unwritable(group)
-                    kind = ValueError if cause else OSError
-                    raise paths.failure(kind, action, group, path, cause or "name already exists")
-                obj = self.create_dataset(None, data=obj)
 
             def make(path: bytes, lcpl: h5p.PropLCID | None) -> None:
                 h5o.link(obj.id, group, path, lcpl=lcpl)
 
         create_linked(group, name, make, action, kind if path else ValueError, inherit_order=True)
+
+    def _assign_data(self, name: str | bytes, data: Any) -> None:
+        group = self.id
+        try:
+            create_linked(
+                group, name, lambda *_: self.create_dataset(name, data=data), inherit_order=True
+            )
+        except ValueError as error:
+            # A name in the way is an OSError here, although not in create_dataset.
+            path = encode_name(name)
+            if path and not paths.why_unwritable(group) and (cause := paths.why_taken(group, path)):
+                raise paths.failure(OSError, "create link", group, path, cause, error) from None
+            raise
 
     # Rearranging
 
@@ -357,7 +368,7 @@ class Group(HLObject, NameMapping):
             raise TypeError(f"Destination must be path or Group object, not {dest!r}")
         else:
             target, name = self.id, dest
-        encode_name(name)  # None would pass for an anonymous object below
+        target_path = encode_name(name)
 
         options = h5p.create(h5p.OBJECT_COPY)
         options.set_copy_object(
@@ -374,6 +385,9 @@ class Group(HLObject, NameMapping):
         with library_lock:
             if cause := paths.why_missing(origin, origin_path):
                 raise paths.failure(RuntimeError, "copy", origin, origin_path, cause)
+            # libhdf5 notices too late, and then cannot close the file.
+            if cause := paths.why_unwritable(target):
+                raise paths.failure(RuntimeError, "copy to", target, target_path, cause)
             create_linked(target, name, make, "copy to", RuntimeError, inherit_order=True)
 
     # Walking
