@@ -6,7 +6,7 @@ symbols through its `__file__`.
 
 from libc.stdint cimport uintptr_t
 
-from h5bind._core.errors cimport check
+from h5bind._core.errors cimport check, check_as
 from h5bind._core.lock cimport lock
 from h5bind._libhdf5 cimport H5Z
 
@@ -78,6 +78,8 @@ def register_filter(uintptr_t cls_pointer_address):
 
 def unregister_filter(int filter_code):
     """Remove a filter that no open object uses, and return True."""
+    removable = H5Z.H5Z_FILTER_RESERVED <= filter_code <= H5Z.H5Z_FILTER_MAX
+    kind = RuntimeError if removable else ValueError
     with lock:
-        check(H5Z.H5Zunregister(filter_code))
+        check_as(H5Z.H5Zunregister(filter_code), kind, f"unregister filter {filter_code}", 0, None)
     return True

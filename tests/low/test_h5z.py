@@ -47,6 +47,8 @@ def test_refusals():
         h5z.unregister_filter(h5z.FILTER_DEFLATE)
     with pytest.raises(RuntimeError):
         h5z.get_filter_info(402)
+    with pytest.raises(RuntimeError, match="402"):
+        h5z.unregister_filter(402)
 
 
 def test_libhdf5_is_reached_through_the_module_file():
