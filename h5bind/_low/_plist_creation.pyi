@@ -1,12 +1,10 @@
-from typing import Any, Final
+from typing import Any
 
 from _typeshed import StrOrBytesPath
 from numpy.typing import NDArray
 
 from h5bind._low._plist_base import PropInstanceID
 from h5bind._low.h5s import SpaceID
-
-MAX_FILTER_VALUES: Final[int]
 
 class PropCopyID(PropInstanceID):
     def set_copy_object(self, flags: int) -> None: ...

@@ -1,3 +1,6 @@
+from typing_extensions import disjoint_base
+
+@disjoint_base
 class CacheConfig:
     rpt_fcn_enabled: bool
     evictions_enabled: bool
