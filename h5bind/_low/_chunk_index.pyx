@@ -38,6 +38,7 @@ cdef object UNWRITTEN = StoreInfo(None, 0, None, 0)
 
 
 @cython.final
+@cython.internal
 cdef class Index:
     """The state of one query."""
 

@@ -3,6 +3,7 @@ from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from h5bind._core.identifiers import ObjectID
 from h5bind._low.h5p import PropID
@@ -11,6 +12,7 @@ from h5bind._low.h5t import TypeID
 
 _T = TypeVar("_T")
 
+@disjoint_base
 class AttrInfo:
     @property
     def corder_valid(self) -> bool: ...

@@ -4,6 +4,7 @@ from typing import Any, Final, TypeVar, overload
 import numpy as np
 from _typeshed import ReadableBuffer, WriteableBuffer
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from h5bind._core.identifiers import ObjectID
 from h5bind._low._chunk_index import StoreInfo as StoreInfo
@@ -33,6 +34,7 @@ FILL_VALUE_USER_DEFINED: Final[int]
 VDS_FIRST_MISSING: Final[int]
 VDS_LAST_AVAILABLE: Final[int]
 
+@disjoint_base
 class DatasetID(ObjectID):
     @property
     def dtype(self) -> np.dtype[Any]: ...

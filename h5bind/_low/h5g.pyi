@@ -1,6 +1,8 @@
 from collections.abc import Callable
 from typing import Final, Literal, Self, TypeVar, overload
 
+from typing_extensions import disjoint_base
+
 from h5bind._core.identifiers import ObjectID
 from h5bind._low.h5l import LinkProxy
 from h5bind._low.h5p import PropGCID, PropID
@@ -17,6 +19,7 @@ LINK_HARD: Final[int]
 LINK_SOFT: Final[int]
 CRT_ORDER_TRACKED: Final[int]
 
+@disjoint_base
 class GroupStat:
     @property
     def fileno(self) -> tuple[int, int]: ...
@@ -31,6 +34,7 @@ class GroupStat:
     @property
     def linklen(self) -> int: ...
 
+@disjoint_base
 class GroupIter:
     def __init__(self, grp: GroupID, reversed: bool = False) -> None: ...
     def __iter__(self) -> Self: ...

@@ -18,6 +18,7 @@ from h5bind._libhdf5.H5 cimport (
     hsize_t,
     htri_t,
 )
+from h5bind._libhdf5.H5F cimport H5F_ACC_RDWR, H5Fget_intent
 from h5bind._libhdf5.H5G cimport (
     H5G_DATASET,
     H5G_GROUP,
@@ -39,7 +40,7 @@ from h5bind._libhdf5.H5G cimport (
     H5Glink2,
     H5Gopen2,
 )
-from h5bind._libhdf5.H5I cimport H5I_GROUP, H5Iget_type, H5Iis_valid, hid_t
+from h5bind._libhdf5.H5I cimport H5I_GROUP, H5Iget_file_id, H5Iget_type, H5Iis_valid, hid_t
 from h5bind._libhdf5.H5L cimport (
     H5L_TYPE_HARD,
     H5L_TYPE_SOFT,
@@ -255,6 +256,7 @@ def create(ObjectID loc not None, name, PropID lcpl=None, PropID gcpl=None):
     cdef hid_t group
     with lock:
         if link is None:
+            require_writable(loc.hid, RuntimeError, "create a group in")
             group = H5Gcreate_anon(loc.hid, or_default(gcpl), H5P_DEFAULT)
         else:
             group = H5Gcreate2(loc.hid, link, or_default(lcpl), or_default(gcpl), H5P_DEFAULT)
@@ -309,6 +311,19 @@ cdef Py_ssize_t count_links(hid_t group) except -1:
     with lock:
         check_at(H5Gget_info(group, &info), group, None)
     return info.nlinks
+
+
+cdef int require_writable(hid_t where, object kind, str action) except -1:
+    """Raise `kind` for a read-only file, ahead of a call that would leave it unable to close."""
+    cdef unsigned intent
+    cdef hid_t file = check_as(H5Iget_file_id(where), kind, action, where, None)
+    try:
+        check(H5Fget_intent(file, &intent))
+    finally:
+        release(file)
+    if not intent & H5F_ACC_RDWR:
+        raise kind(f"Unable to {action} {describe(where)} (no write intent on file)")
+    return 0
 
 
 cdef bytes read_comment(hid_t where, bytes name, hid_t lapl):

@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Final, Literal, NoReturn, TypeVar, overload
 
 from _typeshed import StrOrBytesPath
+from typing_extensions import disjoint_base
 
 from h5bind._core.identifiers import ObjectID
 from h5bind._low.h5p import PropID
@@ -12,6 +13,7 @@ TYPE_HARD: Final[int]
 TYPE_SOFT: Final[int]
 TYPE_EXTERNAL: Final[int]
 
+@disjoint_base
 class LinkInfo:
     @property
     def type(self) -> int: ...
@@ -24,6 +26,7 @@ class LinkInfo:
     @property
     def u(self) -> int: ...
 
+@disjoint_base
 class LinkProxy:
     def __init__(self, id_: int) -> None: ...
     def __eq__(self, other: object, /) -> bool: ...

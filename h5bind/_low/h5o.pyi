@@ -1,6 +1,8 @@
 from collections.abc import Callable
 from typing import Final, Literal, Self, TypeVar, overload, type_check_only
 
+from typing_extensions import disjoint_base
+
 from h5bind._core.identifiers import ObjectID
 from h5bind._low.h5d import DatasetID
 from h5bind._low.h5g import GroupID
@@ -50,6 +52,7 @@ class _MetaSize:
     obj: _Sizes
     attr: _Sizes
 
+@disjoint_base
 class ObjInfo:
     def __copy__(self) -> Self: ...
     @property

@@ -46,7 +46,7 @@ from h5bind._libhdf5.H5O cimport (
 )
 from h5bind._low._listing cimport Listing
 from h5bind._low.h5d cimport DatasetID
-from h5bind._low.h5g cimport GroupID, read_comment
+from h5bind._low.h5g cimport GroupID, read_comment, require_writable
 from h5bind._low.h5p cimport PropID
 from h5bind._low.h5t cimport wrap_type
 
@@ -180,6 +180,7 @@ def copy(
     cdef hid_t copy_options = or_default(copypl), link_options = or_default(lcpl)
     cdef herr_t status
     with lock:
+        require_writable(dst_loc.hid, RuntimeError, "copy into")
         before_file_access(0)  # external links can lead the copy into any file
         before_new_datasets()
         with nogil:

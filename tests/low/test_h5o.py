@@ -56,6 +56,19 @@ def test_copy_has_pending_writes(file, path, tmp_path, through_external_link):
         assert other["copy"][...].tolist() == [0, 5, 0, 0]
 
 
+@pytest.mark.parametrize(
+    "create",
+    [lambda f: h5o.copy(f, b"data", f, b"copy"), lambda f: h5bind.h5g.create(f, None)],
+    ids=["copy", "anonymous group"],
+)
+def test_a_read_only_file_refuses_new_objects_and_still_closes(path, create):
+    with h5bind.File(path, "w") as file:
+        file["data"] = [1, 2]
+    with h5bind.File(path) as file, pytest.raises(RuntimeError, match="no write intent"):
+        create(file.id)
+    assert not file
+
+
 def test_visit(same):
     def visit(h5, file):
         names, infos = [], []
