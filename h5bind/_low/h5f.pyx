@@ -4,7 +4,7 @@ from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 
 from h5bind._core.coherence cimport after_mode_change, before_file_access, before_new_datasets
-from h5bind._core.errors cimport check, check_as, check_at
+from h5bind._core.errors cimport check, check_as, check_at, closed_objects, describe
 from h5bind._core.identifiers cimport ObjectID, force_close, or_default, release, take
 from h5bind._core.lock cimport lock
 from h5bind._core.names cimport encode_name
@@ -101,6 +101,7 @@ from h5bind._low.h5p cimport PropID, wrap_plist
 import os
 from collections import namedtuple
 from itertools import count
+from time import monotonic
 
 from h5bind._low._superblock import with_valid_checksum
 
@@ -147,6 +148,10 @@ PageBufStats.__doc__ = "The PageStats of metadata and of raw data."
 
 cdef object image_numbers = count()
 
+# Closing notes each object's name for later error messages. For one that was opened by reference,
+# libhdf5 searches the whole file, so past this time the remaining objects go without a name.
+cdef double NAMING_SECONDS = 0.05
+
 
 cdef class FileID(GroupID):
     """An open file, which also stands for its root group."""
@@ -180,8 +185,11 @@ cdef class FileID(GroupID):
                 identifiers = open_identifiers(file, (H5F_OBJ_ALL & ~H5F_OBJ_FILE) | H5F_OBJ_LOCAL)
             except BaseException as error:
                 failures.append(error)
+            deadline = monotonic() + NAMING_SECONDS
             for identifier in (*identifiers, file):
                 try:
+                    if identifier != file and monotonic() > deadline:
+                        closed_objects[identifier] = f"an object in {describe(file)}"
                     force_close(identifier)
                 except BaseException as error:
                     failures.append(error)

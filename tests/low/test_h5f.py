@@ -90,6 +90,14 @@ def test_objects_of_a_closed_file_raise(filled, use):
         use(*objects)
 
 
+def test_close_all_with_many_objects_opened_by_reference(file, path):
+    groups = [file[file.create_group(str(number)).ref].id for number in range(500)]
+    file.id._close_all()
+    for group in groups:
+        with pytest.raises(ValueError, match=f"{path.name}.*closed"):
+            len(group)
+
+
 def test_open_objects(same):
     def census(h5, file):
         kept = file["group"], file["null"], file["type"], file.attrs.get_id("pair")
