@@ -34,6 +34,14 @@ _API_LEVEL = version.version_tuple._replace(
     major=3, minor=16, bugfix=0, pre=None, post=None, dev=None
 )
 
+_HOMES: dict[type, str] = {
+    attrs.AttributeManager: "attrs",
+    dataset.Dataset: "dataset",
+    datatype.Datatype: "datatype",
+    files.File: "files",
+    group.Group: "group",
+}
+
 
 def replace_h5py() -> None:
     """Make every later `import h5py` in this process get h5bind.
@@ -81,6 +89,10 @@ def _modules() -> dict[str, ModuleType]:
         parent, _, child = name.rpartition(".")
         if parent:
             setattr(modules[parent], child, module)
+
+    # Packages such as h5netcdf tell h5py's objects from other libraries' by their class's module.
+    for cls, home in _HOMES.items():
+        cls.__module__ = f"h5py._hl.{home}"
     return modules
 
 

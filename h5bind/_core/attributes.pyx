@@ -8,6 +8,7 @@ from h5bind._core.identifiers cimport ObjectID, take
 from h5bind._core.lock cimport lock
 from h5bind._core.names cimport decode_name, encode_name
 from h5bind._core.objects cimport pack, unpack, wire_for
+from h5bind._core.open_files cimport file_of
 from h5bind._core.selection cimport MAX_RANK
 from h5bind._core.values cimport array_for_new_object, array_for_writing, cast, new_array
 from h5bind._libhdf5 cimport H5A, H5O, H5S
@@ -71,7 +72,15 @@ cdef object read_all(hid_t attribute, Element element, tuple text):
 
 cdef int write_all(hid_t attribute, Element element, cnp.ndarray values) except -1:
     keep_alive = []
+    require_writable(attribute)
     return write_wire(attribute, element.memory_type, pack(element, values, keep_alive))
+
+
+cdef int require_writable(hid_t attribute) except -1:
+    """libhdf5 changes the value that it holds in memory before it finds the file read-only."""
+    cdef H5O.H5O_info1_t owner
+    check_at(H5O.H5Oget_info2(attribute, &owner, H5O.H5O_INFO_BASIC), attribute, None)
+    return file_of(attribute, owner.fileno).require_writable("write an attribute of", attribute)
 
 
 cdef int write_wire(hid_t attribute, hid_t memory_type, cnp.ndarray wire) except -1:
@@ -87,18 +96,12 @@ cdef hid_t open_attribute(hid_t parent, bytes name) except -1:
     return check_as(attribute, KeyError, action, parent, None)
 
 
-def get(ObjectID parent not None, name):
-    """Return the value of an attribute."""
-    cdef bytes encoded = encode_name(name)
-    cdef hid_t attribute
+def value_of(ObjectID attribute not None):
+    """Return the value of an open attribute."""
     cdef Element element
     with lock:
-        attribute = open_attribute(parent.hid, encoded)
-        try:
-            element = attribute_element(attribute)
-            values = read_all(attribute, element, AS_TEXT if element.form == STRING else None)
-        finally:
-            H5A.H5Aclose(attribute)
+        element = attribute_element(attribute.hid)
+        values = read_all(attribute.hid, element, AS_TEXT if element.form == STRING else None)
     return values[()] if cnp.PyArray_Check(values) and cnp.PyArray_NDIM(values) == 0 else values
 
 
@@ -126,9 +129,8 @@ def names(ObjectID parent not None):
             ),
             parent.hid, None,
         )
-        found.sort()
-        if len(found) > 1 and tracks_order(parent.hid):
-            found.sort(key=itemgetter(1))
+        if len(found) > 1:
+            found.sort(key=itemgetter(1 if tracks_order(parent.hid) else 0))
     return [decode_name(name) for name, _ in found]
 
 

@@ -4,7 +4,7 @@ libhdf5 gets the array itself if it can convert between the two types. Otherwise
 objects, values go by way of the stored type's own dtype.
 """
 
-from h5bind._core.attributes cimport attribute_element, read_all, write_all
+from h5bind._core.attributes cimport attribute_element, read_all, require_writable, write_all
 from h5bind._core.conversion cimport assign, converted
 from h5bind._core.datatypes cimport create_type
 from h5bind._core.elements cimport Element, element_of
@@ -169,6 +169,7 @@ cdef int transfer_attribute(
     if direct is not None:
         check_room(array.nbytes // H5T.H5Tget_size(direct.hid), space.hid)
         if writing:
+            require_writable(attribute)
             status = H5A.H5Awrite(attribute, direct.hid, array.data)
         else:
             status = H5A.H5Aread(attribute, direct.hid, array.data)

@@ -29,6 +29,7 @@ cdef class Element:
     cdef bint verbatim  # the stored bytes are the array's bytes
     cdef bint ascii  # of a STRING
     cdef Element inner  # of a RAGGED or an ARRAY
+    cdef cnp.dtype row  # of a RAGGED: the dtype of its rows
     cdef dict members  # of a compound: name -> Element
 
     cdef Element subset(self, tuple names)

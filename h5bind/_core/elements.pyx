@@ -118,6 +118,7 @@ cdef Element build(hid_t datatype, int kind):
         elif kind == H5T.H5T_VLEN:
             element.form = RAGGED
             element.inner = inner_element(check(H5T.H5Tget_super(datatype)))
+            element.row = row_dtype(element.inner.dtype)
             memory = check(H5T.H5Tvlen_create(element.inner.memory_type))
         else:
             element.form = leaf_form(datatype, kind)
@@ -126,6 +127,11 @@ cdef Element build(hid_t datatype, int kind):
         set_memory_type(element, memory)
     element.verbatim = element.form == PLAIN and check(H5T.H5Tequal(datatype, element.memory_type))
     return element
+
+
+cdef cnp.dtype row_dtype(dtype):
+    """As in h5py, rows of numbers and of objects are native arrays without metadata."""
+    return np.dtype(dtype.str).newbyteorder("=") if dtype.kind in "iufcO" else dtype
 
 
 cdef Form leaf_form(hid_t datatype, int kind) except *:

@@ -18,10 +18,12 @@ from h5bind._core import plugins
 
 
 def shape_of(ObjectID dataset not None):
-    """Return a dataset's shape; None for the null dataspace."""
+    """Return a dataset's shape (None for the null dataspace), and whether it can ever change."""
+    cdef DatasetState state
     lock.enter()
     try:
-        return state_of(dataset.hid, "get the shape of").shape
+        state = state_of(dataset.hid, "get the shape of")
+        return state.shape, state.file.writable or state.extent_floats
     finally:
         lock.leave()
 

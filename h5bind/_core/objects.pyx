@@ -92,7 +92,7 @@ cdef int decode_each(Element element, wire, values, tuple text, hid_t where) exc
                 value = PyUnicode_Decode(<char *>string, strlen(string), encoding, errors)
         elif element.form == RAGGED:
             memcpy(&row, cnp.PyArray_ITER_DATA(source), sizeof(row))
-            value = decode_row(element.inner, &row, where)
+            value = decode_row(element, &row, where)
         elif element.form == NEW_REFERENCE:
             value = read_new_reference(cnp.PyArray_ITER_DATA(source), where)
         else:
@@ -104,14 +104,16 @@ cdef int decode_each(Element element, wire, values, tuple text, hid_t where) exc
     return 0
 
 
-cdef object decode_row(Element inner, hvl_t *row, hid_t where):
+cdef object decode_row(Element element, hvl_t *row, hid_t where):
+    cdef Element inner = element.inner
     cdef cnp.npy_intp length = row.len if row.p != NULL else 0
-    cdef cnp.ndarray wire = new_array(1, &length, inner.wire, False)
+    cdef bint as_it_is = inner.form == PLAIN and inner.wire == element.row
+    cdef cnp.ndarray wire = new_array(1, &length, element.row if as_it_is else inner.wire, False)
     if length:
         memcpy(cnp.PyArray_DATA(wire), row.p, length * inner.itemsize)
-    if inner.form == PLAIN:
+    if as_it_is:
         return wire
-    values = np.empty(length, inner.dtype)
+    values = new_array(1, &length, element.row, False)
     decode(inner, wire, values, None, where)
     return values
 

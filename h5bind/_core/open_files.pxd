@@ -18,6 +18,7 @@ cdef class OpenFile:
     cdef int datasets  # how many dataset states refer to it
 
     cdef int raise_failure(self) except -1
+    cdef int require_writable(self, str action, hid_t where) except -1
 
 
 cdef OpenFile file_of(hid_t where, unsigned long fileno)

@@ -1,6 +1,6 @@
 """What transfers need to know of each open file."""
 
-from h5bind._core.errors cimport check, check_at
+from h5bind._core.errors cimport check, check_at, describe
 from h5bind._libhdf5 cimport H5F, H5P
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5FD cimport H5FD_SEC2
@@ -22,6 +22,14 @@ cdef class OpenFile:
         if self.failure is not None:
             failure, self.failure = self.failure, None
             raise failure
+        return 0
+
+    cdef int require_writable(self, str action, hid_t where) except -1:
+        if not self.writable:
+            raise OSError(
+                f"Unable to {action} {describe(where)} (no write intent on file: it is open in "
+                "mode 'r', and needs 'r+' or 'a')"
+            )
         return 0
 
 

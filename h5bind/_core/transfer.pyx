@@ -230,11 +230,7 @@ cdef object foreign_array(ObjectID dataset, value):
 cdef int write_value(DatasetState state, hid_t dataset, key, value, bint orthogonal) except -1:
     cdef Element element = state.element(dataset)
     state.file.raise_failure()
-    if not state.file.writable:
-        raise OSError(
-            f"Unable to write to {describe(dataset)}: the file is read-only (no write intent on "
-            "file); open it with mode 'r+'"
-        )
+    state.file.require_writable("write to", dataset)
     if state.shape is None:
         raise OSError(f"Unable to write to {describe(dataset)}: it is Empty, so has no elements")
     cdef Selection selection = parse(state.rank, state.extent, key, orthogonal)

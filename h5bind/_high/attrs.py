@@ -26,7 +26,7 @@ class AttributeManager(NameMapping):
         self._id = parent.id
 
     def __getitem__(self, name: str | bytes) -> Any:
-        return attributes.get(self._id, name)
+        return attributes.value_of(h5a.open(self._id, encode_name(name)))
 
     def __setitem__(self, name: str | bytes, value: Any) -> None:
         self.create(name, data=value)

@@ -31,7 +31,7 @@ _FILL_TIMES = {
     "never": h5d.FILL_TIME_NEVER,
     "ifset": h5d.FILL_TIME_IFSET,
 }
-_ACCESS_OPTIONS = ("rdcc_nslots", "rdcc_nbytes", "rdcc_w0", "efile_prefix", "virtual_prefix")
+_ACCESS_OPTIONS = {"dapl", "rdcc_nslots", "rdcc_nbytes", "rdcc_w0", "efile_prefix", "virtual_prefix"}
 
 
 def create_dataset(
@@ -50,7 +50,8 @@ def create_dataset(
             datatype = _datatype_for(dtype)
         dapl = limits = None
         if options:
-            dapl = access_plist(**{k: options.pop(k) for k in (*_ACCESS_OPTIONS, "dapl") if k in options})
+            dapl = access_plist(**options)
+            options = {key: options[key] for key in options.keys() - _ACCESS_OPTIONS}
             dcpl, limits = _creation_plist(shape, dtype, datatype, **options)
         else:
             dcpl = _plain_plist(bool(config.track_order))
@@ -122,7 +123,7 @@ def _shape_type_and_values(
     if shape is None or shape == given:
         return given, dtype, values
     if math.prod(shape + inner) != values.size:
-        raise ValueError(f"Shape tuple {shape} is incompatible with data of shape {values.shape}")
+        raise ValueError(f"Shape tuple is incompatible with data: {shape} and {values.shape}")
     return shape, dtype, values.reshape(shape + inner)
 
 

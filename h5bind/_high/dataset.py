@@ -43,6 +43,9 @@ _read, _write = transfer.read, transfer.write
 class Dataset(HLObject):
     """An array in a file. Indexing reads from it, and assigning to an index writes to it."""
 
+    # What cannot change is looked up once and then, as in h5py, outlives the file.
+    _fixed_shape: tuple[int, ...] | None = None
+    _known_dtype: np.dtype[Any] | None = None
     _creation_plist: h5p.PropDCID | None = None
 
     def __init__(self, bind: h5d.DatasetID, *, readonly: bool = False) -> None:
@@ -56,7 +59,12 @@ class Dataset(HLObject):
     @property
     def shape(self) -> tuple[int, ...]:
         """The length of each axis; None if the dataset is `Empty`. Setting it resizes."""
-        return extents.shape_of(self._id)
+        shape = self._fixed_shape
+        if shape is None:
+            shape, can_change = extents.shape_of(self._id)
+            if not can_change:
+                self._fixed_shape = shape
+        return shape
 
     @shape.setter
     def shape(self, shape: tuple[int, ...]) -> None:
@@ -88,7 +96,10 @@ class Dataset(HLObject):
     @property
     def dtype(self) -> np.dtype[Any]:
         """The type of the elements."""
-        return extents.dtype_of(self._id)
+        dtype = self._known_dtype
+        if dtype is None:
+            dtype = self._known_dtype = extents.dtype_of(self._id)
+        return dtype
 
     def resize(self, size: Any, axis: int | None = None) -> None:
         """Change the shape to `size` or, given an `axis`, that axis to the length `size`.

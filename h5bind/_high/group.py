@@ -24,7 +24,6 @@ from h5bind._low import h5d, h5g, h5i, h5o, h5p, h5r, h5t
 
 _Result = TypeVar("_Result")
 
-_ACCESS_OPTIONS = ("rdcc_nslots", "rdcc_nbytes", "rdcc_w0", "efile_prefix", "virtual_prefix")
 _STORAGE_OPTIONS = ("shape", "dtype", "chunks", "scaleoffset", "shuffle", "fletcher32")
 
 
@@ -186,13 +185,14 @@ class Group(HLObject, NameMapping):
         with library_lock:
             if name not in self:
                 return self.create_dataset(name, shape, dtype, **kwds)
-            found = self[name]
+            # The first handle on a dataset decides how it is accessed.
+            dapl = creation.access_plist(**kwds)
+            if dapl is not None and self.get(name, getclass=True) is Dataset:
+                found = Dataset(h5d.open(self.id, encode_name(name), dapl))
+            else:
+                found = self[name]
             if not isinstance(found, Dataset):
                 raise _incompatible(found)
-            if access := {key: kwds[key] for key in _ACCESS_OPTIONS if key in kwds}:
-                found.id.close()  # the first handle on a dataset decides how it is accessed
-                dapl = creation.access_plist(**access)
-                found = Dataset(h5d.open(self.id, encode_name(name), dapl))
 
         if _as_shape(shape) != found.shape:
             if "maxshape" not in kwds:

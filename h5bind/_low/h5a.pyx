@@ -5,6 +5,7 @@ up with the link access property list `lapl`. An `index` counts in the order tha
 `order` give (see h5.INDEX_NAME and h5.ITER_INC).
 """
 
+from h5bind._core.attributes cimport open_attribute
 from h5bind._core.buffers cimport read_attribute, write_attribute
 from h5bind._core.datatypes cimport dtype_of
 from h5bind._core.errors cimport check_as, check_at, park
@@ -32,7 +33,6 @@ from h5bind._libhdf5.H5A cimport (
     H5Aget_space,
     H5Aget_type,
     H5Aiterate2,
-    H5Aopen,
     H5Aopen_by_idx,
     H5Arename_by_name,
 )
@@ -172,10 +172,7 @@ def open(
                 H5Oopen(loc.hid, owner, or_default(lapl)), KeyError, "open object", loc.hid, owner
             ))
         if encoded is not None:
-            return take(AttrID, check_as(
-                H5Aopen(holder.hid, encoded, H5P_DEFAULT),
-                KeyError, f"open attribute {name!r} of", holder.hid, None,
-            ))
+            return take(AttrID, open_attribute(holder.hid, encoded))
         return take(AttrID, check_as(
             H5Aopen_by_idx(
                 holder.hid, b".", <H5_index_t>index_type, <H5_iter_order_t>order, index,

@@ -1,0 +1,255 @@
+"""Ways in which going around libhdf5 would give wrong data without a word."""
+
+import ctypes
+import zlib
+
+import h5py
+import numpy as np
+import pytest
+from strategies import FEATURES, assert_same, engine_switched, pieces, route
+
+import h5bind
+from h5bind import h5d, h5f, h5p, h5s, h5t
+
+NEWER_FORMAT = ("v110", "v110")
+# Chunks of this size are read by address with every libhdf5.
+LARGE = np.arange(6 * 8 * 256, dtype="i4").reshape(6, 8, 256)
+LARGE_CHUNKS = (2, 4, 256)
+
+needs_deflate = pytest.mark.skipif(not FEATURES["libdeflate"], reason="built without libdeflate")
+
+
+def as_h5py_reads(path, name="d"):
+    with h5py.File(path) as file:
+        return file[name][...]
+
+
+@pytest.mark.parametrize(
+    ("maxshape", "origin"),
+    [((None, 8, 256), "file"), ((6, None, 256), "library"), ((None, None, 256), "file")],
+)
+def test_extensible_array_is_listed_only_if_its_first_axis_is_the_unlimited(path, maxshape, origin):
+    with h5py.File(path, "w", libver=NEWER_FORMAT) as file:
+        file.create_dataset("d", data=LARGE, chunks=LARGE_CHUNKS, maxshape=maxshape)
+    with h5bind.File(path) as file, route("engine"), pieces() as taken:
+        assert_same(file["d"][...], LARGE)
+    assert taken == {origin: 6}
+
+
+@needs_deflate
+@pytest.mark.parametrize("libver", [None, NEWER_FORMAT])
+def test_overwriting_a_masked_chunk_with_one_of_the_same_size(path, libver):
+    values = np.arange(64, dtype="<i4")
+    options = {"shape": (128,), "dtype": "<i4", "chunks": (64,), "compression": "gzip"}
+    with h5bind.File(path, "w", libver=libver) as file:
+        probe = file.create_dataset("probe", shuffle=True, **options)
+        probe[:64] = values
+        _, stored = probe.id.read_direct_chunk((0,))
+        unshuffled = file.create_dataset("d", shuffle=True, **options)
+        unshuffled.id.write_direct_chunk((0,), stored, filter_mask=1)
+    with h5bind.File(path, "r+") as file, route("engine"):
+        file["d"][:64] = values
+    assert_same(as_h5py_reads(path)[:64], values)
+
+
+@needs_deflate
+@pytest.mark.parametrize("length", [16, 4096])
+def test_filters_that_a_chunk_skipped_are_not_undone(path, length):
+    values = np.arange(3 * length, dtype="<i4").reshape(3, length)
+    with h5py.File(path, "w") as file:
+        dataset = file.create_dataset(
+            "d", data=values, chunks=(1, length), compression="gzip", shuffle=True
+        )
+        dataset.id.write_direct_chunk((0, 0), values[0].tobytes(), filter_mask=0b11)
+        dataset.id.write_direct_chunk((1, 0), zlib.compress(values[1].tobytes()), filter_mask=0b01)
+    with h5bind.File(path, "r+") as file, route("engine"):
+        assert_same(file["d"][...], values)
+        file["d"][:, 1] = values[:, 1] = -1
+    assert_same(as_h5py_reads(path), values)
+
+
+def test_lzf_stores_noise_as_a_valid_stream(path):
+    noise = np.random.default_rng(0).integers(0, 256, 10_000, dtype="u1")
+    with h5bind.File(path, "w") as file:
+        with route("engine"):
+            dataset = file.create_dataset("d", data=noise, chunks=(5000,), compression="lzf")
+        assert dataset.id.read_direct_chunk((0,))[0] == 0
+    assert_same(as_h5py_reads(path), noise)
+
+
+@pytest.mark.parametrize("engine_reads", [True, False])
+def test_single_filtered_chunk_reads_back_before_it_is_reopened(path, engine_reads):
+    rng = np.random.default_rng(0)
+    with h5bind.File(path, "w", libver=NEWER_FORMAT) as file:
+        dataset = file.create_dataset("d", (1000,), "i4", chunks=(1000,), compression="lzf")
+        for limit in (2, 2**30, 5):  # each has another stored size
+            values = rng.integers(0, limit, 1000, dtype="i4")
+            with route("engine" if h5bind.version.hdf5_version_tuple >= (1, 14) else "library"):
+                dataset[...] = values
+            with engine_switched(engine_reads):
+                assert_same(dataset[...], values)
+    assert_same(as_h5py_reads(path), values)
+
+
+def test_unfiltered_edge_chunks_take_the_library_route(path):
+    values = np.arange(100, dtype="<i4")
+    dcpl = h5p.create(h5p.DATASET_CREATE)
+    dcpl.set_chunk((64,))
+    dcpl.set_shuffle()
+    libhdf5 = ctypes.CDLL(h5bind.h5z.__file__)
+    assert libhdf5.H5Pset_chunk_opts(ctypes.c_int64(dcpl.id), 2) == 0  # DONT_FILTER_PARTIAL_CHUNKS
+    with h5bind.File(path, "w", libver=NEWER_FORMAT) as file, route("library"):
+        h5d.create(file.id, b"d", h5t.STD_I32LE, h5s.create_simple((100,)), dcpl)
+        file["d"][...] = values
+    with h5bind.File(path) as file, route("library"):
+        assert_same(file["d"][...], values)
+    assert_same(as_h5py_reads(path), values)
+
+
+@pytest.mark.parametrize("compression", [None, "lzf"])
+def test_padding_of_an_edge_chunk_is_the_fill_value(path, compression):
+    with h5bind.File(path, "w") as file, route("engine"):
+        file.create_dataset(
+            "d", data=np.ones((3, 3), "i2"), chunks=(2, 2), maxshape=(4, 4), fillvalue=9,
+            compression=compression,
+        )  # fmt: skip
+    with h5py.File(path, "r+") as file:
+        file["d"].resize((4, 4))
+    assert_same(as_h5py_reads(path), np.pad(np.ones((3, 3), "i2"), (0, 1), constant_values=9))
+
+
+def test_small_contiguous_write_is_seen_by_the_engine(file):
+    values = np.arange(100_000)
+    dataset = file.create_dataset("d", data=values)
+    dataset[5] = values[5] = -1  # stays in libhdf5's sieve buffer
+    with route("engine"):
+        assert_same(dataset[...], values)
+    dataset.id.write(h5s.create_simple((1,)), one_element(dataset, 6), np.array([-2]))
+    with route("engine"):
+        assert dataset[...][6] == -2
+
+
+def one_element(dataset, index):
+    space = dataset.id.get_space()
+    space.select_hyperslab((index,), (1,))
+    return space
+
+
+def test_early_fill_of_contiguous_data_is_seen_by_the_engine(file):
+    dcpl = h5p.create(h5p.DATASET_CREATE)
+    dcpl.set_alloc_time(h5d.ALLOC_TIME_EARLY)
+    dataset = file.create_dataset("d", (1000,), "i4", dcpl=dcpl, fillvalue=3)
+    for _ in range(10):
+        assert_same(dataset[...], np.full(1000, 3, "i4"))
+    with route("engine"):
+        assert dataset[7] == 3
+
+
+@pytest.mark.parametrize("chunks", [None, LARGE_CHUNKS])
+def test_file_with_a_page_buffer_is_not_read_behind_it(path, chunks):
+    paging = {"fs_strategy": "page", "fs_page_size": 2**18, "page_buf_size": 2**20}
+    with h5bind.File(path, "w", **paging) as file:
+        dataset = file.create_dataset("d", data=LARGE, chunks=chunks)
+        with engine_switched(False):
+            dataset[...] = LARGE + 1
+        with pieces() as taken:
+            for _ in range(10):
+                assert_same(dataset[...], LARGE + 1)
+    assert "file" not in taken
+
+
+@pytest.mark.parametrize("chunks", [None, LARGE_CHUNKS])
+def test_addresses_after_a_user_block(path, chunks):
+    with h5py.File(path, "w", userblock_size=1024) as file:
+        file.create_dataset("d", data=LARGE, chunks=chunks)
+    with h5bind.File(path) as file, pieces() as taken:
+        assert_same(file["d"][...], LARGE)
+    assert set(taken) == {"file"}
+
+
+def test_storage_without_an_address_after_a_user_block(path):
+    compact = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    compact.set_layout(h5py.h5d.COMPACT)
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file.create_dataset("unwritten", (50,), "i4", fillvalue=4)
+        file.create_dataset("compact", data=np.arange(50), dcpl=compact)
+    with h5bind.File(path) as file, route("library"):
+        assert_same(file["unwritten"][...], np.full(50, 4, "i4"))
+        assert_same(file["compact"][...], np.arange(50))
+
+
+def test_chunks_that_were_never_written(file):
+    dataset = file.create_dataset("d", (2**20, 2**20), "f4", chunks=(2, 2), fillvalue=1.5)
+    with pieces() as taken:
+        assert dataset[5, 2**19] == 1.5  # before libhdf5 has made an index
+        dataset[0, 0] = 1
+        file.flush()
+        assert dataset[5, 2**19] == 1.5
+    assert taken == {"fill": 2}
+
+
+def test_more_chunks_than_keys_can_count(file):
+    dataset = file.create_dataset("d", (2**31, 2**31), "f8", chunks=(2, 2))
+    with route("library"):
+        dataset[2**31 - 1, 5] = 3
+        assert dataset[2**31 - 1, 4:6].tolist() == [0, 3]
+
+
+def test_new_dataset_at_the_address_of_a_deleted_one(file):
+    addresses = set()
+    for length in (10, 20, 30):
+        file.create_dataset("d", data=np.arange(length), chunks=(4,), compression="lzf")
+        addresses.add(h5bind.h5o.get_info(file["d"].id).addr)
+        assert file["d"][1:].tolist() == list(range(1, length))
+        del file["d"]
+    assert len(addresses) < 3
+
+
+def test_virtual_dataset_and_its_source_see_each_others_writes(file):
+    source = file.create_dataset("source", (8,), "i4", chunks=(8,), compression="lzf")
+    layout = h5bind.VirtualLayout((8,), "i4")
+    layout[:] = h5bind.VirtualSource(source)
+    virtual = file.create_virtual_dataset("virtual", layout)
+    source[1] = 1  # held back
+    assert virtual[:3].tolist() == [0, 1, 0]
+    virtual[2] = 2
+    assert source[:3].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        lambda file: file["d"].id.get_storage_size(),
+        lambda file: file["d"].id.get_num_chunks(),
+        lambda file: len(file["d"].id.read_direct_chunk((0,))[1]),
+        lambda file: h5bind.File.in_memory(file.id.get_file_image())["d"][0],
+    ],
+)
+def test_held_back_chunk_is_stored_before_libhdf5_looks(file, look):
+    dataset = file.create_dataset("d", (8,), "i4", chunks=(8,), compression="lzf")
+    file.flush()
+    dataset[0] = 1
+    assert look(file) > 0
+
+
+def test_strong_close_stores_what_was_held_back(path):
+    fapl = h5p.create(h5p.FILE_ACCESS)
+    fapl.set_fclose_degree(h5f.CLOSE_STRONG)
+    identifier = h5f.create(bytes(path), fapl=fapl)
+    dataset = h5bind.Group(identifier).create_dataset("d", (8,), "i4", chunks=(8,))
+    dataset[0] = 1
+    identifier.close()
+    assert as_h5py_reads(path)[0] == 1
+    with pytest.raises(ValueError, match="closed"):
+        dataset[0]
+
+
+def test_swmr_takes_the_library_route(path):
+    with h5bind.File(path, "w", libver="latest") as file:
+        dataset = file.create_dataset("d", (8,), "i4", chunks=(8,), maxshape=(None,))
+        with route("engine"):
+            dataset[0] = 1
+        file.swmr_mode = True
+        with route("library"):
+            dataset[1] = 2
+            assert dataset[:3].tolist() == [1, 2, 0]
