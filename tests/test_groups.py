@@ -239,6 +239,21 @@ def test_a_missing_name_is_explained(tree, name, message):
     assert tree.get(name) is None
 
 
+def test_a_loop_of_soft_links(file):
+    file["loop"] = SoftLink("loop")
+    with pytest.raises(KeyError, match="'loop' starts a loop"):
+        file["loop"]
+
+
+@pytest.mark.parametrize("libver", ["earliest", "v108"])
+def test_a_large_group_is_sorted_by_bytes_and_can_be_sampled(path, libver):
+    names = [f"{letter}{number}" for number in range(100) for letter in "éaZ"]
+    with File(path, "w", libver=libver) as file:
+        file.update(dict.fromkeys(names, SoftLink("/")))
+        assert list(file) == all_links(file) == sorted(names, key=str.encode)
+        assert len(set(file.id._some_names(7))) == 7
+
+
 def test_a_typo_in_a_large_group(file):
     for number in range(1000):
         file[f"item{number}"] = SoftLink("/")
@@ -328,7 +343,13 @@ def test_a_closed_file(tree):
     assert "data" not in group and group.get("data") is None
     with pytest.raises(KeyError, match="closed"):
         group["data"]
-    for use in (len, list, lambda g: g.create_group("x"), lambda g: g.visit(print)):
+    for use in (
+        len,
+        list,
+        lambda g: g.file,
+        lambda g: g.create_group("x"),
+        lambda g: g.visit(print),
+    ):
         with pytest.raises(ValueError, match="closed"):
             use(group)
 

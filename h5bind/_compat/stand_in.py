@@ -63,7 +63,7 @@ def _modules() -> dict[str, ModuleType]:
     h5bind = sys.modules["h5bind"]
     public = {name: getattr(h5bind, name) for name in h5bind.__all__}
     api_level = ".".join(map(str, _API_LEVEL[:3]))
-    locks = {"phil": library_lock, "with_phil": _with_lock}
+    locks: dict[str, Any] = {"phil": library_lock, "with_phil": _with_lock}
 
     made = [
         _module("h5py", package=True, __version__=api_level, __all__=h5bind.__all__, **public),

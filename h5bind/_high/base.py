@@ -32,7 +32,9 @@ class HLObject:
     @property
     def file(self) -> File:
         """The file that holds this object."""
-        return _high.files.File(h5i.get_file_id(self.id))
+        if not self.id:
+            raise ValueError("A closed object has no file")
+        return _high.files.File(self.id)
 
     @property
     def name(self) -> Any:
@@ -68,7 +70,7 @@ class HLObject:
         path = h5i.get_name(self.id)
         if path is None:
             return "(anonymous)"
-        return f'"{decode_name(path if whole else posixpath.basename(path))}"'
+        return f'"{decode_name(path if whole else posixpath.basename(path))!s}"'
 
     def __hash__(self) -> int:
         return hash(self.id)

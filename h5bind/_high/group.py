@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import operator
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -19,7 +18,7 @@ from h5bind._high.dataset import Dataset
 from h5bind._high.datatype import Datatype
 from h5bind._high.links import ExternalLink, Link, SoftLink, create_linked
 from h5bind._high.mapping import NameMapping
-from h5bind._high.vds import VirtualLayout
+from h5bind._high.vds import VirtualLayout, as_shape
 from h5bind._low import h5d, h5g, h5i, h5o, h5p, h5r, h5t
 
 _Result = TypeVar("_Result")
@@ -94,7 +93,7 @@ class Group(HLObject, NameMapping):
                 return links.link_class(kind, path)
             return links.read_link(group, path, kind, lapl)
 
-    def __contains__(self, name: object) -> bool:
+    def __contains__(self, name: Any) -> bool:
         """Whether there is a link at the path `name`, even one that leads nowhere."""
         return encode_name(name) in self.id
 
@@ -478,9 +477,7 @@ def _own_name(source: str | bytes | HLObject) -> str | bytes:
 
 
 def _as_shape(shape: Any) -> tuple[Any, ...] | None:
-    if shape is None:
-        return None
-    return tuple(shape) if np.iterable(shape) else (operator.index(shape),)
+    return None if shape is None else as_shape(shape)
 
 
 def _explained(

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from h5bind._core.errors import describe_object
+from h5bind._core.identifiers import ObjectID
 from h5bind._core.names import decode_name
-from h5bind._low import h5, h5f, h5g, h5i, h5l, h5o
+from h5bind._low import h5f, h5g, h5i, h5l, h5o
 
 # Programs catch KeyError in loops, so a miss looks at no more members than this.
 _SAMPLE_SIZE = 256
@@ -67,23 +68,23 @@ def quoted(name: bytes) -> str:
 def failure(
     kind: type[Exception],
     action: str,
-    group: h5g.GroupID,
+    where: ObjectID,
     path: bytes | None,
     cause: str,
     original: BaseException | None = None,
 ) -> Exception:
-    """Build the error for an `action` on `path` in `group`, keeping libhdf5's stack."""
-    subject = " ".join(filter(None, [action, describe_object(group, path)]))
+    """Build the error for an `action` on `where` or its member `path`, keeping libhdf5's stack."""
+    subject = " ".join(filter(None, [action, describe_object(where, path)]))
     error = kind(f"Unable to {subject} ({cause})")
     vars(error)["hdf5_stack"] = getattr(original, "hdf5_stack", ())
     return error
 
 
-def why_unwritable(group: h5g.GroupID) -> str | None:
-    """Say why nothing in the file of `group` can be changed, if that is so."""
-    if not group:
-        return "the file or group is closed"
-    if not h5i.get_file_id(group).get_intent() & h5f.ACC_RDWR:
+def why_unwritable(where: ObjectID) -> str | None:
+    """Say why nothing in the file of an object can be changed, if that is so."""
+    if not where:
+        return "the file or object is closed"
+    if not h5i.get_file_id(where).get_intent() & h5f.ACC_RDWR:
         return "no write intent on file: it is open in mode 'r', and needs 'r+' or 'a'"
     return None
 
@@ -123,7 +124,9 @@ def _why_dangling(group: h5g.GroupID, path: bytes) -> str | None:
         return None
     try:
         group._object_type(path)
-    except LOOKUP_ERRORS:
+    except LOOKUP_ERRORS as error:
+        if "too many links" in str(error):
+            return f"too many links: {quoted(path)} starts a loop, or too long a chain"
         target: Any = group.links.get_val(path)
         if kind == h5l.TYPE_SOFT:
             return f"{quoted(path)} is a soft link to {quoted(target)}, which doesn't exist"
@@ -152,14 +155,7 @@ def _no_such_member(group: h5g.GroupID, above: bytes, path: bytes) -> str:
 def _near_matches(group: h5g.GroupID, name: str) -> list[str]:
     import difflib
 
-    candidates: list[str] = []
-
-    def sample(member: bytes) -> bool:
-        candidates.append(member.decode(errors="replace"))
-        return len(candidates) == _SAMPLE_SIZE
-
-    # Any order but the native one makes libhdf5 sort the whole group first.
-    group.links.iterate(sample, order=h5.ITER_NATIVE)
+    candidates = [member.decode(errors="replace") for member in group._some_names(_SAMPLE_SIZE)]
     if len(candidates) == _SAMPLE_SIZE:
         candidates += [slip for slip in _slips(name) if slip.encode() in group]
 

@@ -65,8 +65,8 @@ class VirtualSource:
         self.path = path_or_dataset
         self.name = name
         self.dtype = dtype
-        self._shape = _as_shape(shape)
-        self.maxshape = self._shape if maxshape is None else _limits(_as_shape(maxshape))
+        self._shape = as_shape(shape)
+        self.maxshape = self._shape if maxshape is None else _limits(as_shape(maxshape))
         self._space = h5s.create_simple(self._shape)
         self._indexed = False
 
@@ -104,9 +104,9 @@ class VirtualLayout:
         maxshape: Any = None,
         filename: str | bytes | os.PathLike[Any] | None = None,
     ) -> None:
-        self.shape = _as_shape(shape)
+        self.shape = as_shape(shape)
         self.dtype = dtype
-        self.maxshape = None if maxshape is None else _as_shape(maxshape)
+        self.maxshape = None if maxshape is None else as_shape(maxshape)
         self.dcpl: h5p.PropDCID = h5p.create(h5p.DATASET_CREATE)
         self.dcpl.set_layout(h5d.VIRTUAL)
         self._filename = None if filename is None else encode_filename(filename)
@@ -182,7 +182,8 @@ def _escaped(name: bytes) -> bytes:
     return name.replace(b"%", b"%%")
 
 
-def _as_shape(shape: Any) -> tuple[Any, ...]:
+def as_shape(shape: Any) -> tuple[Any, ...]:
+    """Return a shape as a tuple, where a number stands for one axis."""
     return tuple(shape) if np.iterable(shape) else (operator.index(shape),)
 
 

@@ -12,7 +12,9 @@ from h5bind._libhdf5.H5 cimport (
     H5_INDEX_NAME,
     H5_INDEX_UNKNOWN,
     H5_ITER_INC,
+    H5_ITER_NATIVE,
     H5_index_t,
+    H5_iter_order_t,
     haddr_t,
     herr_t,
     hsize_t,
@@ -231,6 +233,13 @@ cdef class GroupID(ObjectID):
             names.reverse()
         return [decode_name(name) for name in names] if decode else names
 
+    def _some_names(self, Py_ssize_t limit):
+        """Return `limit` of the names, or all if there are fewer, without looking at the rest."""
+        cdef list names = []
+        with lock:
+            each_link(self.hid, H5_INDEX_NAME, H5_ITER_NATIVE, add_name_up_to, (names, limit))
+        return names
+
     def _links(self):
         """Return each link's name, type and address (0 unless it is hard), sorted by name."""
         cdef list links = []
@@ -385,10 +394,28 @@ cdef H5_index_t natural_index(hid_t where) except H5_INDEX_UNKNOWN:
 
 
 cdef int collect(hid_t group, H5_index_t index, H5L_iterate1_t add, list found) except -1:
+    # To sort by name, libhdf5 would first copy every link, which is slower than sorting here.
+    cdef bint by_name = index == H5_INDEX_NAME
+    each_link(group, index, H5_ITER_NATIVE if by_name else H5_ITER_INC, add, found)
+    if by_name:
+        found.sort()
+    return 0
+
+
+cdef int each_link(
+    hid_t group, H5_index_t index, H5_iter_order_t order, H5L_iterate1_t add, object data
+) except -1:
     return check_as(
-        H5Literate1(group, index, H5_ITER_INC, NULL, add, <void *>found),
+        H5Literate1(group, index, order, NULL, add, <void *>data),
         RuntimeError, "iterate over the links of", group, None,
     )
+
+
+cdef herr_t add_name_up_to(
+    hid_t group, const char *name, const H5L_info1_t *info, void *data
+) noexcept with gil:
+    names, limit = <tuple>data
+    return add_name(group, name, info, <void *>names) or len(names) >= limit
 
 
 cdef herr_t add_name(
