@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(not FOLDER, reason="H5BIND_SAMPLES names no fold
 
 def refused_with_reason(error):
     """Whether libhdf5 itself refuses, a link dangles or a filter is absent."""
-    return bool(getattr(error, "hdf5_stack", None))
+    return bool(getattr(error, "hdf5_stack", None)) or "link of the user-defined type" in str(error)
 
 
 def target_of(link):

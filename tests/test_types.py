@@ -88,6 +88,7 @@ def test_each_library_reads_both_files_alike(tmp_path, value):
 def test_numbers_convert_as_in_h5py(tmp_path, stored, given):
     with np.errstate(all="ignore"):
         extremes = np.array([0, 1.9, -1.9, 100, -100, 300, 6e4, -7e4, 3e9, 1e15]).astype(given)
+    extremes = extremes[np.isfinite(extremes)]  # libhdf5 turns float16's infinity into any integer
     results = []
     for library in (h5bind, h5py):
         with library.File(tmp_path / library.__name__, "w") as file:
