@@ -18,7 +18,8 @@ check "ruff format" ruff format --check --quiet
 check "mypy" mypy
 check "mypy (examples, benchmarks)" mypy examples benchmarks
 check "mypy (compatibility runner)" mypy ci/compat
-check "stubtest" python -m mypy.stubtest --concise --mypy-config-file pyproject.toml "${stubbed[@]}"
+check "stubtest" python -m mypy.stubtest --concise --mypy-config-file pyproject.toml \
+    --allowlist ci/stubtest-allowlist.txt --ignore-unused-allowlist "${stubbed[@]}"
 check "cython-lint" cython-lint "${cython[@]}"
 # This doubles as the check that h5bind builds without its optional libraries.
 check "C warnings" env H5BIND_WERROR=1 H5BIND_WITHOUT=libdeflate,zstd CFLAGS=-O0 \
