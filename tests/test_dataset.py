@@ -9,10 +9,27 @@ from strategies import FEATURES, assert_same, route
 import h5bind
 
 CUBE = np.arange(60).reshape(3, 4, 5)
-PROPERTIES = (
-    "shape dtype ndim size nbytes maxshape chunks compression compression_opts shuffle fletcher32 "
-    "scaleoffset fillvalue external is_virtual is_scale filter_ids filter_names _filters"
-).split()
+PROPERTIES = [
+    "shape",
+    "dtype",
+    "ndim",
+    "size",
+    "nbytes",
+    "maxshape",
+    "chunks",
+    "compression",
+    "compression_opts",
+    "shuffle",
+    "fletcher32",
+    "scaleoffset",
+    "fillvalue",
+    "external",
+    "is_virtual",
+    "is_scale",
+    "filter_ids",
+    "filter_names",
+    "_filters",
+]
 
 
 @pytest.fixture
@@ -84,7 +101,12 @@ def test_irregular_region(file):
 
 @pytest.mark.parametrize(
     ("source", "place"),
-    [(None, None), (np.s_[1], np.s_[::-1]), (np.s_[:2], np.s_[[0, 2]]), (np.s_[1, 1, 1], (0, 0, 0))],
+    [
+        (None, None),
+        (np.s_[1], np.s_[::-1]),
+        (np.s_[:2], np.s_[[0, 2]]),
+        (np.s_[1, 1, 1], (0, 0, 0)),
+    ],
 )
 @pytest.mark.parametrize("dtype", ["i8", "f4"])
 def test_direct_transfers(file, source, place, dtype):

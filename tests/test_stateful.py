@@ -35,7 +35,9 @@ class OneDataset(RuleBasedStateMachine):
         self.files = []
 
     @initialize(
-        options=dataset_options(), file_options=FILE_OPTIONS, budget=st.sampled_from([0, 3000, 2**20])
+        options=dataset_options(),
+        file_options=FILE_OPTIONS,
+        budget=st.sampled_from([0, 3000, 2**20]),
     )
     def create(self, options, file_options, budget):
         self.cleanup.enter_context(cache_budget(budget))

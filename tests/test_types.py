@@ -28,7 +28,11 @@ RECORD = np.dtype(
         ("inner", [("z", "c16"), ("tags", TEXT, (2,)), ("code", "S3")]),
     ]
 )
-NUMBERS = [order + code for order in "<>" for code in "i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8 c8 c16".split()]
+NUMBERS = [
+    order + code
+    for order in "<>"
+    for code in ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
+]
 FIXED = [
     *NUMBERS,
     "g",
@@ -40,7 +44,9 @@ FIXED = [
     h5bind.enum_dtype({"b": 2, "a": 1}, ">i2"),
     h5bind.opaque_dtype("M8[ms]"),
     np.dtype([("a", "u1"), ("b", "f8"), ("c", "i2", (2, 2))], align=True),
-    np.dtype({"names": ["late", "early"], "formats": ["i4", "f4"], "offsets": [8, 0], "itemsize": 16}),
+    np.dtype(
+        {"names": ["late", "early"], "formats": ["i4", "f4"], "offsets": [8, 0], "itemsize": 16}
+    ),
 ]
 VALUES = [
     *(random_array(np.random.default_rng(0), (2, 3), dtype) for dtype in FIXED),

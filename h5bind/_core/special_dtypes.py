@@ -21,7 +21,7 @@ ref_dtype: np.dtype[Any] = np.dtype(object, metadata={"ref": Reference})
 regionref_dtype: np.dtype[Any] = np.dtype(object, metadata={"ref": RegionReference})
 
 
-class string_info(NamedTuple):  # noqa: N801 (h5py's name)
+class string_info(NamedTuple):
     """A string type's encoding, and its length in bytes or None if that varies."""
 
     encoding: str

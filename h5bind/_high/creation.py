@@ -31,7 +31,14 @@ _FILL_TIMES = {
     "never": h5d.FILL_TIME_NEVER,
     "ifset": h5d.FILL_TIME_IFSET,
 }
-_ACCESS_OPTIONS = {"dapl", "rdcc_nslots", "rdcc_nbytes", "rdcc_w0", "efile_prefix", "virtual_prefix"}
+_ACCESS_OPTIONS = {
+    "dapl",
+    "rdcc_nslots",
+    "rdcc_nbytes",
+    "rdcc_w0",
+    "efile_prefix",
+    "virtual_prefix",
+}
 
 
 def create_dataset(

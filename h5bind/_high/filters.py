@@ -91,7 +91,9 @@ def add_filters(
     """Put the filters that the options ask for on a creation list."""
     if scaleoffset is not None:
         if fletcher32:
-            raise ValueError("fletcher32 cannot be used with the scale-offset filter, which is lossy")
+            raise ValueError(
+                "fletcher32 cannot be used with the scale-offset filter, which is lossy"
+            )
         _add_scaleoffset(dcpl, dtype, scaleoffset)
     if shuffle:
         dcpl.set_shuffle()
@@ -155,11 +157,15 @@ def _add_by_name(dcpl: h5p.PropDCID, name: str, options: Any) -> None:
                 f'Compression filter "{name}" is unavailable: there are gzip, lzf, szip, zstd and, '
                 "with hdf5plugin installed, blosc, blosc2, lz4, bitshuffle, bzip2 and more"
             )
-        _add_by_id(dcpl, number, plugins.default_options(number) if options is None else options, False)
+        _add_by_id(
+            dcpl, number, plugins.default_options(number) if options is None else options, False
+        )
 
 
 def _szip_settings(options: Any) -> tuple[int, int]:
-    complaint = f"SZIP options must be ('ec' or 'nn', an even integer from 2 to 32), not {options!r}"
+    complaint = (
+        f"SZIP options must be ('ec' or 'nn', an even integer from 2 to 32), not {options!r}"
+    )
     try:
         method, pixels = options
     except TypeError:

@@ -2,8 +2,9 @@ from typing import Final
 
 import numpy as np
 from _typeshed import ReadableBuffer
-from h5bind._core.identifiers import ObjectID
 from numpy.typing import ArrayLike, NDArray
+
+from h5bind._core.identifiers import ObjectID
 
 NO_CLASS: Final[int]
 SCALAR: Final[int]
