@@ -108,8 +108,10 @@ def value_of(ObjectID attribute not None):
 def exists(ObjectID parent not None, name):
     """Return whether an object has this attribute."""
     cdef bytes encoded = encode_name(name)
+    if not encoded:
+        return False
     with lock:
-        return len(encoded) > 0 and check_at(H5A.H5Aexists(parent.hid, encoded), parent.hid, None) > 0
+        return check_at(H5A.H5Aexists(parent.hid, encoded), parent.hid, None) > 0
 
 
 cdef int collect_name(
@@ -234,7 +236,9 @@ cdef cnp.ndarray shaped(values, shape, tuple inner):
             raise ValueError(f"Shape of new attribute conflicts with shape of data, {values.shape}")
         values = values.reshape(shape)
     if inner and values.shape[max(values.ndim - len(inner), 0):] != inner:
-        raise ValueError(f"Array dtype shape {inner} is incompatible with data shape {values.shape}")
+        raise ValueError(
+            f"Array dtype shape {inner} is incompatible with data shape {values.shape}"
+        )
     return values
 
 

@@ -46,7 +46,8 @@ cdef ObjectID direct_type(cnp.ndarray array, hid_t given, hid_t stored, bint wri
     cdef ObjectID memory = take(
         ObjectID, check(H5T.H5Tcopy(given)) if given else create_type(array.dtype, False)
     )
-    cdef hid_t source = memory.hid if writing else stored, target = stored if writing else memory.hid
+    cdef hid_t source = memory.hid if writing else stored
+    cdef hid_t target = stored if writing else memory.hid
     if H5T.H5Tcompiler_conv(source, target) < 0:
         return None
     if holds_pointers(memory.hid):

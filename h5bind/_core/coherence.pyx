@@ -6,7 +6,7 @@ from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, VIRTUAL
 from h5bind._core.lock cimport lock
 from h5bind._core.open_files cimport OpenFile, known_files
 from h5bind._core.states cimport DatasetState, all_states, detach_file, drop_idle_states, state_of
-from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
+from h5bind._libhdf5 cimport H5O
 from h5bind._libhdf5.H5D cimport H5Dflush
 
 import atexit
@@ -59,8 +59,8 @@ cdef int after_data_change(DatasetState state, hid_t dataset) except -1:
 
 
 cdef unsigned long file_number(hid_t where) except? 0:
-    cdef h5b_object_info_t info
-    check_at(h5b_object_info(where, &info), where, None)
+    cdef H5O.H5O_info1_t info  # for an attribute, that of its object
+    check_at(H5O.H5Oget_info2(where, &info, H5O.H5O_INFO_BASIC), where, None)
     return info.fileno
 
 

@@ -89,7 +89,8 @@ cdef int assign_text(target, values) except -1:
     cdef list items = values.ravel().tolist()
     if kind == "S":
         # NumPy's variable-width strings have no encoding but UTF-8.
-        encoding = "utf-8" if values.dtype.kind == "T" else check_string_dtype(target.dtype).encoding
+        declared = check_string_dtype(target.dtype).encoding
+        encoding = "utf-8" if values.dtype.kind == "T" else declared
         items = [item.encode(encoding) if isinstance(item, str) else item for item in items]
     elif kind != "O":
         items = [item.decode() if isinstance(item, bytes) else item for item in items]

@@ -12,7 +12,6 @@ from h5bind._core.datatypes cimport (
     create_type,
     dtype_of,
     make_room,
-    member_name,
 )
 from h5bind._core.errors cimport check
 from h5bind._core.identifiers cimport take

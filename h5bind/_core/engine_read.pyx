@@ -97,7 +97,9 @@ cdef class Plan:
             return 0
         cdef bytes stored = PyBytes_FromStringAndSize(NULL, piece.size)
         piece.origin, piece.data = engine.H5B_FROM_STORED, <char *>stored
-        piece.filter_mask = read_stored(self.dataset, H5P_DEFAULT, origin, <char *>stored, piece.size)
+        piece.filter_mask = read_stored(
+            self.dataset, H5P_DEFAULT, origin, <char *>stored, piece.size
+        )
         self.held.append(stored)
         self.held_bytes += piece.size
         return 0
@@ -159,7 +161,8 @@ cdef class Plan:
 
     cdef object error(self, h5b_piece *piece):
         what = "the chunk" if self.layout.storage == CHUNKED else "the data"
-        start = f"Unable to read {describe(self.dataset)}: {what} at {self.layout.origin_of(piece.key)}"
+        origin = self.layout.origin_of(piece.key)
+        start = f"Unable to read {describe(self.dataset)}: {what} at {origin}"
         if piece.status == engine.H5B_NO_MEMORY:
             return MemoryError(f"{start} does not fit in memory")
         if piece.status == engine.H5B_IO_ERROR:

@@ -1,3 +1,3 @@
 from h5bind._libhdf5.H5I cimport hid_t
 
-cdef object read_new_reference(const void *wire, hid_t where)
+cdef object read_new_reference(void *wire, hid_t where)

@@ -15,7 +15,7 @@ from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 from h5bind._libhdf5.H5S cimport H5Sclose, H5Sencode1
 
 
-cdef object read_new_reference(const void *wire, hid_t where):
+cdef object read_new_reference(void *wire, hid_t where):
     """Return the reference read from `where`. One to an attribute points to its object."""
     cdef H5R.H5R_ref_t stored
     cdef h5b_object_info_t here, there
@@ -29,6 +29,7 @@ cdef object read_new_reference(const void *wire, hid_t where):
     cdef hid_t target = H5R.H5Ropen_object(&stored, H5P_DEFAULT, H5P_DEFAULT)
     if target < 0:  # dangling, which must not keep its neighbours from being read
         return reference
+    memcpy(wire, &stored, sizeof(stored))  # it may now hold another file, for reclaiming to close
     try:
         check(h5b_object_info(target, &there))
         check(h5b_object_info(where, &here))

@@ -96,7 +96,8 @@ cdef int decode_each(Element element, wire, values, tuple text, hid_t where) exc
         elif element.form == NEW_REFERENCE:
             value = read_new_reference(cnp.PyArray_ITER_DATA(source), where)
         else:
-            value = reference = Reference() if element.form == OBJECT_REFERENCE else RegionReference()
+            reference = Reference() if element.form == OBJECT_REFERENCE else RegionReference()
+            value = reference
             memcpy(reference.raw, cnp.PyArray_ITER_DATA(source), reference.typesize)
         put_object(cnp.PyArray_ITER_DATA(target), value)
         cnp.PyArray_ITER_NEXT(source)

@@ -263,7 +263,9 @@ cdef list spelled_out(Selection self, const int64_t *extent, tuple given, bint o
     return result
 
 
-cdef int fill_general(Selection self, const int64_t *extent, tuple given, bint orthogonal) except -1:
+cdef int fill_general(
+    Selection self, const int64_t *extent, tuple given, bint orthogonal
+) except -1:
     cdef list items = spelled_out(self, extent, given, orthogonal)
     cdef list arrays = []  # the axes that have an index array
     cdef list layout = []  # for each axis of the result, its axis of the dataset or None
@@ -291,7 +293,8 @@ cdef int fill_general(Selection self, const int64_t *extent, tuple given, bint o
 
     if arrays and not orthogonal:
         first = self.indices[arrays[0]]
-        if len(arrays) > 1 or first.ndim > 1 or flipped or None in layout or not is_increasing(first):
+        one_list = len(arrays) == 1 and first.ndim <= 1
+        if not one_list or flipped or None in layout or not is_increasing(first):
             return couple(self, items, arrays, layout)
     if None in layout:
         self.final_shape = tuple([1 if i is None else self.axes[<int>i].count for i in layout])

@@ -92,7 +92,9 @@ def read(
         lock.leave()
 
 
-cdef object try_read(hid_t dataset, key, dtype, fields, tuple text, bint orthogonal, cnp.ndarray out):
+cdef object try_read(
+    hid_t dataset, key, dtype, fields, tuple text, bint orthogonal, cnp.ndarray out
+):
     cdef DatasetState state = state_of(dataset, "read")
     cdef Element element = state.element(dataset)
     state.file.raise_failure()
@@ -253,7 +255,7 @@ cdef int write_value(DatasetState state, hid_t dataset, key, value, bint orthogo
         values = values.reshape(selection.array_shape() + element.shape)
     if selection.size == 0:
         return 0
-    if element.form != PLAIN or values.descr.type_num == cnp.NPY_OBJECT or values.dtype.kind in "UT":
+    if element.form != PLAIN or values.dtype.kind in "OUT":
         values = converted(values, element)  # any one value may be refused, so before all writing
     return write_from(state, dataset, element, selection, values)
 

@@ -110,7 +110,8 @@ cdef cnp.ndarray ragged_rows(object value, row_dtype, tuple shape):
             regular = np.asarray(value, row_dtype.base)
         except ValueError:
             return uneven_rows(value, row_dtype)
-        if row_dtype.kind == "O" and regular.size and isinstance(regular.flat[0], (list, np.ndarray)):
+        holds_objects = row_dtype.kind == "O" and regular.size > 0
+        if holds_objects and isinstance(regular.flat[0], (list, np.ndarray)):
             return regular
     cdef int leading = regular.ndim - 1 - row_dtype.ndim
     if leading < 0:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import h5bind
 from h5bind import h5a, h5s, h5t
 
 
@@ -105,3 +106,12 @@ def test_a_short_array_is_refused(file, method):
 )
 def test_errors(both_raise, kind, call):
     both_raise(kind, call)
+
+
+def test_an_attribute_stands_for_its_file_and_object(path):
+    with h5bind.File(path, "w") as file:
+        dataset = file.create_dataset("data", data=[1, 2, 3], compression="gzip")
+        dataset.attrs["units"] = 1
+        attribute = dataset.attrs.get_id("units")
+        h5bind.h5f.flush(attribute)
+        assert h5bind.h5o.get_info(attribute).addr == h5bind.h5o.get_info(dataset.id).addr
