@@ -19,7 +19,10 @@ import sys, tomllib
 with open("pyproject.toml", "rb") as file:
     settings = tomllib.load(file)
 project = settings["project"]
-extras = [name for extra in sys.argv[1:] for name in project["optional-dependencies"][extra]]
+def expand(extra):  # an extra can name another, as "h5bind[all]"
+    for name in project["optional-dependencies"][extra]:
+        yield from expand(name[7:-1]) if name.startswith("h5bind[") else [name]
+extras = [name for extra in sys.argv[1:] for name in expand(extra)]
 print(*settings["build-system"]["requires"], *project["dependencies"], *extras, sep="\n")
 END
 }

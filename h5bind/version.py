@@ -46,23 +46,24 @@ api_version_tuple = (1, 8)
 api_version = _dotted(api_version_tuple)
 
 
-def _summary() -> str:
-    features = {
-        **engine.features(),
-        "MPI": config.mpi,
-        "direct driver": config.direct_vfd,
-        "ros3 driver": config.ros3,
-    }
-    rows = {
+def _facts() -> dict[str, str | bool]:
+    return {
         "h5bind": version,
         "HDF5": f"{hdf5_version} (built against {_dotted(hdf5_built_version_tuple)})",
         "NumPy": f"{np.__version__} (built against {h5.NUMPY_VERSION_COMPILED_AGAINST})",
         "Cython": h5.CYTHON_VERSION_COMPILED_WITH,
         "Python": " ".join(sys.version.split()),
         "platform": sys.platform,
-        **{name: "yes" if present else "no" for name, present in features.items()},
+        **engine.features(),
+        "MPI": config.mpi,
+        "direct driver": config.direct_vfd,
+        "ros3 driver": config.ros3,
     }
-    return "".join(f"{name:<15}{value}\n" for name, value in rows.items())
+
+
+def _summary() -> str:
+    words: dict[str | bool, str] = {True: "yes", False: "no"}
+    return "".join(f"{name:<15}{words.get(fact, fact)}\n" for name, fact in _facts().items())
 
 
 info = _summary()

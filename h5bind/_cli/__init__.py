@@ -1,0 +1,116 @@
+"""The `h5bind` command: it parses arguments, calls `_tools`, and prints.
+
+A subcommand is a module of this package that is listed in `COMMANDS`. Its docstring is its help,
+`configure(parser)` declares its arguments, and `run(args)` returns its exit status. Any exception
+becomes one line on standard error.
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import importlib
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import NoReturn
+
+from h5bind import __version__
+from h5bind._cli import terminal
+from h5bind._cli.status import FAILED
+from h5bind._tools.text import describe_error, printable
+
+COMMANDS = {
+    "info": "print versions and build features",
+}
+
+_EPILOG = """\
+`h5bind COMMAND --help` describes a command.
+
+exit status:
+  0  success
+  1  diff found a difference, check found a problem, or convert left something out
+  2  the command could not do its job"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(FAILED, f"{self.prog}: error: {printable(message)} (see {self.prog} --help)\n")
+
+
+class _Stopped(BaseException):
+    """A signal asked the process to end. Raising this lets unfinished outputs be removed."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = _parser(words[0] if words else None)
+    if not words:
+        parser.print_help(sys.stderr)
+        return FAILED
+    args = parser.parse_args(words)
+    try:
+        with _signals_raise(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
+            status: int = args.run(args)
+            sys.stdout.flush()
+            return status
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except _Stopped as stopped:
+        return 128 + int(stopped.args[0])
+    except Exception as error:
+        if os.environ.get("H5BIND_TRACEBACK") == "1":
+            raise
+        terminal.error(_explain(error, can_force="force" in args))
+        return FAILED
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = _Parser(
+        prog="h5bind",
+        description="Look into, compare, check, repack and convert HDF5 files.",
+        epilog=_EPILOG,
+        formatter_class=layout,
+    )
+    parser.add_argument("--version", action="version", version=f"h5bind {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, formatter_class=layout, allow_abbrev=False
+        )
+        if name == chosen:  # only the command in use is imported
+            module = importlib.import_module(f"{__name__}.{name}")
+            command.description = module.__doc__
+            command.set_defaults(run=module.run)
+            module.configure(command)
+    return parser
+
+
+@contextlib.contextmanager
+def _signals_raise() -> Iterator[None]:
+    def stop(number: int, frame: object) -> None:
+        raise _Stopped(number)
+
+    # One that is ignored, as under nohup, stays so.
+    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _explain(error: Exception, can_force: bool) -> str:
+    if isinstance(error, FileExistsError) and error.filename and can_force:
+        return f"{error.filename} exists: pass --force to replace it"
+    return describe_error(error)

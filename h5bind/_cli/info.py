@@ -1,0 +1,46 @@
+"""Print the versions of h5bind and of what it is built on, and what this build can do."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.metadata
+
+import h5bind
+from h5bind._cli import options, terminal
+from h5bind._cli.status import OK
+
+_OPTIONAL_PACKAGES = ("hdf5plugin", "matplotlib", "mpi4py", "pillow", "tqdm")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    facts = {
+        **h5bind.version._facts(),
+        "threads": h5bind.get_num_threads(),
+        "filters": sorted(h5bind.filters.decode),
+        **{name: _installed_version(name) for name in _OPTIONAL_PACKAGES},
+    }
+    if args.json:
+        terminal.say_json(facts)
+    else:
+        for name, value in facts.items():
+            terminal.say((f"{name:<15}", "bold"), _as_text(value))
+    return OK
+
+
+def _installed_version(package: str) -> str | None:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        return ", ".join(value)
+    return "not installed" if value is None else str(value)

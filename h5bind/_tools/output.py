@@ -1,0 +1,78 @@
+"""Output files that appear whole or not at all."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import secrets
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+
+@contextlib.contextmanager
+def whole_output(path: str | os.PathLike[str], *, overwrite: bool) -> Iterator[Path]:
+    """Give an empty file to write and close, which takes the name `path` if the block succeeds.
+
+    Without `overwrite`, it is a FileExistsError if `path` exists, before the block or after it.
+    A file that is replaced hands on its permissions, and a symbolic link is written through.
+    """
+    name = os.fspath(path)
+    target = Path(os.path.realpath(name))
+    mode = _mode_to_keep(name, overwrite)
+    # The start of the name is enough to recognise it by, and leaves room within NAME_MAX.
+    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.partial")
+    try:
+        first_mode = 0o666 if mode is None else 0o600
+        os.close(os.open(draft, os.O_CREAT | os.O_EXCL | os.O_WRONLY, first_mode))
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, name) from None
+    try:
+        yield draft
+        _sync(draft)
+        if mode is not None:
+            draft.chmod(mode)
+        if overwrite:
+            draft.replace(target)
+        else:
+            _name_exclusively(draft, target, name)
+    finally:
+        draft.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):  # not every file system can do this for a folder
+        _sync(target.parent)
+
+
+def _mode_to_keep(name: str, overwrite: bool) -> int | None:
+    try:
+        mode = os.stat(name).st_mode
+    except FileNotFoundError:
+        return None
+    if stat.S_ISDIR(mode):
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), name)
+    if not stat.S_ISREG(mode):
+        raise OSError(errno.EINVAL, "Not a regular file", name)
+    if not overwrite:
+        raise _exists(name)
+    return stat.S_IMODE(mode)
+
+
+def _name_exclusively(draft: Path, target: Path, name: str) -> None:
+    try:
+        os.link(draft, target)  # unlike a rename, this fails if the name was taken meanwhile
+    except OSError:  # which is also the answer of a file system without hard links
+        if target.exists():
+            raise _exists(name) from None
+        draft.replace(target)
+
+
+def _exists(name: str) -> FileExistsError:
+    return FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), name)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
