@@ -3,7 +3,7 @@
 
 HDF5_2 := $(CURDIR)/.envs/hdf5-2.2
 
-.PHONY: help build demo test test-c test-hdf5-2 test-numpy-1 lint format compat bench clean
+.PHONY: help build demo test test-c fuzz test-hdf5-2 test-numpy-1 lint format compat bench clean
 .NOTPARALLEL:
 
 help: ## list the targets
@@ -22,6 +22,10 @@ test: ## run the tests against the system's libhdf5
 test-c: ## run the C tests of the engine
 	@ci/system-packages.sh
 	tests/c/run.sh
+
+fuzz: ## fuzz the parsers briefly, or for ten minutes each with FUZZ_SECONDS=600
+	@ci/system-packages.sh fuzz
+	tests/fuzz/run.sh $(ARGS)
 
 # From another folder, so that the installed package is tested and not the source tree.
 test-hdf5-2: ## run the tests against HDF5 2.2

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing for the build and, given "test", for the tests.
+# Installs the Debian packages that are missing for the build and, given "test" or "fuzz", for those.
 source "$(dirname "$0")/common.sh"
 python=${PYTHON:-python3}
 
@@ -24,6 +24,11 @@ if [ -z "${HDF5_DIR:-}${HDF5_INCLUDEDIR:-}" ] && [ ! -f "${CONDA_PREFIX:-/none}/
 fi
 if [ "${1:-}" = test ]; then
     command -v h5dump >/dev/null || missing+=(hdf5-tools)
+fi
+if [ "${1:-}" = fuzz ]; then
+    command -v "${FUZZ_CC:-clang}" >/dev/null || missing+=(clang)
+    runtime=$("${FUZZ_CC:-clang}" -print-runtime-dir 2>/dev/null || true)
+    compgen -G "$runtime/libclang_rt.fuzzer*" >/dev/null || missing+=(libclang-rt-dev)
 fi
 [ ${#missing[@]} -gt 0 ] || exit 0
 

@@ -7,6 +7,16 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+#endif
+
 enum {
     KEPT_BYTES = 16 << 20,
     ALIGNMENT = 64,    /* a cache line */
@@ -88,6 +98,11 @@ void *h5b_scratch(size_t size, const void *in_use)
         void *start;
         if (posix_memalign(&start, ALIGNMENT, rounded) == 0)
             *chosen = (buffer){start, rounded};
+    }
+    if (chosen->start) {
+        /* Spare room would hide an overrun from the address sanitizer. */
+        ASAN_UNPOISON_MEMORY_REGION(chosen->start, size);
+        ASAN_POISON_MEMORY_REGION((char *)chosen->start + size, chosen->size - size);
     }
     return chosen->start;
 }
