@@ -3,7 +3,9 @@
 Start with `File`: it is a mapping of groups, and of datasets that are indexed like NumPy arrays.
 """
 
+import importlib as _importlib
 import sys as _sys
+import typing as _typing
 
 from h5bind import h5py_warnings, version
 from h5bind._compat import replace_h5py, run_tests
@@ -61,6 +63,21 @@ from h5bind._low import (
 )
 from h5bind._low.h5s import UNLIMITED
 
+if _typing.TYPE_CHECKING:
+    from h5bind._tools.batching import batches
+    from h5bind._tools.saving import load, save
+else:
+    _TOOLS = {"batches": "batching", "load": "saving", "save": "saving"}
+
+    def __getattr__(name):
+        if name not in _TOOLS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_importlib.import_module(f"{__name__}._tools.{_TOOLS[name]}"), name)
+
+    def __dir__():
+        return [*globals(), *_TOOLS]
+
+
 __version__ = version.version
 
 __all__ = [
@@ -72,6 +89,10 @@ __all__ = [
     "AttributeManager",
     "HLObject",
     "is_hdf5",
+    # Whole jobs
+    "batches",
+    "load",
+    "save",
     # Links and references
     "HardLink",
     "SoftLink",

@@ -16,7 +16,7 @@ from h5bind._core.errors import describe_object
 from h5bind._core.names import encode_name
 from h5bind._core.references import RegionReference
 from h5bind._core.special_dtypes import check_string_dtype, string_info
-from h5bind._high import filters
+from h5bind._high import appending, filters
 from h5bind._high.base import HLObject
 from h5bind._high.chunking import chunk_slices
 from h5bind._high.regions import region_index
@@ -107,6 +107,13 @@ class Dataset(HLObject):
         Elements keep their indices: new ones hold the fill value, and those cut off are lost.
         """
         extents.resize(self._id, size, axis)
+
+    def append(self, rows: Any) -> None:
+        """Add one item, or an array of them, at the end of the first axis.
+
+        Threads may append at once. If it fails, the length stays as it was.
+        """
+        appending.append(self, rows)
 
     def len(self) -> int:
         """Return the length of the first axis."""

@@ -12,7 +12,7 @@ from h5bind._core.errors import describe_object
 from h5bind._core.lock import library_lock
 from h5bind._core.names import decode_name, encode_name
 from h5bind._core.references import Reference
-from h5bind._high import creation, file_options, links, paths, walk
+from h5bind._high import appending, creation, file_options, links, paths, walk
 from h5bind._high.base import HLObject
 from h5bind._high.dataset import Dataset
 from h5bind._high.datatype import Datatype
@@ -204,6 +204,15 @@ class Group(HLObject, NameMapping):
         if not exact and not np.can_cast(wanted, found.dtype):
             raise _mismatch(found, "Datatypes cannot be safely cast", found.dtype, wanted)
         return found
+
+    def append(self, name: str | bytes, rows: Any, **dataset_options: Any) -> Dataset:
+        """Append to the dataset at `name`, and return it. It is created if need be.
+
+        The options are those of `create_dataset`, and count only then. The first `rows` are taken
+        for many items, unless they are a scalar or have one axis less than `maxshape` or `chunks`.
+        """
+        dataset: Dataset = appending.append_to_member(self, name, rows, dataset_options)
+        return dataset
 
     def create_dataset_like(
         self, name: str | bytes | None, other: Dataset, **kwupdate: Any

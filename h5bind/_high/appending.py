@@ -1,0 +1,105 @@
+"""Growing a dataset along its first axis."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from h5bind import _high
+from h5bind._core.errors import describe_object, name_subject
+from h5bind._core.lock import library_lock
+from h5bind._core.values import array_for_new_object
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from h5bind._high.dataset import Dataset
+    from h5bind._high.group import Group
+
+
+def append(dataset: Dataset, rows: Any) -> None:
+    """Do `Dataset.append`."""
+    # Before the lock, since making an array may run any code for any time.
+    dtype = dataset.dtype
+    try:
+        values = array_for_new_object(rows, dtype)
+    except (TypeError, ValueError, OverflowError) as error:
+        name_subject(error, dataset.id, None)
+        raise
+
+    with library_lock:
+        shape = dataset.shape
+        if not shape:
+            raise TypeError(_refusal(dataset, "it has no axis"))
+        length, item = shape[0], shape[1:] + dtype.shape
+        if values.shape == item:
+            count = 1
+        elif values.shape[1:] == item or values.shape == (0,):
+            count = len(values)
+        else:
+            cause = f"its items have the shape {item}, and {values.shape} is not one or many such"
+            raise ValueError(_refusal(dataset, cause))
+        if not count:
+            return
+        try:
+            _grow(dataset, length + count)
+            dataset[length:] = values
+        except BaseException:
+            with contextlib.suppress(Exception):  # the first failure is the one to tell
+                if len(dataset) != length:
+                    dataset.resize(length, axis=0)
+            raise
+
+
+def _grow(dataset: Dataset, length: int) -> None:
+    try:
+        dataset.resize(length, axis=0)
+    except (TypeError, RuntimeError) as error:
+        if dataset.file.mode == "r":
+            raise OSError(_refusal(dataset, "the file is open in mode 'r'")) from error
+        limit = dataset.maxshape[0]
+        if limit is None or length <= limit:
+            raise
+        cause = f"it can hold only {limit} items: create it with maxshape=(None, ...)"
+        raise ValueError(_refusal(dataset, cause)) from error
+
+
+def _refusal(dataset: Dataset, cause: str) -> str:
+    return f"Unable to append to {describe_object(dataset.id)}: {cause}"
+
+
+def append_to_member(group: Group, name: str | bytes, rows: Any, options: dict[str, Any]) -> Any:
+    """Do `Group.append`, and return the dataset."""
+    if name not in group:
+        try:
+            first, creation = _first_rows(rows, options)
+        except (TypeError, ValueError, OverflowError) as error:
+            name_subject(error, group.id, name)
+            raise
+        with library_lock:
+            if name not in group:
+                return group.create_dataset(name, data=first, **creation)
+        rows = first  # another thread was first, and an iterator may be spent
+    found = group[name]
+    if not hasattr(found, "shape"):
+        raise TypeError(_refusal(found, f"it is a {type(found).__name__.lower()}, not a dataset"))
+    found.append(rows)
+    return found
+
+
+def _first_rows(rows: Any, options: dict[str, Any]) -> tuple[NDArray[Any], dict[str, Any]]:
+    """Return the content of a new dataset, and the options that create it."""
+    if "shape" in options or "data" in options:
+        raise TypeError("The shape and data come from the rows; maxshape gives the rank")
+    dtype = _high.creation.stored_type(options.get("dtype"))[1]
+    values = array_for_new_object(rows, dtype)
+    inner = dtype.ndim if dtype is not None else 0
+    shapes = (options.get("maxshape"), options.get("chunks"))
+    rank = next((len(shape) for shape in shapes if isinstance(shape, tuple | list)), 1)
+    if values.ndim - inner == rank - 1:
+        values = values[np.newaxis]
+    if options.get("maxshape") is None:
+        options = options | {"maxshape": (None, *values.shape[1 : values.ndim - inner])}
+    return values, options

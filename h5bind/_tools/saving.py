@@ -1,0 +1,268 @@
+"""Nested dicts in and out of files. docs/save-load.md specifies the layout."""
+
+from __future__ import annotations
+
+import os
+import re
+import zlib
+from collections.abc import Callable, Mapping
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+from numpy.typing import NDArray
+
+from h5bind import Dataset, Empty, File, Group, check_string_dtype, h5d, h5p, string_dtype
+from h5bind._core.errors import describe_object
+from h5bind._tools import unicode_arrays
+from h5bind._tools.output import whole_output
+
+LAYOUT_VERSION = 1
+_LAYOUT = "h5bind_layout"
+_KIND = "h5bind_kind"
+_CRC = "h5bind_crc32"
+
+# The oldest format in which the index of the chunks has a checksum too.
+_FORMAT = ("v110", "v110")
+_LARGEST_COMPACT = 4096
+_DEEPEST = 100
+
+_RESTORERS: dict[str, Callable[[NDArray[Any]], Any]] = {
+    "array": lambda stored: stored,
+    "array0d": lambda stored: stored.reshape(()),
+    "scalar": lambda stored: stored.reshape(())[()],
+    "number": lambda stored: stored.item(),
+    "int": lambda stored: int(stored.item(), 16),
+    "str": lambda stored: stored.tobytes()[:-1].decode(),
+    "bytes": lambda stored: stored.tobytes(),
+    "none": lambda stored: None,
+    "strings": lambda stored: stored,
+}
+
+
+def save(
+    path: str | bytes | os.PathLike[Any],
+    mapping: Mapping[str, Any],
+    *,
+    attrs: Mapping[str, Any] | None = None,
+    compression: Any = None,
+) -> None:
+    """Write nested dicts of arrays, numbers, strings and None to an HDF5 file, for `load`.
+
+    The file takes the place of any other at `path` once it is complete and on disk. Every value
+    has a checksum, and nothing is pickled. `attrs` become the file's attributes, and
+    `compression` is as in `Group.create_dataset`.
+    """
+    name = os.fsdecode(path)
+    if not isinstance(mapping, Mapping):
+        raise TypeError(f"save() takes a path and a mapping, not a {type(mapping).__name__}")
+    if attrs and _LAYOUT in attrs:
+        raise ValueError(f"Unable to save {name!r}: the attribute {_LAYOUT!r} is reserved")
+    if compression is not None:  # a mistake is to show even while all values are small
+        with File.in_memory() as trial:
+            trial.create_dataset("compression", (1024,), "f4", compression=compression)
+    with (
+        whole_output(name, overwrite=True) as draft,
+        File(draft, "w", libver=_FORMAT, track_order=True) as file,
+    ):
+        file.attrs[_LAYOUT] = LAYOUT_VERSION
+        file.attrs.update(attrs or {})
+        _Writer(name, compression).write_group(file, mapping, ())
+
+
+class _Writer:
+    def __init__(self, filename: str, compression: Any) -> None:
+        self.filename, self.compression = filename, compression
+        self.compact = h5p.create(h5p.DATASET_CREATE)
+        self.compact.set_layout(h5d.COMPACT)
+
+    def write_group(self, group: Group, mapping: Mapping[str, Any], keys: tuple[str, ...]) -> None:
+        if len(keys) > _DEEPEST:
+            cause = f"it contains itself, or is nested more than {_DEEPEST} deep"
+            raise ValueError(self._refusal(keys[:1], cause))
+        for key, value in mapping.items():
+            if not isinstance(key, str):
+                raise TypeError(self._refusal((*keys, key), "keys must be strings"))
+            if isinstance(value, Mapping):
+                below = group.create_group(_link_name(key), track_order=True)
+                self.write_group(below, value, (*keys, key))
+                continue
+            try:
+                self._write_value(group, _link_name(key), value)
+            except (TypeError, ValueError) as error:
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                raise kind(self._refusal((*keys, key), str(error))) from error
+
+    def _refusal(self, keys: tuple[Any, ...], cause: str) -> str:
+        place = "".join(f"[{key!r}]" for key in keys)
+        return f"Unable to save {place} in {self.filename!r}: {cause}"
+
+    def _write_value(self, group: Group, name: str, value: Any) -> None:
+        kind, stored = _stored_form(value)
+        options: dict[str, Any]
+        if kind in ("none", "strings") or not stored.size:
+            options = {}
+        elif stored.nbytes <= _LARGEST_COMPACT:
+            options = {"dcpl": self.compact}  # in the object header, which has a checksum
+        else:
+            stored = np.atleast_1d(stored)
+            shuffle = self.compression is not None and stored.dtype.kind not in "Sb"
+            options = {
+                "compression": self.compression,
+                "shuffle": shuffle and stored.itemsize > 1,
+                "fletcher32": True,
+            }
+        dataset = group.create_dataset(name, data=stored, **options)
+        if kind != "array":
+            dataset.attrs[_KIND] = np.bytes_(kind)  # of fixed length, to be in the header too
+        if kind == "strings":
+            dataset.attrs[_CRC] = np.uint32(_checksum(stored))
+
+
+def _link_name(key: str) -> str:
+    if key in ("", "."):
+        return "%2E" if key else "%"
+    return re.sub("[%/\0]", lambda match: f"%{ord(match[0]):02X}", key)
+
+
+def _key(link_name: str) -> str:
+    return "" if link_name == "%" else unquote(link_name)
+
+
+def _stored_form(value: Any) -> tuple[str, Any]:
+    """Return a value's kind, and the array that stands for it."""
+    if value is None:
+        return "none", Empty("u1")
+    if isinstance(value, str):
+        # With a terminator, because a string type cannot be empty.
+        encoded = value.encode() + b"\0"
+        return "str", np.array(encoded, string_dtype("utf-8", len(encoded)))
+    if isinstance(value, bytes | bytearray):
+        return "bytes", np.frombuffer(value, np.uint8)
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        return "int", np.array(hex(value).encode())
+    if isinstance(value, int | float | complex) and not isinstance(value, np.generic):
+        return "number", np.array(value)
+
+    array = _as_array(value)
+    if array.dtype.kind in "OT":
+        return "strings", array.astype(object).view(string_dtype())
+    stored = unicode_arrays.encoded(array)
+    if array.ndim:
+        return "array", stored
+    return "scalar" if isinstance(value, np.generic) else "array0d", stored
+
+
+def _as_array(value: Any) -> NDArray[Any]:
+    if hasattr(value, "mask") and isinstance(value, np.ma.MaskedArray):
+        raise TypeError("a masked array would lose its mask: save its data and its mask apart")
+    if isinstance(value, list | tuple) and _holds_text(value):
+        array = np.array(value, object)  # NumPy would pad strings, and make strings of numbers
+    else:
+        array = np.asarray(value)
+    if array.dtype.kind in "OT":
+        for item in array.flat:
+            if not isinstance(item, str):
+                raise TypeError(
+                    f"a {type(item).__name__} in this place would have to be pickled; "
+                    "there can be dicts, arrays, numbers, strings, bytes and None"
+                )
+    elif array.dtype.hasobject:
+        raise TypeError(f"the objects in {array.dtype} would have to be pickled")
+    elif array.dtype == np.float64 and isinstance(value, list | tuple):
+        _refuse_rounding(value, array)
+    return array
+
+
+def _holds_text(items: list[Any] | tuple[Any, ...], depth: int = 0) -> bool:
+    kinds = set(map(type, items))
+    if any(issubclass(kind, str | bytes) for kind in kinds):
+        return True
+    if depth == _DEEPEST or not any(issubclass(kind, list | tuple) for kind in kinds):
+        return False
+    return any(isinstance(item, list | tuple) and _holds_text(item, depth + 1) for item in items)
+
+
+def _refuse_rounding(items: list[Any] | tuple[Any, ...], array: NDArray[Any]) -> None:
+    """NumPy makes floats of a list in which large integers meet floats or negative numbers."""
+    large = np.abs(array) >= 2**53
+    if large.any() and (np.array(items, object)[large] != array[large].astype(object)).any():
+        raise ValueError("its integers would be rounded to floats: pass an array")
+
+
+def _checksum(strings: NDArray[Any]) -> int:
+    crc = 0
+    for item in strings.flat:
+        crc = zlib.crc32(item.encode() + b"\0", crc)
+    return crc
+
+
+def load(path: str | bytes | os.PathLike[Any]) -> dict[str, Any]:
+    """Read what `save` wrote, or all datasets of any other HDF5 file, into nested dicts.
+
+    A value that fails its checksum is an OSError. Nothing is ever unpickled.
+    """
+    with File(path, "r") as file:
+        try:
+            return _Reader(_is_saved(file)).read_group(file["/"], 0)
+        except (KeyError, RuntimeError) as error:  # libhdf5's classes for damaged metadata
+            raise OSError(*error.args) from error
+
+
+def _is_saved(file: File) -> bool:
+    if _LAYOUT not in file.attrs:
+        return False
+    version = file.attrs[_LAYOUT]
+    if not np.array_equal(version, LAYOUT_VERSION):
+        raise OSError(
+            f"Unable to load {file.filename!r}: it has layout {version}, and this release reads "
+            f"layout {LAYOUT_VERSION}: upgrade h5bind"
+        )
+    return True
+
+
+class _Reader:
+    def __init__(self, saved: bool) -> None:
+        self.saved = saved
+        # A group with several links is read once, so a cycle of groups becomes one of dicts.
+        self.groups: dict[Group, dict[str, Any]] = {}
+
+    def read_group(self, group: Group, depth: int) -> dict[str, Any]:
+        if group in self.groups:
+            return self.groups[group]
+        if depth > _DEEPEST:
+            place = describe_object(group.id)
+            raise ValueError(f"Unable to load {place}: it is nested more than {_DEEPEST} deep")
+        members = self.groups[group] = {}
+        for name in group:
+            member, key = group[name], _key(name) if self.saved else name
+            if isinstance(member, Group):
+                members[key] = self.read_group(member, depth + 1)
+            elif not isinstance(member, Dataset):
+                members[key] = member.dtype
+            else:
+                members[key] = _saved_value(member) if self.saved else _foreign_value(member)
+        return members
+
+
+def _foreign_value(dataset: Dataset) -> Any:
+    text = check_string_dtype(dataset.dtype)
+    if text is not None and text.length is None:
+        return dataset.asstr("utf-8", "surrogateescape")[()]
+    return dataset[()]
+
+
+def _saved_value(dataset: Dataset) -> Any:
+    attrs = dataset.attrs
+    kind = bytes(attrs[_KIND]).decode("latin-1") if _KIND in attrs else "array"
+    if kind not in _RESTORERS:
+        raise OSError(f"Unable to load {describe_object(dataset.id)}: {kind!r} is no known kind")
+    if kind == "strings":
+        strings = dataset.asstr("utf-8", "replace")[...]
+        if _checksum(strings) != attrs[_CRC]:
+            raise OSError(f"Unable to load {describe_object(dataset.id)}: it fails its checksum")
+        return strings
+    stored = dataset[...]
+    if kind in ("array", "array0d", "scalar") and not isinstance(stored, Empty):
+        stored = unicode_arrays.decoded(stored)
+    return _RESTORERS[kind](stored)
