@@ -26,6 +26,8 @@ cdef class DatasetState:
     cdef uint64_t version  # changes whenever what a read has planned may no longer hold
     cdef bint unflushed  # libhdf5 may hold data that the file lacks
     cdef int reads_since_write
+    cdef bint in_library_cache  # libhdf5 may hold decoded chunks
+    cdef DatasetState locators  # of variable-length strings: the dataset as the file holds it
 
     cdef Element element(self, hid_t dataset)
     cdef Layout layout(self, hid_t dataset)
@@ -39,5 +41,6 @@ cdef class DatasetState:
 
 cdef DatasetState state_of(hid_t dataset, str action)
 cdef list all_states()
+cdef list open_datasets()  # (identifier, state) of each handle that has been used
 cdef int drop_idle_states() except -1
 cdef int detach_file(unsigned long fileno) except -1

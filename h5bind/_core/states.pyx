@@ -83,6 +83,9 @@ cdef class DatasetState:
         if self.cache is not None:
             self.cache.clear()
             self.cache = None
+        if self.locators is not None:
+            self.locators.forget_data()
+            self.locators = None
         return 0
 
     cdef int forget_layout(self) except -1:
@@ -161,6 +164,10 @@ cdef int drop(DatasetState state) except -1:
 
 cdef list all_states():
     return list(by_key.values())
+
+
+cdef list open_datasets():
+    return list(by_handle.items())
 
 
 cdef int drop_idle_states() except -1:

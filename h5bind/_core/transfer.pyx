@@ -8,10 +8,11 @@ from libc.stdint cimport int64_t
 from h5bind._core cimport engine
 from h5bind._core.blocks cimport split, uncouple
 from h5bind._core.conversion cimport assign, converted, widen_raw_numbers
-from h5bind._core.elements cimport PLAIN, Element
+from h5bind._core.elements cimport PLAIN, STRING, Element
 from h5bind._core.engine_read cimport read_with_engine
 from h5bind._core.engine_write cimport write_with_engine
 from h5bind._core.errors cimport add_subject, describe
+from h5bind._core.heap_strings cimport read_heap_strings
 from h5bind._core.identifiers cimport ObjectID
 from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, Layout
 from h5bind._core.library_route cimport read_with_library, write_with_library
@@ -175,6 +176,10 @@ cdef bint read_into(
         if by_engine:
             engine_transfers += 1
             return read_with_engine(state, dataset, selection, array)
+        if element.form == STRING and engine_on:
+            if read_heap_strings(state, dataset, selection, array, text):
+                engine_transfers += 1
+                return True
         library_transfers += 1
         read_with_library(state, dataset, element, selection, array, text)
         return True
