@@ -253,3 +253,37 @@ def test_swmr_takes_the_library_route(path):
         with route("library"):
             dataset[1] = 2
             assert dataset[:3].tolist() == [1, 2, 0]
+
+
+def test_unwritten_chunk_that_libhdf5_has_cached(file):
+    dataset = file.create_dataset("d", (2,), "i2", chunks=(1,), fillvalue=7)
+    dataset[1] = 5
+    dataset.id.read(h5s.ALL, h5s.ALL, np.zeros(2, "i2"))
+    with route("engine"):
+        assert dataset[...].tolist() == [7, 5]
+    with pytest.raises(RuntimeError, match="not allocated"):
+        dataset.id.read_direct_chunk((0,))
+
+
+def test_copy_sees_a_small_write_to_contiguous_data(file):
+    dataset = file.create_dataset("d", data=[1, 2])
+    dataset[np.array([False, True])] = 5
+    file.copy("d", "copy")
+    assert file["copy"][...].tolist() == [1, 5]
+
+
+@pytest.mark.parametrize(
+    "filters",
+    [{"compression": "gzip", "fletcher32": True}, {"scaleoffset": 0}, {"compression": "lzf"}],
+)
+@pytest.mark.parametrize(("mode", "source"), [("r", "g"), ("r+", "g/d")])
+def test_copy_of_chunks_that_libhdf5_has_cached(tmp_path, path, filters, mode, source):
+    values = np.arange(40000, dtype="i4").reshape(200, 200) // 1000
+    with h5py.File(path, "w") as file:
+        file.create_dataset("g/d", data=values, chunks=(50, 50), **filters)
+    with h5bind.File(path, mode) as file, h5bind.File(tmp_path / "other", "w") as other:
+        dataset = file["g/d"]
+        with engine_switched(False):
+            assert_same(dataset[...], values)
+        file.copy(source, other, source)
+        assert_same(other["g/d"][...], values)

@@ -97,6 +97,8 @@ def test_numbers_convert_as_in_h5py(tmp_path, stored, given):
     extremes = extremes[np.isfinite(extremes)]  # libhdf5 turns float16's infinity into any integer
     results = []
     for library in (h5bind, h5py):
+        if library is h5py and given == "f2":
+            extremes = extremes.astype("f4")  # and lets a negative float16 wrap around in uint64
         with library.File(tmp_path / library.__name__, "w") as file:
             written = file.create_dataset("written", data=extremes, dtype=stored)
             as_given = file.create_dataset("given", data=extremes)

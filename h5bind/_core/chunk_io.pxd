@@ -6,10 +6,14 @@ from libc.stdint cimport int64_t, uint32_t
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5I cimport hid_t
 
-# The stored size in bytes; 0 for a chunk that was never written.
+cdef enum:
+    ABSENT = -2
+
+# The stored size in bytes; 0 for a chunk that was never written, unless it is unfiltered and
+# libhdf5 has cached its fill values.
 cdef int64_t stored_size(hid_t dataset, const hsize_t *origin) except -1
 
-# Reads `size` bytes, as given by stored_size, and returns the filter mask.
+# Reads `size` bytes, as given by stored_size, and returns the filter mask, or ABSENT.
 cdef int64_t read_stored(
     hid_t dataset, hid_t dxpl, const hsize_t *origin, void *buffer, size_t size
 ) except -1

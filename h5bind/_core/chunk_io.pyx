@@ -15,19 +15,23 @@ cdef int note_if_absent(unsigned position, const H5E_error2_t *entry, void *abse
         (<bint *>absent)[0] = (
             strstr(entry.desc, "chunk storage is not allocated") != NULL
             or strstr(entry.desc, "chunk address isn't defined") != NULL
+            or strstr(entry.desc, "storage is not initialized") != NULL
         )
     return 0
 
 
+cdef bint failed_as_absent() noexcept:
+    """Only its wording tells a chunk that was never written from an index that is damaged."""
+    cdef bint absent = False
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_if_absent, &absent)
+    return absent
+
+
 cdef int64_t stored_size(hid_t dataset, const hsize_t *origin) except -1:
     cdef hsize_t size = 0
-    cdef bint absent = False
     cdef int status = H5Dget_chunk_storage_size(dataset, origin, &size)
-    if status < 0:
-        # Only its wording tells a chunk that was never written from an index that is damaged.
-        H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_if_absent, &absent)
-        if absent:
-            return 0
+    if status < 0 and failed_as_absent():
+        return 0
     check_as(status, OSError, "find a chunk of", dataset, None)
     if <int64_t>size < 0:
         raise take_failure(dataset, None, OSError, "believe the size of a chunk of")
@@ -41,6 +45,8 @@ cdef int64_t read_stored(
     cdef int status
     with nogil:
         status = h5b_read_chunk(dataset, dxpl, origin, &mask, buffer, size)
+    if status < 0 and failed_as_absent():
+        return ABSENT
     check_as(status, OSError, "read a chunk of", dataset, None)
     return mask
 

@@ -11,11 +11,14 @@ cdef int before_library_read(hid_t dataset) except -1
 cdef int before_library_write(hid_t dataset) except -1
 cdef int after_library_write(hid_t dataset) except -1
 
-# Before libhdf5 looks at a whole file: flush, size, free space, image, the source of a copy.
+# Before libhdf5 looks at a whole file: flush, size, free space, image.
 # `where` is any object in it, or 0 for every file. Raises a failure of earlier background writes.
 cdef int before_file_access(hid_t where) except -1
 
-# Before datasets come into being by creation or copy, since addresses are reused.
+# Before H5Ocopy.
+cdef int before_copy(hid_t where, bytes source) except -1
+
+# Before datasets come into being, since addresses are reused.
 cdef int before_new_datasets() except -1
 
 # After a file has switched to SWMR writing; call before_file_access first.

@@ -1,18 +1,41 @@
 """Keeps h5bind's caches and libhdf5 in agreement: a chunk is dirty in at most one of the two."""
 
+from libc.stdint cimport int64_t
+
+from h5bind._core cimport engine
 from h5bind._core.chunk_cache cimport ChunkCache, caches_with_pending_writes
-from h5bind._core.errors cimport check_as, check_at
-from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, VIRTUAL
+from h5bind._core.chunk_io cimport read_stored, stored_size
+from h5bind._core.errors cimport check_as, check_at, describe
+from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, VIRTUAL, Layout
 from h5bind._core.lock cimport lock
 from h5bind._core.open_files cimport OpenFile, known_files
-from h5bind._core.states cimport DatasetState, all_states, detach_file, drop_idle_states, state_of
+from h5bind._core.selection cimport MAX_RANK
+from h5bind._core.states cimport (
+    DatasetState,
+    all_states,
+    detach_file,
+    drop_idle_states,
+    open_datasets,
+    state_of,
+)
 from h5bind._libhdf5 cimport H5O
+from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5D cimport H5Dflush
+from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 
 import atexit
 import os
 
 from h5bind._core.lock import library_lock
+
+cdef enum:
+    MAX_CHUNKS_TO_DROP = 10000000
+
+cdef set FILTERS_THAT_LEAVE_ROOM = {
+    engine.H5B_DEFLATE, engine.H5B_SHUFFLE, engine.H5B_LZF, engine.H5B_ZSTD
+}
+
+cdef bint library_used = False  # for data, since the last copy
 
 holds_writes_back = True
 
@@ -25,10 +48,12 @@ cdef int store_everything() except -1:
 
 
 cdef int before_library_read(hid_t dataset) except -1:
+    global library_used
     cdef DatasetState state = state_of(dataset, "use")
     if caches_with_pending_writes() and state.layout(dataset).storage == VIRTUAL:
         store_everything()  # any dataset may be one of its sources
     state.store_pending()
+    library_used = state.in_library_cache = True
     return state.file.raise_failure()
 
 
@@ -74,6 +99,53 @@ cdef int before_file_access(hid_t where) except -1:
     for file in known_files():
         if not where or file.fileno == fileno:
             file.raise_failure()
+    return 0
+
+
+cdef int before_copy(hid_t where, bytes source) except -1:
+    global library_used
+    cdef DatasetState state
+    cdef H5O.H5O_info1_t info
+    before_file_access(0)  # external links can lead the copy into any file
+    before_new_datasets()
+    if not library_used:
+        return 0
+    if H5O.H5Oget_info_by_name2(where, source, &info, H5O.H5O_INFO_BASIC, H5P_DEFAULT) < 0:
+        return 0  # the copy fails too, and says why
+    cdef bint still_used = False
+    for dataset, state in open_datasets():
+        state.flush_library(dataset)  # the copy reads around the buffer of contiguous data
+        if state.in_library_cache and may_overrun(state.layout(dataset)):
+            if info.type == H5O.H5O_TYPE_GROUP or state.key == (info.fileno, info.addr):
+                empty_library_cache(state.layout(dataset), dataset)
+                state.in_library_cache = False
+            still_used |= state.in_library_cache
+    library_used = still_used
+    return 0
+
+
+cdef bint may_overrun(Layout layout) except -1:
+    """H5Ocopy puts each chunk from libhdf5's cache in the buffer that the last filter returned.
+
+    It overruns a buffer that the filter made smaller than a chunk, as a checksum after a
+    compressor does.
+    """
+    return any([filter_id not in FILTERS_THAT_LEAVE_ROOM for filter_id, _ in layout.filters])
+
+
+cdef int empty_library_cache(Layout layout, hid_t dataset) except -1:
+    """No call does this, but reading a chunk's stored bytes drops that chunk."""
+    cdef hsize_t origin[MAX_RANK]
+    cdef int64_t key
+    if not 0 <= layout.chunk_count <= MAX_CHUNKS_TO_DROP:
+        raise RuntimeError(
+            f"Unable to copy while {describe(dataset)}, which has over {MAX_CHUNKS_TO_DROP} "
+            "chunks, is open: delete the variables that refer to it first"
+        )
+    for key in range(layout.chunk_count):
+        layout.locate(key, origin)
+        stored = bytearray(stored_size(dataset, origin) + 1)
+        read_stored(dataset, H5P_DEFAULT, origin, <char *>stored, len(stored))
     return 0
 
 

@@ -13,7 +13,7 @@ from libc.string cimport memset
 from h5bind._core cimport chunk_cache, engine
 from h5bind._core.chunk_cache cimport Chunk, ChunkCache
 from h5bind._core.chunk_index cimport Place
-from h5bind._core.chunk_io cimport read_stored, stored_size
+from h5bind._core.chunk_io cimport ABSENT, read_stored, stored_size
 from h5bind._core.engine cimport h5b_cursor, h5b_piece, h5b_source
 from h5bind._core.errors cimport describe
 from h5bind._core.layout cimport CHUNKED, Layout
@@ -96,10 +96,11 @@ cdef class Plan:
             piece.origin = engine.H5B_FROM_FILL
             return 0
         cdef bytes stored = PyBytes_FromStringAndSize(NULL, piece.size)
-        piece.origin, piece.data = engine.H5B_FROM_STORED, <char *>stored
-        piece.filter_mask = read_stored(
-            self.dataset, H5P_DEFAULT, origin, <char *>stored, piece.size
-        )
+        mask = read_stored(self.dataset, H5P_DEFAULT, origin, <char *>stored, piece.size)
+        if mask == ABSENT:
+            piece.origin = engine.H5B_FROM_FILL
+            return 0
+        piece.origin, piece.data, piece.filter_mask = engine.H5B_FROM_STORED, <char *>stored, mask
         self.held.append(stored)
         self.held_bytes += piece.size
         return 0

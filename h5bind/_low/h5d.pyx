@@ -10,7 +10,7 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport uint32_t
 
 from h5bind._core.buffers cimport read_dataset, write_dataset
-from h5bind._core.chunk_io cimport read_stored, stored_size, write_stored
+from h5bind._core.chunk_io cimport ABSENT, read_stored, stored_size, write_stored
 from h5bind._core.coherence cimport (
     after_library_write,
     before_library_read,
@@ -328,6 +328,7 @@ cdef class DatasetID(ObjectID):
         """
         cdef hsize_t origin[H5S_MAX_RANK]
         cdef Py_ssize_t size = 0
+        cdef long long mask = ABSENT
         cdef Py_buffer view
         cdef H5D_chunk_index_t kind
         with lock:
@@ -339,25 +340,27 @@ cdef class DatasetID(ObjectID):
             if parse_origin(self.hid, offsets, origin):
                 before_library_read(self.hid)
                 size = stored_size(self.hid, origin)
-            if size == 0:
+            if size and out is None:
+                out = PyBytes_FromStringAndSize(NULL, size)
+                mask = read_stored(self.hid, or_default(dxpl), origin, PyBytes_AS_STRING(out), size)
+            elif size:
+                PyObject_GetBuffer(out, &view, PyBUF_WRITABLE)
+                try:
+                    out = memoryview(out)
+                    if out.ndim != 1 or out.format not in ("B", "b", "c"):
+                        raise ValueError("out must be a one-dimensional buffer of bytes")
+                    if view.len < size:
+                        raise ValueError(f"out has {view.len} bytes, but the chunk has {size}")
+                    mask = read_stored(self.hid, or_default(dxpl), origin, view.buf, size)
+                    out = out[:size]
+                finally:
+                    PyBuffer_Release(&view)
+            if mask == ABSENT:
                 raise RuntimeError(
                     f"Unable to read chunk {tuple(offsets)} (chunk storage is not allocated): "
                     f"{describe(self.hid)}"
                 )
-            if out is None:
-                out = PyBytes_FromStringAndSize(NULL, size)
-                mask = read_stored(self.hid, or_default(dxpl), origin, PyBytes_AS_STRING(out), size)
-                return mask, out
-            PyObject_GetBuffer(out, &view, PyBUF_WRITABLE)
-            try:
-                whole = memoryview(out)
-                if whole.ndim != 1 or whole.format not in ("B", "b", "c"):
-                    raise ValueError("out must be a one-dimensional buffer of bytes")
-                if view.len < size:
-                    raise ValueError(f"out has {view.len} bytes, but the chunk has {size}")
-                return read_stored(self.hid, or_default(dxpl), origin, view.buf, size), whole[:size]
-            finally:
-                PyBuffer_Release(&view)
+        return mask, out
 
     def get_num_chunks(self, SpaceID space=None):
         """Return how many chunks have been written. Like libhdf5, this ignores `space`."""

@@ -2,7 +2,7 @@
 
 from libc.string cimport strcmp
 
-from h5bind._core.coherence cimport before_file_access, before_new_datasets
+from h5bind._core.coherence cimport before_copy, before_file_access
 from h5bind._core.errors cimport check, check_as, check_at, park, take_failure
 from h5bind._core.identifiers cimport ObjectID, or_default, take
 from h5bind._core.lock cimport lock
@@ -181,8 +181,7 @@ def copy(
     cdef herr_t status
     with lock:
         require_writable(dst_loc.hid, RuntimeError, "copy into")
-        before_file_access(0)  # external links can lead the copy into any file
-        before_new_datasets()
+        before_copy(src_loc.hid, source)
         with nogil:
             status = H5Ocopy(
                 src_loc.hid, source_text, dst_loc.hid, target_text, copy_options, link_options
