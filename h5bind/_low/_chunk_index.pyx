@@ -3,8 +3,10 @@
 from libc.string cimport memcpy
 
 from h5bind._core.chunk_io cimport stored_size
+from h5bind._core.coherence cimport before_library_read
 from h5bind._core.errors cimport check, check_as, describe, park, take_failure
-from h5bind._core.identifiers cimport release
+from h5bind._core.identifiers cimport ObjectID, release
+from h5bind._core.lock cimport lock
 from h5bind._libhdf5.compat cimport H5B_CHUNK_ADDRESS_HAS_USERBLOCK, H5B_HAVE_CHUNK_ITER
 from h5bind._libhdf5.H5 cimport HADDR_UNDEF, haddr_t, herr_t, hsize_t
 from h5bind._libhdf5.H5D cimport (
@@ -20,12 +22,14 @@ from h5bind._libhdf5.H5D cimport (
 )
 from h5bind._libhdf5.H5F cimport H5Fget_create_plist
 from h5bind._libhdf5.H5I cimport H5Iget_file_id, hid_t
-from h5bind._libhdf5.H5P cimport H5Pclose, H5Pget_chunk, H5Pget_userblock
+from h5bind._libhdf5.H5P cimport H5P_DEFAULT, H5Pclose, H5Pget_chunk, H5Pget_userblock
 from h5bind._libhdf5.H5S cimport H5S_MAX_RANK, H5S_UNLIMITED, H5Sclose, H5Sget_simple_extent_dims
 from h5bind._low._extents cimport as_tuple
 
 cimport cython
 
+import math
+from array import array
 from collections import namedtuple
 from itertools import islice, product
 
@@ -178,6 +182,27 @@ cdef object all_chunks(hid_t dataset, hid_t dxpl):
         pairs = zip(chunks, query.true_origins())
         return [chunk._replace(chunk_offset=origin) for chunk, origin in pairs]
     return chunks
+
+
+def written_origins(ObjectID dataset not None):
+    """Return the coordinates at which the written chunks start, all in one flat array."""
+    cdef Index query
+    with lock:
+        before_library_read(dataset.hid)
+        query = Index(dataset.hid)
+        count = query.count()
+        sizes = zip(as_tuple(query.shape, query.rank), query.chunk_shape())
+        places = math.prod([-(-size // step) for size, step in sizes])
+        # Without H5Dchunk_iter, listing takes quadratic time, and trying each place may be quicker.
+        if H5B_HAVE_CHUNK_ITER or count * count < 100 * places:
+            origins = (chunk.chunk_offset for chunk in all_chunks(dataset.hid, H5P_DEFAULT))
+        else:
+            origins = query.true_origins()
+        flat = array("Q")
+        for origin in origins:
+            flat.extend(origin)
+        origins = query = None  # closes a dataspace, which needs the lock
+    return flat
 
 
 cdef int add_row(
