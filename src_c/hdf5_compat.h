@@ -216,6 +216,10 @@ typedef struct {
 #define H5Rget_type(...) ((H5R_type_t)H5B_NEEDS("of version 1.12 or later", __VA_ARGS__))
 #define H5Ropen_object(...) H5B_NEEDS("of version 1.12 or later", __VA_ARGS__)
 #define H5Ropen_region(...) H5B_NEEDS("of version 1.12 or later", __VA_ARGS__)
+#define H5Rget_attr_name(...) H5B_NEEDS("of version 1.12 or later", __VA_ARGS__)
+#define H5Rcreate_object(...) H5B_NEEDS("of version 1.12 or later", __VA_ARGS__)
+#define H5Rcreate_region(...) H5B_NEEDS("of version 1.12 or later", __VA_ARGS__)
+#define H5Rcreate_attr(...) H5B_NEEDS("of version 1.12 or later", __VA_ARGS__)
 #define H5Rdestroy(...) H5B_NEEDS("of version 1.12 or later", __VA_ARGS__)
 #endif
 

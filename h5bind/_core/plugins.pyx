@@ -83,13 +83,18 @@ def default_options(filter_id):
     return plugins[filter_id].options if filter_id in plugins else ()
 
 
-def missing_filter_message(filter_id, stored_name=""):
-    """Say which filter is missing and how to get it. `stored_name` is its name in the file."""
+def filter_name(filter_id, stored_name=""):
+    """Return a filter's short name, which may be empty. `stored_name` is its name in the file."""
     plugin = plugins.get(filter_id)
     if isinstance(stored_name, bytes):
         stored_name = stored_name.decode("utf-8", "replace")
     # A stored name often goes on with "; see" and an address.
-    name = plugin.name if plugin else library_filters.get(filter_id, stored_name.partition(";")[0])
+    return plugin.name if plugin else library_filters.get(filter_id, stored_name.partition(";")[0])
+
+
+def missing_filter_message(filter_id, stored_name=""):
+    """Say which filter is missing and how to get it."""
+    name = filter_name(filter_id, stored_name)
     subject = f"filter {name!r} (id {filter_id})" if name else f"filter with id {filter_id}"
     return f"the {subject} is not available: {remedy(filter_id)}"
 

@@ -38,6 +38,22 @@ cdef extern from "hdf5_compat.h" nogil:
         hid_t group, const char *name, const H5L_info1_t *info, void *data
     ) noexcept
 
+    const int H5L_LINK_CLASS_T_VERS
+
+    # Without the callbacks that may be NULL and that h5bind leaves so.
+    ctypedef struct H5L_class_t:
+        int version
+        H5L_type_t id
+        hid_t (*trav_func)(const char *, hid_t, const void *, size_t, hid_t, hid_t) noexcept
+        ssize_t (*query_func)(const char *, const void *, size_t, void *, size_t) noexcept
+
+    herr_t H5Lregister(const H5L_class_t *cls)
+    herr_t H5Lunregister(H5L_type_t identifier)
+    htri_t H5Lis_registered(H5L_type_t identifier)
+    herr_t H5Lcreate_ud(
+        hid_t link_loc_id, const char *link_name, H5L_type_t link_type, const void *udata,
+        size_t udata_size, hid_t lcpl_id, hid_t lapl_id
+    )
     herr_t H5Lcreate_hard(
         hid_t cur_loc, const char *cur_name, hid_t dst_loc, const char *dst_name, hid_t lcpl_id,
         hid_t lapl_id

@@ -31,4 +31,12 @@ cdef extern from "hdf5_compat.h" nogil:
     H5R_type_t H5Rget_type(H5R_ref_t *ref_ptr)
     hid_t H5Ropen_object(H5R_ref_t *ref_ptr, hid_t rapl_id, hid_t oapl_id)
     hid_t H5Ropen_region(H5R_ref_t *ref_ptr, hid_t rapl_id, hid_t oapl_id)
+    ssize_t H5Rget_attr_name(const H5R_ref_t *ref_ptr, char *name, size_t size)
+    herr_t H5Rcreate_object(hid_t loc_id, const char *name, hid_t oapl_id, H5R_ref_t *ref_ptr)
+    herr_t H5Rcreate_region(
+        hid_t loc_id, const char *name, hid_t space_id, hid_t oapl_id, H5R_ref_t *ref_ptr
+    )
+    herr_t H5Rcreate_attr(
+        hid_t loc_id, const char *name, const char *attr_name, hid_t oapl_id, H5R_ref_t *ref_ptr
+    )
     herr_t H5Rdestroy(H5R_ref_t *ref_ptr)
