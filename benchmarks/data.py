@@ -27,7 +27,7 @@ def field(scale: float) -> Array:
 
 
 def images(count: int) -> Array:
-    """224×224×3 uint8: coloured waves with noise of a few levels, which gzip shrinks by a third."""
+    """224×224×3 uint8: coloured waves with noise of a few levels, which gzip shrinks by a tenth."""
     rng = np.random.default_rng(1)
     y, x, _ = (axis.astype(np.float32) for axis in np.indices(IMAGE, sparse=True))
     stack = np.empty((count, *IMAGE), np.uint8)

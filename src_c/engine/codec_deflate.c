@@ -14,7 +14,12 @@ enum {
     CHECKSUM_BYTES = 4,
     STORED_HEADER = 5,
     MAX_STORED = 65535,
-    THOROUGH_LEVEL = 7 /* from here on, size matters more than time: nothing is skipped */
+    THOROUGH_LEVEL = 7, /* from here on, size matters more than time: nothing is skipped */
+    QUICK = 1,          /* libdeflate's levels */
+    USUAL = 2,
+    SAMPLE_PARTS = 8,
+    SAMPLE_PART = 4096,
+    LEAST_SAMPLED = 32 * SAMPLE_PARTS * SAMPLE_PART /* so that sampling costs about 5% at most */
 };
 
 /* For each of zlib's levels, the one of libdeflate's that serves it, and the header's second byte.
@@ -37,7 +42,8 @@ static void destroy_decoder(void *decoder)
 
 static struct libdeflate_compressor *own_encoder(int level)
 {
-    h5b_tool *tool = h5b_scratch_tool(H5B_DEFLATE_ENCODER);
+    h5b_tool *tool =
+        h5b_scratch_tool(level == QUICK ? H5B_QUICK_DEFLATE_ENCODER : H5B_DEFLATE_ENCODER);
     if (tool && (!tool->object || tool->level != level)) {
         h5b_tool_clear(tool);
         *tool = (h5b_tool){libdeflate_alloc_compressor(level), destroy_encoder, level, 0};
@@ -72,13 +78,31 @@ static uint8_t *put_stored(uint8_t *out, const uint8_t *in, size_t size)
     return out;
 }
 
+/* On photographs and measurements the quick level is half as fast again, for a few bytes in a
+ * hundred. It is taken where a sample grows by at most 5%, unless the data shrinks so well that the
+ * usual level is as fast. `spare` has room for `size` bytes. */
+static bool quick_level_will_do(const uint8_t *in, size_t size, uint8_t *spare)
+{
+    if (size < LEAST_SAMPLED)
+        return false;
+    const size_t sample = SAMPLE_PARTS * SAMPLE_PART;
+    for (size_t part = 0; part < SAMPLE_PARTS; part++)
+        memcpy(spare + part * SAMPLE_PART, in + size / (2 * SAMPLE_PARTS) * (2 * part + 1),
+               SAMPLE_PART);
+    struct libdeflate_compressor *usual = own_encoder(USUAL), *quick = own_encoder(QUICK);
+    if (!usual || !quick)
+        return false;
+    const size_t by_usual =
+        libdeflate_deflate_compress(usual, spare, sample, spare + sample, size - sample);
+    return by_usual > sample / 4 &&
+           libdeflate_deflate_compress(quick, spare, sample, spare + sample, size - sample) <=
+               by_usual + by_usual / 20;
+}
+
 /* Leading noise is stored without an attempt to compress it, which is far quicker to write and to
  * read. Stored blocks end on a byte boundary, so libdeflate's blocks can simply follow them. */
 static h5b_status encode(void *output, size_t *written, const void *input, size_t size, int level)
 {
-    struct libdeflate_compressor *encoder = own_encoder(LEVELS[level].libdeflate);
-    if (!encoder)
-        return H5B_NO_MEMORY;
     const uint8_t *in = input;
     uint8_t *const start = output, *const end = start + bound(size), *out = start;
 
@@ -87,6 +111,12 @@ static h5b_status encode(void *output, size_t *written, const void *input, size_
     /* The last byte is always left for libdeflate, which has to write the last block. */
     const size_t noise = size > 0 && level < THOROUGH_LEVEL ? h5b_leading_noise(in, size - 1) : 0;
     out = put_stored(out, in, noise);
+    int effort = LEVELS[level].libdeflate;
+    if (effort == USUAL && quick_level_will_do(in + noise, size - noise, out))
+        effort = QUICK;
+    struct libdeflate_compressor *encoder = own_encoder(effort);
+    if (!encoder)
+        return H5B_NO_MEMORY;
     const size_t compressed = libdeflate_deflate_compress(encoder, in + noise, size - noise, out,
                                                           (size_t)(end - out) - CHECKSUM_BYTES);
     if (compressed == 0)

@@ -63,11 +63,15 @@ static size_t unclaimed_shares(const h5b_job *job)
     return (job->count - job->claimed + job->share - 1) / job->share;
 }
 
-/* Claims a share and runs it, letting go of the mutex meanwhile. */
+/* Claims a share and runs it, letting go of the mutex meanwhile. Shares start large and shrink
+ * towards the end, which keeps threads far apart in a new array: two that touch the same huge page
+ * first each have the kernel clear one. */
 static void run_share(h5b_job *job)
 {
     const size_t count = job->count, first = job->claimed;
-    const size_t end = count - first > job->share ? first + job->share : count;
+    const size_t fair = (count - first) / (2 * (size_t)h5b_threads());
+    const size_t share = fair > job->share ? fair : job->share;
+    const size_t end = count - first > share ? first + share : count;
     job->claimed = end;
     if (end == count)
         dequeue(job);

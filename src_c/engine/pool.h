@@ -14,7 +14,7 @@ typedef struct h5b_job {
     h5b_task *task;
     void *context;
     size_t count;
-    size_t share; /* items claimed at a time */
+    size_t share; /* the fewest items claimed at a time */
     size_t claimed;
     atomic_size_t done;
     struct h5b_job *previous, *next; /* in the queue while items are unclaimed */

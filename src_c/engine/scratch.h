@@ -11,6 +11,7 @@ void *h5b_scratch(size_t size, const void *in_use);
 
 typedef enum {
     H5B_DEFLATE_ENCODER,
+    H5B_QUICK_DEFLATE_ENCODER,
     H5B_DEFLATE_DECODER,
     H5B_ZSTD_ENCODER,
     H5B_ZSTD_DECODER,

@@ -137,6 +137,22 @@ static void check_leading_noise(void)
     free(data);
 }
 
+/* Level 1 is always the quick one. Level 4 is that too where it loses little. */
+static void check_choice_of_effort(void)
+{
+    const size_t size = 2 << 20;
+    unsigned char *data = noise(size);
+    for (size_t i = 0; i < size; i++)
+        data[i] = (unsigned char)(data[i] % 100);
+    CHECK(check_round_trip(H5B_DEFLATE, data, size, 4) ==
+          check_round_trip(H5B_DEFLATE, data, size, 1));
+    for (uint32_t i = 0; i < size / sizeof i; i++)
+        memcpy(data + i * sizeof i, &i, sizeof i);
+    CHECK(check_round_trip(H5B_DEFLATE, data, size, 4) <
+          check_round_trip(H5B_DEFLATE, data, size, 1) * 2 / 3);
+    free(data);
+}
+
 void test_codecs(void)
 {
     check_leading_noise();
@@ -144,8 +160,10 @@ void test_codecs(void)
     CHECK(h5b_has_filter(H5B_ZSTD) == H5B_HAVE_ZSTD);
     check_codec(H5B_LZF);
     check_lzf_overlaps();
-    if (H5B_HAVE_LIBDEFLATE)
+    if (H5B_HAVE_LIBDEFLATE) {
         check_codec(H5B_DEFLATE);
+        check_choice_of_effort();
+    }
     if (H5B_HAVE_ZSTD)
         check_codec(H5B_ZSTD);
 }
