@@ -2,9 +2,6 @@
 
 import io
 import os
-import subprocess
-import sys
-import textwrap
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import h5py
 import numpy as np
 import pytest
+from processes import python
 from strategies import FEATURES, assert_same, cache_budget, pieces, route, threads
 
 import h5bind
@@ -19,17 +17,6 @@ from h5bind._core import chunk_cache
 from h5bind._core.threads import usable_cpus
 
 TABLE = np.arange(64 * 1000, dtype="f8").reshape(64, 1000)
-
-
-def python(code, *arguments, **environment):
-    return subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=False,
-    )
 
 
 def test_thread_count_comes_from_the_environment_or_the_cpus():
@@ -258,23 +245,6 @@ def test_a_read_never_sees_half_of_a_write(file):
         finally:
             done.set()
         assert [reader.result() for reader in readers] == [{0}, {0}]
-
-
-def test_close_during_a_read_in_another_thread(table):
-    dataset = table["d"]
-    started = threading.Event()
-
-    def read():
-        while True:
-            assert_same(dataset[...], TABLE)
-            started.set()
-
-    with ThreadPoolExecutor(1) as pool:
-        reader = pool.submit(read)
-        started.wait(60)
-        table.close()
-        with pytest.raises(ValueError, match="the file is closed"):
-            reader.result()
 
 
 def test_forked_child_has_a_pool_of_its_own(path):

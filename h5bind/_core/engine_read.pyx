@@ -221,10 +221,9 @@ cdef bint read_with_engine(
         if not more or plan.is_full():
             if not plan.run(&mapping):
                 return False
-            if more:
-                PyErr_CheckSignals()
-                if state.version != version:  # by a signal's handler
-                    return False
+            PyErr_CheckSignals()  # also after the last batch: this may be one block of a long read
+            if state.version != version:  # by a signal's handler
+                return False
     return True
 
 

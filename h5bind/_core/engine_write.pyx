@@ -71,12 +71,11 @@ cdef int write_chunks(DatasetState state, hid_t dataset, h5b_mapping *mapping, b
             for chunk, elements in zip(to_load, shares):
                 update(cache, dataset, chunk, mapping, elements, bulk)
             to_load = None
-        if more:
-            state.file.raise_failure()
-            version = state.version
-            PyErr_CheckSignals()
-            if state.version != version:
-                raise RuntimeError(f"A signal handler changed {describe(dataset)} during a write")
+        state.file.raise_failure()
+        version = state.version
+        PyErr_CheckSignals()  # also after the last chunk: this may be one block of a long write
+        if state.version != version:
+            raise RuntimeError(f"A signal handler changed {describe(dataset)} during a write")
     return 0
 
 

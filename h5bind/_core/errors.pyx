@@ -11,6 +11,10 @@ from h5bind._libhdf5.H5I cimport H5I_FILE, H5Iget_name, H5Iget_type, H5Iis_valid
 import os
 import re
 
+
+cdef extern from "Python.h":
+    str PyUnicode_DecodeFSDefault(const char *)
+
 has_parked = False
 closed_objects = {}
 cdef object parked = None
@@ -159,7 +163,7 @@ cdef str fetch_name(name_getter getter, hid_t where):
         return ""
     cdef bytes name = PyBytes_FromStringAndSize(NULL, length)
     getter(where, name, length + 1)
-    return os.fsdecode(name)
+    return PyUnicode_DecodeFSDefault(name)  # in Python code, Ctrl-C could cut a close short
 
 
 cdef str describe(hid_t where, object name=None):

@@ -3,7 +3,7 @@
 Its fields are guarded by the GIL, so taking it when it is free costs a few instructions.
 """
 
-from cpython.exc cimport PyErr_Fetch, PyErr_Restore
+from cpython.exc cimport PyErr_Fetch, PyErr_Restore, PyErr_SetInterrupt
 from cpython.object cimport PyObject
 from cpython.pythread cimport (
     WAIT_LOCK,
@@ -18,6 +18,7 @@ from h5bind._libhdf5.H5E cimport H5E_DEFAULT, H5Eset_auto2
 
 cimport cython
 
+import atexit
 import os
 
 
@@ -26,6 +27,12 @@ cdef extern from *:
     static _Thread_local int h5b_thread_is_quiet;
     """
     bint thread_is_quiet "h5b_thread_is_quiet"
+
+cdef extern from "Python.h":
+    void *PyEval_GetFrame()
+
+# Once the interpreter is ending, the thread that ends it. No other gets the lock again.
+cdef unsigned long last_user = 0
 
 
 @cython.final
@@ -71,6 +78,8 @@ cdef class LibraryLock:
             self.depth += 1
             return
         # Queueing behind those who wait keeps a busy thread from starving them.
+        if last_user and last_user != me:
+            wait_for_ever()
         if self.depth or self.waiting:
             self.wait_until_free()
         self.owner = me
@@ -116,7 +125,39 @@ cdef class LibraryLock:
 
 cdef void close_or_report(closer_t closer, hid_t identifier) noexcept:
     # Being noexcept, this hands a failure to sys.unraisablehook.
-    closer(identifier)
+    try:
+        closer(identifier)
+    except KeyboardInterrupt:  # in a file object's method: it arrives again, where it can be raised
+        PyErr_SetInterrupt()
+
+
+cdef void wait_for_ever() noexcept:
+    cdef PyThread_type_lock never_rung = new_doorbell()
+    with nogil:
+        PyThread_acquire_lock(never_rung, WAIT_LOCK)
+
+
+@cython.final
+@cython.internal
+cdef class LastCall:
+    """Shuts daemon threads out of libhdf5 before Python stops them wherever they happen to be.
+
+    An exit handler may still wait for such a thread, so this has to come after all of them. Python
+    lets go of the handlers at just that time.
+    """
+
+    cdef bint is_due
+
+    def __call__(self):
+        self.is_due = PyEval_GetFrame() == NULL  # or else a program runs the handlers by hand
+
+    def __dealloc__(self):
+        global last_user
+        if self.is_due:
+            lock.enter()
+            last_user = lock.owner
+            lock.waiting, lock.doorbell = 0, new_doorbell()
+            lock.leave()
 
 
 cdef PyThread_type_lock new_doorbell() except NULL:
@@ -132,6 +173,7 @@ if H5open() < 0:
 
 lock = LibraryLock()
 library_lock = lock
+atexit.register(LastCall())
 
 # A child must not inherit libhdf5 in the middle of another thread's call.
 os.register_at_fork(

@@ -116,7 +116,8 @@ cdef class DatasetID(ObjectID):
             if self.hid > 0 and H5Iis_valid(self.hid) > 0:
                 before_library_write(self.hid)
                 after_library_write(self.hid)
-        return self.hid
+                return self.hid
+        return 0
 
     @property
     def dtype(self):

@@ -101,7 +101,7 @@ from h5bind._low.h5p cimport PropID, wrap_plist
 import os
 from collections import namedtuple
 from itertools import count
-from time import monotonic
+import time
 
 from h5bind._low._superblock import with_valid_checksum
 
@@ -151,6 +151,8 @@ cdef object image_numbers = count()
 # Closing notes each object's name for later error messages. For one that was opened by reference,
 # libhdf5 searches the whole file, so past this time the remaining objects go without a name.
 cdef double NAMING_SECONDS = 0.05
+# A finalizer may close a file after Python has cleared the names of this module.
+cdef object monotonic = time.monotonic
 
 
 cdef class FileID(GroupID):
