@@ -31,6 +31,7 @@ from h5bind._core.special_dtypes import (
     vlen_dtype,
 )
 from h5bind._core.threads import get_num_threads, set_num_threads
+from h5bind._core.warning_types import DataLossWarning, MissingSourceWarning
 from h5bind._high import filters
 from h5bind._high.attrs import AttributeManager
 from h5bind._high.base import HLObject
@@ -121,6 +122,9 @@ __all__ = [
     "check_complex_dtype",
     "check_ref_dtype",
     "check_dtype",
+    # Warnings
+    "DataLossWarning",
+    "MissingSourceWarning",
     # Settings
     "get_config",
     "get_num_threads",

@@ -26,6 +26,7 @@ cdef class Layout:
     cdef bint engine_writes
     cdef bint filled_early  # libhdf5 wrote to it on creation
     cdef list filters  # (id, name)
+    cdef object sources  # of a virtual dataset, from its first transfer on
 
     # Contiguous data is read as if it had chunks, which lie one after another from `address`.
     cdef int64_t extent[MAX_RANK]

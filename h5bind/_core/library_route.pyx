@@ -4,10 +4,11 @@ from h5bind._core.blocks cimport split
 from h5bind._core.coherence cimport after_data_change, before_library_read
 from h5bind._core.errors cimport check, check_as, check_at, describe
 from h5bind._core.hyperslabs cimport apply_selection, is_in_file_order
-from h5bind._core.layout cimport CHUNKED, Layout
+from h5bind._core.layout cimport CHUNKED, VIRTUAL, Layout
 from h5bind._core.objects cimport pack, unpack, wire_for
 from h5bind._core.selection cimport MAX_RANK
 from h5bind._core.states cimport state_of
+from h5bind._core.virtual cimport Sources, sources_of
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5D cimport H5Dget_space, H5Dread, H5Dwrite
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
@@ -26,8 +27,10 @@ cdef int read_spaces(
     hid_t dataset, hid_t memory_type, hid_t memory_space, hid_t file_space, hid_t dxpl, void *data
 ) except -1:
     cdef int status
+    cdef DatasetState state = state_of(dataset, "read")
     before_library_read(dataset)
-    missing = load_filters(state_of(dataset, "read"), dataset)
+    find_sources(state, dataset, file_space, True)
+    missing = load_filters(state, dataset)
     with nogil:
         status = H5Dread(dataset, memory_type, memory_space, file_space, dxpl, data)
     return check_transfer(status, "read", dataset, missing)
@@ -39,6 +42,7 @@ cdef int write_spaces(
     cdef int status
     cdef DatasetState state = state_of(dataset, "write to")
     before_library_read(dataset)
+    find_sources(state, dataset, file_space, False)
     missing = load_filters(state, dataset)
     try:
         with nogil:
@@ -46,6 +50,17 @@ cdef int write_spaces(
         return check_transfer(status, "write to", dataset, missing)
     finally:
         after_data_change(state, dataset)
+
+
+cdef int find_sources(DatasetState state, hid_t dataset, hid_t file_space, bint warns) except -1:
+    """Give a virtual dataset the filters of the sources that a transfer needs."""
+    cdef Layout layout = state.layout(dataset)
+    if layout.storage != VIRTUAL:
+        return 0
+    if layout.sources is None:
+        layout.sources = sources_of(dataset, state.file.descriptor)
+        layout.filters = (<Sources>layout.sources).filters
+    return (<Sources>layout.sources).find(dataset, file_space, warns)
 
 
 cdef list load_filters(DatasetState state, hid_t dataset):

@@ -83,3 +83,4 @@ cdef extern from "hdf5_compat.h" nogil:
     htri_t H5Sget_regular_hyperslab(
         hid_t spaceid, hsize_t *start, hsize_t *stride, hsize_t *count, hsize_t *block
     )
+    htri_t H5Sselect_intersect_block(hid_t, const hsize_t *, const hsize_t *)
