@@ -7,11 +7,13 @@ closed behind its back is simply invalid, and no registry of wrappers is needed.
 from h5bind._core.errors cimport check, closed_objects, describe
 from h5bind._core.lock cimport lock
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
+from h5bind._libhdf5.H5F cimport H5F_OBJ_ALL, H5F_OBJ_FILE, H5F_OBJ_LOCAL, H5Fget_obj_count
 from h5bind._libhdf5.H5I cimport (
     H5I_DATASET,
     H5I_FILE,
     H5I_type_t,
     H5Idec_ref,
+    H5Iget_file_id,
     H5Iget_ref,
     H5Iget_type,
     H5Iinc_ref,
@@ -20,6 +22,11 @@ from h5bind._libhdf5.H5I cimport (
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 
 cdef close_hook_t close_hook = NULL
+
+# libhdf5 gives all handles on a file the intent of the first; these file identifiers asked for
+# less. Each has a reference of its own here, so that objects that outlive its wrapper lead to it.
+restricted_files = set()
+cdef set restricted = restricted_files
 
 
 cdef class ObjectID:
@@ -34,8 +41,8 @@ cdef class ObjectID:
 
     @property
     def id(self):
-        """The identifier as an integer."""
-        return self.hid
+        """The identifier as an integer, or 0 once the object is closed."""
+        return self.hid if self.valid else 0
 
     @property
     def _identifier(self):
@@ -138,7 +145,7 @@ cdef int release(hid_t identifier) except -1:
             close_hook(identifier)
     finally:
         check(H5Idec_ref(identifier))
-    return 0
+    return release_unused_restricted() if restricted else 0
 
 
 cdef int force_close(hid_t identifier) except -1:
@@ -151,6 +158,37 @@ cdef int force_close(hid_t identifier) except -1:
             release(identifier)
     finally:
         closed_objects[identifier] = description
+    return 0
+
+
+def restrict(ObjectID file not None):
+    """Mark a handle on a writable file, and all that is opened through it, as meant for reading."""
+    with lock:
+        check(H5Iinc_ref(file.hid))
+        restricted.add(file.hid)
+
+
+def is_restricted(hid_t identifier):
+    """Return whether an object was opened through a handle that was given to `restrict`."""
+    cdef hid_t file
+    with lock:
+        file = H5Iget_file_id(identifier) if restricted else -1
+        if file < 0:
+            return False
+        H5Idec_ref(file)
+        return file in restricted
+
+
+cdef int release_unused_restricted() except -1:
+    cdef hid_t file
+    cdef unsigned its_objects = (H5F_OBJ_ALL & ~H5F_OBJ_FILE) | H5F_OBJ_LOCAL
+    for file in restricted:
+        if H5Iis_valid(file) <= 0 or (
+            H5Iget_ref(file) == 1 and H5Fget_obj_count(file, its_objects) == 0
+        ):
+            restricted.remove(file)
+            release(file)
+            return release_unused_restricted()
     return 0
 
 

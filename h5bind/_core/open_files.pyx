@@ -8,6 +8,10 @@ from h5bind._libhdf5.H5I cimport H5Idec_ref, H5Iget_file_id
 
 cimport cython
 
+from h5bind._core import identifiers
+
+cdef set restricted_files = identifiers.restricted_files
+
 # By libhdf5's file number, which all handles on a file share and no later opening gets again.
 cdef dict files = {}
 
@@ -25,7 +29,7 @@ cdef class OpenFile:
         return 0
 
     cdef int require_writable(self, str action, hid_t where) except -1:
-        if not self.writable:
+        if not self.writable or (restricted_files and identifiers.is_restricted(where)):
             raise OSError(
                 f"Unable to {action} {describe(where)} (no write intent on file: it is open in "
                 "mode 'r', and needs 'r+' or 'a')"

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from h5bind._core import attributes
+from h5bind._core.identifiers import restricted_files
 from h5bind._core.lock import library_lock
 from h5bind._core.names import encode_name
+from h5bind._high import paths
 from h5bind._high.creation import stored_type
 from h5bind._high.mapping import NameMapping
 from h5bind._low import h5a
@@ -32,6 +34,7 @@ class AttributeManager(NameMapping):
         self.create(name, data=value)
 
     def __delitem__(self, name: str | bytes) -> None:
+        paths.refuse_if_restricted(KeyError, "delete an attribute of", self._id)
         h5a.delete(self._id, encode_name(name))
 
     def __contains__(self, name: Any) -> bool:
@@ -55,6 +58,8 @@ class AttributeManager(NameMapping):
 
         One of the same name is replaced, or stays as it was if that fails.
         """
+        if restricted_files:
+            paths.refuse_if_restricted(OSError, "write an attribute of", self._id)
         datatype, dtype = stored_type(dtype)
         attributes.create(self._id, name, data, shape, dtype, datatype)
 

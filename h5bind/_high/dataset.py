@@ -13,10 +13,11 @@ from h5bind import _high
 from h5bind._core import buffers, extents, transfer
 from h5bind._core.empty import Empty
 from h5bind._core.errors import describe_object
+from h5bind._core.identifiers import restricted_files
 from h5bind._core.names import encode_name
 from h5bind._core.references import RegionReference
 from h5bind._core.special_dtypes import check_string_dtype, string_info
-from h5bind._high import appending, filters
+from h5bind._high import appending, filters, paths
 from h5bind._high.base import HLObject
 from h5bind._high.chunking import chunk_slices
 from h5bind._high.regions import region_index
@@ -106,6 +107,8 @@ class Dataset(HLObject):
 
         Elements keep their indices: new ones hold the fill value, and those cut off are lost.
         """
+        if restricted_files:
+            paths.refuse_if_restricted(RuntimeError, "resize", self._id)
         extents.resize(self._id, size, axis)
 
     def append(self, rows: Any) -> None:
@@ -213,7 +216,7 @@ class Dataset(HLObject):
     ) -> None:
         """Do `self[dest_sel] = source[source_sel]`."""
         self._check_direct(source)
-        values = source if source_sel is None else np.asarray(source[source_sel], source.dtype)
+        values = source if source_sel is None else np.asanyarray(source[source_sel], source.dtype)
         self[... if dest_sel is None else dest_sel] = values
 
     def _check_direct(self, array: NDArray[Any]) -> None:
@@ -324,6 +327,7 @@ class Dataset(HLObject):
 
     def make_scale(self, name: str | bytes = "") -> None:
         """Make this a dimension scale, which can be attached to other datasets' axes."""
+        paths.refuse_if_restricted(RuntimeError, "make a scale of", self.id)
         h5ds.set_scale(self.id, encode_name(name))
 
     @property

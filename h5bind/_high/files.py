@@ -8,7 +8,8 @@ import os
 import warnings
 from typing import Any, Self
 
-from h5bind._core.identifiers import ObjectID
+from h5bind._core.errors import ClosedError, ClosedLookupError
+from h5bind._core.identifiers import ObjectID, is_restricted, restrict
 from h5bind._high import drivers, file_options, links, paths
 from h5bind._high.attrs import AttributeManager
 from h5bind._high.file_options import Access, Layout
@@ -136,6 +137,8 @@ class File(Group):
             fs_page_size,
         )
         super().__init__(Request(encoded, driver, kwds, access, layout).open(mode, swmr))
+        if mode == "r" and self._id.get_intent() & h5f.ACC_RDWR:
+            restrict(self._id)
 
     @classmethod
     def in_memory(cls, file_image: Any = None, **kwargs: Any) -> Self:
@@ -167,7 +170,7 @@ class File(Group):
         except paths.LOOKUP_ERRORS:
             if self.id:
                 raise
-            raise KeyError("Unable to open object '/' (the file is closed)") from None
+            raise ClosedLookupError("Unable to open object '/' (the file is closed)") from None
 
     @property
     def filename(self) -> str:
@@ -177,7 +180,9 @@ class File(Group):
     @property
     def mode(self) -> str:
         """Either "r" or, if the file is writable, "r+"."""
-        return "r+" if self._open_file("get the mode of").get_intent() & h5f.ACC_RDWR else "r"
+        file = self._open_file("get the mode of")
+        writable = file.get_intent() & h5f.ACC_RDWR and not is_restricted(file._identifier)
+        return "r+" if writable else "r"
 
     @property
     def driver(self) -> str:
@@ -210,6 +215,7 @@ class File(Group):
     def swmr_mode(self, value: bool) -> None:
         if not value:
             raise ValueError("SWMR mode cannot be switched off: close the file instead")
+        paths.refuse_if_restricted(RuntimeError, "start SWMR writing", self.id)
         try:
             self.id.start_swmr_write()
         except paths.LOOKUP_ERRORS as error:
@@ -223,7 +229,7 @@ class File(Group):
 
     def flush(self) -> None:
         """Hand everything that was written to the operating system."""
-        h5f.flush(self._open_file("flush", RuntimeError))
+        h5f.flush(self._open_file("flush"))
 
     def close(self) -> None:
         """Close the file and every object that was opened through it."""
@@ -241,9 +247,9 @@ class File(Group):
             return "<Closed HDF5 file>"
         return f'<HDF5 file "{os.path.basename(self.filename)}" (mode {self.mode})>'
 
-    def _open_file(self, action: str, kind: type[Exception] = ValueError) -> h5f.FileID:
+    def _open_file(self, action: str) -> h5f.FileID:
         if not self.id:
-            raise kind(f"Unable to {action} a file (the file is closed)")
+            raise ClosedError(f"Unable to {action} a file (the file is closed)")
         return self.id
 
 

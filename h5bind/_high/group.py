@@ -12,7 +12,7 @@ from h5bind._core.errors import describe_object
 from h5bind._core.lock import library_lock
 from h5bind._core.names import decode_name, encode_name
 from h5bind._core.references import Reference
-from h5bind._high import appending, creation, file_options, links, paths, walk
+from h5bind._high import appending, creation, file_options, links, nesting, paths, walk
 from h5bind._high.base import HLObject
 from h5bind._high.dataset import Dataset
 from h5bind._high.datatype import Datatype
@@ -313,7 +313,9 @@ class Group(HLObject, NameMapping):
         """Remove a link. An object goes with its last hard link."""
         group = self.id
         path = encode_name(name)
+        paths.refuse_if_restricted(KeyError, "delete", group, path)
         try:
+            nesting.check_deletion(group, path)
             group.unlink(path)
         except paths.LOOKUP_ERRORS as error:
             cause = paths.why_unwritable(group) or paths.why_missing(group, path)
@@ -396,6 +398,8 @@ class Group(HLObject, NameMapping):
             # libhdf5 notices too late, and then cannot close the file.
             if cause := paths.why_unwritable(target):
                 raise paths.failure(RuntimeError, "copy to", target, target_path, cause)
+            if not shallow:
+                nesting.check_copy(origin, origin_path, expand_soft, expand_external, expand_refs)
             create_linked(target, name, make, "copy to", RuntimeError, inherit_order=True)
 
     # Walking

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from h5bind._core.config import config
+from h5bind._core.identifiers import restricted_files
 from h5bind._core.lock import library_lock
 from h5bind._core.names import decode_name, encode_name
 from h5bind._high import paths
@@ -143,6 +144,8 @@ def create_linked(
         return make(None, None)
 
     path = encode_name(name)
+    if restricted_files:
+        paths.refuse_if_restricted(kind, action, parent, path)
     lcpl = None if path.isascii() or isinstance(name, bytes) else _utf8_plist()
     added: list[bytes] = []
     with library_lock:

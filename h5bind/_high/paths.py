@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from h5bind._core.errors import describe_object
-from h5bind._core.identifiers import ObjectID
+from h5bind._core.errors import ClosedError, ClosedLookupError, describe_object
+from h5bind._core.identifiers import ObjectID, is_restricted
 from h5bind._core.names import decode_name
 from h5bind._low import h5f, h5g, h5i, h5l, h5o
 
@@ -16,6 +16,13 @@ _SAMPLE_SIZE = 256
 _MAX_SOFT_LINKS = 16  # libhdf5's own limit
 
 _TYPE_NAMES = {h5o.TYPE_DATASET: "a dataset", h5o.TYPE_NAMED_DATATYPE: "a datatype"}
+
+_CLOSED_CLASSES: dict[type[Exception], type[Exception]] = {
+    KeyError: ClosedLookupError,
+    RuntimeError: ClosedError,
+    ValueError: ClosedError,
+}
+_READ_ONLY = "no write intent on file: it is open in mode 'r', and needs 'r+' or 'a'"
 
 # What libhdf5 may raise when a path cannot be followed.
 LOOKUP_ERRORS = (KeyError, OSError, RuntimeError, ValueError)
@@ -75,6 +82,8 @@ def failure(
 ) -> Exception:
     """Build the error for an `action` on `where` or its member `path`, keeping libhdf5's stack."""
     subject = " ".join(filter(None, [action, describe_object(where, path)]))
+    if not where and kind in _CLOSED_CLASSES:
+        kind = _CLOSED_CLASSES[kind]
     error = kind(f"Unable to {subject} ({cause})")
     vars(error)["hdf5_stack"] = getattr(original, "hdf5_stack", ())
     return error
@@ -84,9 +93,17 @@ def why_unwritable(where: ObjectID) -> str | None:
     """Say why nothing in the file of an object can be changed, if that is so."""
     if not where:
         return "the file or object is closed"
-    if not h5i.get_file_id(where).get_intent() & h5f.ACC_RDWR:
-        return "no write intent on file: it is open in mode 'r', and needs 'r+' or 'a'"
+    if is_restricted(where._identifier) or not h5i.get_file_id(where).get_intent() & h5f.ACC_RDWR:
+        return _READ_ONLY
     return None
+
+
+def refuse_if_restricted(
+    kind: type[Exception], action: str, where: ObjectID, path: bytes | None = None
+) -> None:
+    """Refuse a change through a handle in mode "r" on a file that this process also writes."""
+    if is_restricted(where._identifier):
+        raise failure(kind, action, where, path, _READ_ONLY)
 
 
 def why_missing(group: h5g.GroupID, path: bytes) -> str | None:
