@@ -1,0 +1,91 @@
+/* Any bytes, taken as a collection of the global heap and as the plan for building a valid one. */
+#include "fuzz.h"
+#include "heap.h"
+
+enum { MOST_BUILT = 64, LONGEST_BUILT = 255 };
+
+static h5b_heap_object objects[H5B_HEAP_OBJECTS];
+
+static void put_number(uint8_t *to, uint64_t number, int bytes)
+{
+    for (int i = 0; i < bytes; i++)
+        to[i] = (uint8_t)(number >> 8 * i);
+}
+
+static void put_header(uint8_t *collection, size_t size)
+{
+    memcpy(collection, "GCOL\1", 5);
+    put_number(collection + 8, size, 8);
+}
+
+/* Whatever is listed must lie inside the collection, behind a header that says the same. */
+static size_t list(const uint8_t *collection, size_t size)
+{
+    const size_t count = h5b_heap_list(collection, size, objects);
+    REQUIRE(count <= H5B_HEAP_OBJECTS);
+    for (size_t number = 0; number < count; number++) {
+        const h5b_heap_object object = objects[number];
+        if (object.offset == 0)
+            continue;
+        REQUIRE(number > 0 && object.offset >= 2 * H5B_HEAP_HEADER && object.offset % 8 == 0);
+        REQUIRE(object.offset <= size && object.size <= size - object.offset);
+        fuzz_input header = {collection + object.offset - H5B_HEAP_HEADER, H5B_HEAP_HEADER};
+        REQUIRE(take_number(&header, 2) == number);
+        take_number(&header, 6);
+        REQUIRE(take_number(&header, 8) == object.size);
+    }
+    return count;
+}
+
+static void list_any_bytes(const uint8_t *data, size_t size)
+{
+    uint8_t *collection = duplicate(data, size);
+    list(collection, size);
+    if (size >= H5B_HEAP_HEADER) {
+        REQUIRE(h5b_heap_size(collection) <= H5B_HEAP_LARGEST);
+        put_header(collection, size); /* so that most inputs reach the objects */
+        list(collection, size);
+    }
+    free(collection);
+}
+
+/* A well-formed collection must be listed exactly, unless it uses a number twice. */
+static void list_built(fuzz_input plan)
+{
+    static uint8_t built[MOST_BUILT * (H5B_HEAP_HEADER + LONGEST_BUILT + 1) + 512];
+    h5b_heap_object expected[MOST_BUILT];
+    size_t numbers[MOST_BUILT], total = 0, at = H5B_HEAP_HEADER;
+    int repeats = 0;
+    const size_t free_space = take_number(&plan, 1);
+    for (; plan.size > 0 && total < MOST_BUILT; total++) {
+        const size_t number = numbers[total] = 1 + take_number(&plan, 2) % (H5B_HEAP_OBJECTS - 1);
+        const size_t length = take_number(&plan, 1);
+        for (size_t i = 0; i < total; i++)
+            repeats |= numbers[i] == number;
+        put_number(built + at, number, 8);
+        put_number(built + at + 8, length, 8);
+        expected[total] = (h5b_heap_object){(uint32_t)(at + H5B_HEAP_HEADER), (uint32_t)length};
+        at += H5B_HEAP_HEADER + (length + 7) / 8 * 8;
+    }
+    put_number(built + at, 0, 8);
+    put_number(built + at + 8, free_space, 8);
+    put_header(built, at + free_space);
+
+    uint8_t *collection = duplicate(built, at + free_space);
+    const size_t count = list(collection, at + free_space);
+    free(collection);
+    REQUIRE((count == 0) == repeats);
+    size_t found = 0;
+    for (size_t number = 0; number < count; number++)
+        found += objects[number].offset != 0;
+    REQUIRE(repeats || found == total);
+    for (size_t i = 0; i < total && !repeats; i++)
+        REQUIRE(numbers[i] < count && !memcmp(&objects[numbers[i]], &expected[i], sizeof *objects));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    list_any_bytes(data, size);
+    list_built((fuzz_input){data, size});
+    return 0;
+}
