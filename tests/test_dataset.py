@@ -208,6 +208,7 @@ def test_attribute_order(both, track_order, count):
     assert "é2" not in ours
 
 
+@pytest.mark.filterwarnings("ignore::h5bind.DataLossWarning")
 def test_attribute_shape_type_and_modify(file):
     file["type"] = np.dtype("i2")
     file.attrs.create("a", [1, 2, 3, 4], shape=(2, 2), dtype=file["type"])

@@ -10,6 +10,7 @@ import h5bind
 from h5bind import h5a, h5d, h5s, h5t
 
 needs_numpy_2 = pytest.mark.skipif(not hasattr(np.dtypes, "StringDType"), reason="needs NumPy 2")
+lossy = pytest.mark.filterwarnings("ignore::h5bind.DataLossWarning")
 
 
 def objects(items, dtype):
@@ -91,6 +92,7 @@ def test_each_library_reads_both_files_alike(tmp_path, value):
 
 @pytest.mark.parametrize("stored", ["u1", "i2", ">u4", "i8", "u8", "f4", ">f8"])
 @pytest.mark.parametrize("given", ["i1", ">i4", "u8", "i8", "f2", "f4", "f8", "?"])
+@lossy
 def test_numbers_convert_as_in_h5py(tmp_path, stored, given):
     with np.errstate(all="ignore"):
         extremes = np.array([0, 1.9, -1.9, 100, -100, 300, 6e4, -7e4, 3e9, 1e15]).astype(given)
@@ -165,6 +167,7 @@ def test_ragged_rows(file, base):
             even[0] = bad
 
 
+@lossy
 def test_fields(file):
     records = file.create_dataset("d", (3,), RECORD, chunks=(2,))
     records["name"] = ["a", "b", "c"]
@@ -198,6 +201,7 @@ def test_array_type(file, chunks):
         ("i2,f4", (1, 2), (1, 2)),
     ],
 )
+@lossy
 def test_fill_values(path, dtype, fill, expected):
     with h5bind.File(path, "w") as file:
         file.create_dataset("d", (2,), dtype, fillvalue=fill, chunks=(1,))

@@ -6,6 +6,7 @@ from h5bind._core.elements cimport STRING, element_for, element_of
 from h5bind._core.errors cimport add_subject, check, check_as, check_at
 from h5bind._core.identifiers cimport ObjectID, take
 from h5bind._core.lock cimport lock
+from h5bind._core.losses cimport check_cast, check_write, with_rows_clipped
 from h5bind._core.names cimport decode_name, encode_name
 from h5bind._core.objects cimport pack, unpack, wire_for
 from h5bind._core.open_files cimport file_of
@@ -163,6 +164,9 @@ def modify(ObjectID parent not None, name, value):
                     f"Shape of data, {(<object>values).shape}, is incompatible with the attribute "
                     f"{name!r}, which has {shape}"
                 )
+            if check_write(value, element, attribute, name):
+                value = with_rows_clipped(value, element.base)
+                values = array_for_writing(value, element.base, shape[:rank])
             write_all(attribute, element, converted(values.reshape(shape), element))
         except (TypeError, ValueError) as error:
             add_subject(error, parent.hid, None)
@@ -179,6 +183,9 @@ def create(ObjectID parent not None, name, data, shape, dtype, ObjectID stored_t
     cdef bytes encoded = encode_name(name)
     try:
         values = None if isinstance(data, Empty) else new_values(data, dtype)
+        if values is not None and (values is not data or values.dtype.hasobject):
+            if check_cast(data, values.dtype if dtype is None else dtype, parent.hid, name):
+                values = new_values(with_rows_clipped(data, dtype), dtype)
         with lock:
             if dtype is None:
                 dtype = data.dtype if values is None else values.dtype

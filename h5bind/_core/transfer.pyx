@@ -17,6 +17,7 @@ from h5bind._core.identifiers cimport ObjectID
 from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, Layout
 from h5bind._core.library_route cimport read_with_library, write_with_library
 from h5bind._core.lock cimport lock
+from h5bind._core.losses cimport check_write, foreign_values
 from h5bind._core.selection cimport Selection, parse
 from h5bind._core.states cimport DatasetState, state_of
 from h5bind._core.values cimport array_for_writing, broadcast, cast, new_array
@@ -227,11 +228,12 @@ def write(ObjectID dataset not None, key, value, bint orthogonal=False):
 
 
 cdef object foreign_array(ObjectID dataset, value):
-    array = np.asarray(value)
     with lock:
         base = state_of(dataset.hid, "write to").element(dataset.hid).base
     # As for lists, NumPy's rules of conversion apply.
-    return array.astype(base, copy=False) if base.kind in "biufc" else array
+    if base.kind in "biufc":
+        return foreign_values(value, base, dataset.hid, None)
+    return np.asarray(value)
 
 
 cdef int write_value(DatasetState state, hid_t dataset, key, value, bint orthogonal) except -1:
@@ -243,6 +245,7 @@ cdef int write_value(DatasetState state, hid_t dataset, key, value, bint orthogo
     cdef Selection selection = parse(state.rank, state.extent, key, orthogonal)
     cdef tuple shape = selection.result_shape()
     cdef cnp.ndarray values
+    cdef Element receiver = element  # of the value as it was given
     if selection.fields is None:
         values = array_for_writing(value, element.base, shape)
     else:
@@ -250,6 +253,7 @@ cdef int write_value(DatasetState state, hid_t dataset, key, value, bint orthogo
             raise TypeError("Illegal slicing argument (not a compound dataset)")
         element = element.subset(selection.fields)
         values = field_values(value, element, shape)
+        receiver, value = chosen_fields(value, element)
     if element.members is not None and values.descr is not element.base and values.dtype.names:
         element = element.shared_with(values.dtype)  # the others keep what they hold
 
@@ -262,6 +266,7 @@ cdef int write_value(DatasetState state, hid_t dataset, key, value, bint orthogo
         return 0
     if element.form != PLAIN or values.dtype.kind in "OUT":
         values = converted(values, element)  # any one value may be refused, so before all writing
+    check_write(value, receiver, dataset, None)
     return write_from(state, dataset, element, selection, values)
 
 
@@ -279,6 +284,13 @@ cdef cnp.ndarray field_values(value, Element element, tuple shape):
     values = np.empty(leading, element.dtype)
     values[name] = bare
     return values
+
+
+cdef tuple chosen_fields(value, Element element):
+    """Return the element that takes a value for some fields, and the part of it that is meant."""
+    if isinstance(value, (np.ndarray, np.void)) and is_record_of(value, element):
+        return element, value[[name for name in element.members if name in value.dtype.names]]
+    return element if len(element.members) > 1 else next(iter(element.members.values())), value
 
 
 cdef bint is_record_of(value, Element element) except -1:

@@ -10,7 +10,7 @@ import numpy as np
 from h5bind import _high
 from h5bind._core.errors import describe_object, name_subject
 from h5bind._core.lock import library_lock
-from h5bind._core.values import array_for_new_object
+from h5bind._core.losses import checked_array
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -24,7 +24,7 @@ def append(dataset: Dataset, rows: Any) -> None:
     # Before the lock, since making an array may run any code for any time.
     dtype = dataset.dtype
     try:
-        values = array_for_new_object(rows, dtype)
+        values = checked_array(rows, dtype, dataset.id, None)
     except (TypeError, ValueError, OverflowError) as error:
         name_subject(error, dataset.id, None)
         raise
@@ -74,7 +74,7 @@ def append_to_member(group: Group, name: str | bytes, rows: Any, options: dict[s
     """Do `Group.append`, and return the dataset."""
     if name not in group:
         try:
-            first, creation = _first_rows(rows, options)
+            first, creation = _first_rows(group, name, rows, options)
         except (TypeError, ValueError, OverflowError) as error:
             name_subject(error, group.id, name)
             raise
@@ -89,12 +89,14 @@ def append_to_member(group: Group, name: str | bytes, rows: Any, options: dict[s
     return found
 
 
-def _first_rows(rows: Any, options: dict[str, Any]) -> tuple[NDArray[Any], dict[str, Any]]:
+def _first_rows(
+    group: Group, name: str | bytes, rows: Any, options: dict[str, Any]
+) -> tuple[NDArray[Any], dict[str, Any]]:
     """Return the content of a new dataset, and the options that create it."""
     if "shape" in options or "data" in options:
         raise TypeError("The shape and data come from the rows; maxshape gives the rank")
     dtype = _high.creation.stored_type(options.get("dtype"))[1]
-    values = array_for_new_object(rows, dtype)
+    values = checked_array(rows, dtype, group.id, name)
     inner = dtype.ndim if dtype is not None else 0
     shapes = (options.get("maxshape"), options.get("chunks"))
     rank = next((len(shape) for shape in shapes if isinstance(shape, tuple | list)), 1)

@@ -15,7 +15,7 @@ from h5bind._core import buffers, transfer
 from h5bind._core.config import config
 from h5bind._core.empty import Empty
 from h5bind._core.errors import name_subject
-from h5bind._core.values import array_for_new_object
+from h5bind._core.losses import check_fill_value, checked_array
 from h5bind._core.warning_types import H5pyDeprecationWarning
 from h5bind._high import filters
 from h5bind._high.chunking import guess_chunk
@@ -52,6 +52,8 @@ def create_dataset(
     """Create a dataset and write `data` to it. If any of that fails, nothing is left behind."""
     try:
         datatype, dtype = stored_type(dtype)
+        if data is not None and not isinstance(data, Empty):
+            data = checked_array(data, dtype, parent, name)
         shape, dtype, values = _shape_type_and_values(shape, dtype, data)
         if datatype is None:
             datatype = _datatype_for(dtype)
@@ -60,6 +62,8 @@ def create_dataset(
             dapl = access_plist(**options)
             options = {key: options[key] for key in options.keys() - _ACCESS_OPTIONS}
             dcpl, limits = _creation_plist(shape, dtype, datatype, **options)
+            if options.get("fillvalue") is not None:
+                check_fill_value(options["fillvalue"], dtype, parent, name)
         else:
             dcpl = _plain_plist(bool(config.track_order))
         space = h5s.create(h5s.NULL) if shape is None else h5s.create_simple(shape, limits)
@@ -122,7 +126,7 @@ def _shape_type_and_values(
             dtype = np.dtype("f4")
         return shape, dtype, None
 
-    values = array_for_new_object(data, dtype)
+    values = data
     if dtype is None:
         dtype = values.dtype
     inner = dtype.shape

@@ -74,7 +74,7 @@ class AsTypeView(AbstractView):
         return self._dtype
 
     def __getitem__(self, key: Any) -> Any:
-        return self._dset.__getitem__(key, new_dtype=self._dtype)
+        return self._dset.__getitem__(key, self._dtype)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         refuse_to_share(self, copy)
