@@ -44,6 +44,18 @@ def table(scale: float) -> Array:
     return np.random.default_rng(2).random((scaled(1_000_000, scale, 1024), 32), np.float32)
 
 
+def arrays_to_save(scale: float) -> dict[str, Array]:
+    """102 MB: the field, 128 images with labels, and 16 MB of weights that hardly compress."""
+    rng = np.random.default_rng(9)
+    count = scaled(128, scale)
+    return {
+        "field": field(scale),
+        "images": images(count),
+        "labels": rng.integers(1000, size=count),
+        "weights": rng.standard_normal((scaled(2000, scale), 2000), np.float32),
+    }
+
+
 def sorted_sample(length: int, count: int) -> Array:
     """Distinct random indices, in the increasing order that h5py needs."""
     return np.sort(np.random.default_rng(3).choice(length, count, replace=False))

@@ -79,6 +79,23 @@ def shuffled_epoch(path: Path, scale: float) -> Job:
     return Job(workloads.read_batches, path, {"batches": batches}, expected)
 
 
+def epochs(path: Path, stack: Array, chunk_rows: int, size: int) -> tuple[Job, Job]:
+    """Return an epoch of `batches` in order and a shuffled one, with a quarter as the buffer."""
+    with h5py.File(path, "w") as file:
+        chunks = (min(chunk_rows, len(stack)), *stack.shape[1:])
+        file.create_dataset("data", data=stack, chunks=chunks, compression="gzip")
+        file["numbers"] = np.arange(len(stack))
+    expected = stack.reshape(len(stack), -1)[:, -1:].view(f"u{stack.itemsize}").astype(np.int64)
+    options = {"size": size, "buffer_bytes": stack.nbytes // 4}
+    in_order = Job(workloads.sum_epoch, path, options, expected)
+    return in_order, replace(in_order, arguments=options | {"shuffle": True, "seed": 0})
+
+
+def read_saved(path: str) -> dict[str, Array]:
+    with h5py.File(path, "r") as file:
+        return {name: dataset[...] for name, dataset in file.items()}
+
+
 def read_table(path: Path, scale: float, key: Any = ..., **storage: Any) -> Job:
     return _reading(path, data.table(scale), key, **storage)
 

@@ -74,5 +74,15 @@ def numpy_write(numpy: Any, path: str, data: Array) -> None:
         numpy.save(file, data)
 
 
+def numpy_save(numpy: Any, path: str, arrays: dict[str, Array]) -> None:
+    with open(path, "wb") as file:
+        numpy.savez_compressed(file, **arrays)
+
+
+def numpy_load(numpy: Any, path: str) -> Any:
+    with numpy.load(path) as archive:
+        return dict(archive)
+
+
 def numpy_read(numpy: Any, path: str) -> Any:
     return numpy.load(path)

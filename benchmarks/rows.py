@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+import data
 import jobs
 import peers
 from jobs import TABLE_CHUNKS
@@ -96,6 +97,18 @@ PEERS = [
     Peer("plain-read", "numpy", peers.numpy_write, peers.numpy_read),
     Peer("plain-write", "numpy", peers.numpy_write, peers.numpy_read, target=1 / 1.1),
 ]
+
+# Epochs of `batches`, over files four times the size of its buffer.
+EPOCHS: dict[str, Callable[[Path, float], tuple[Job, Job]]] = {
+    "batches-images": lambda path, scale: jobs.epochs(
+        path, data.images(data.scaled(2048, scale)), chunk_rows=8, size=32
+    ),
+    "batches-table": lambda path, scale: jobs.epochs(
+        path, data.table(2 * scale), chunk_rows=1024, size=256
+    ),
+}
+SHUFFLING_LIMIT = 1.5  # times the time in order
+SAVE_TARGET, LOAD_TARGET = 4, 2.5  # times the speed of np.savez_compressed and np.load
 
 # Each is run with a factor of 1 and of 10, which multiplies what its name says.
 GROWTH: dict[str, Callable[[Path, float, int], Job]] = {

@@ -25,7 +25,7 @@ from statistics import geometric_mean
 
 import chart
 from measure import BenchmarkError
-from rows import GEOMETRIC_MEAN_TARGET, GROWTH, NOTHING_SLOWER, PEERS, TABLE
+from rows import EPOCHS, GEOMETRIC_MEAN_TARGET, GROWTH, NOTHING_SLOWER, PEERS, TABLE
 from sections import Benchmark, count_cpus
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -50,6 +50,11 @@ def plan(bench: Benchmark) -> dict[str, tuple[str, Steps]]:
         "peers": (
             headings("peer", "h5bind", "target"),
             {f"{peer.row}-{peer.library}": partial(bench.against_peer, peer) for peer in PEERS},
+        ),
+        "saving": (headings("NumPy", "h5bind", "target"), {"save": bench.save, "load": bench.load}),
+        "batches": (
+            headings("in order", "shuffled", "limit"),
+            {name: partial(bench.shuffling, name) for name in EPOCHS},
         ),
         "threads": ("", {"threads": bench.threads}),
         "growth": (

@@ -8,10 +8,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import data
 import jobs
+import peers
+import workloads
 from measure import Job, Measurement, measure
-from rows import GROWTH, GROWTH_LIMIT, TABLE, Peer, Row
+from rows import (
+    EPOCHS,
+    GROWTH,
+    GROWTH_LIMIT,
+    LOAD_TARGET,
+    SAVE_TARGET,
+    SHUFFLING_LIMIT,
+    TABLE,
+    Peer,
+    Row,
+)
 
 MB = 1_000_000
 
@@ -82,12 +96,42 @@ class Benchmark:
         else:
             peer.write(library, str(folder / "peer"), job.expected)
             their_job = Job(peer.read, folder / "peer", {}, job.expected)
-        theirs = self._measure(name, their_job, peer.library)
+        self._compare(name, their_job, peer.library, job, peer.target)
+
+    def _compare(self, name: str, their_job: Job, library: str, job: Job, target: float) -> None:
+        theirs = self._measure(name, their_job, library)
         ours = self._measure(name, job, "h5bind")
         ratio = theirs.seconds / ours.seconds
         text = f"{duration(theirs.seconds):>10}{duration(ours.seconds):>11}{ratio:>8.2f}×"
-        text += f"{peer.target:>7.2g}×  stored in {theirs.file_size / MB:.1f} MB"
-        self.report(name, f"{text} and {ours.file_size / MB:.1f} MB", ratio >= peer.target)
+        text += f"{target:>7.2g}×  stored in {theirs.file_size / MB:.1f} MB"
+        self.report(name, f"{text} and {ours.file_size / MB:.1f} MB", ratio >= target)
+
+    def save(self, folder: Path) -> None:
+        arrays = data.arrays_to_save(self.scale)
+        path, arguments = folder / "saved", {"arrays": arrays}
+        theirs = Job(peers.numpy_save, path, arguments, arrays, partial(peers.numpy_load, np))
+        ours = Job(workloads.save, path, arguments, arrays, jobs.read_saved)
+        self._compare("save", theirs, "numpy", ours, SAVE_TARGET)
+
+    def load(self, folder: Path) -> None:
+        arrays = data.arrays_to_save(self.scale)
+        theirs = Job(peers.numpy_load, folder / "saved.npz", {}, arrays)
+        ours = Job(workloads.load, folder / "saved.h5", {}, arrays)
+        peers.numpy_save(np, str(theirs.path), arrays)
+        workloads.save(importlib.import_module("h5bind"), str(ours.path), arrays)
+        self._compare("load", theirs, "numpy", ours, LOAD_TARGET)
+
+    def shuffling(self, name: str, folder: Path) -> None:
+        epochs = EPOCHS[name](folder / "data.h5", self.scale)
+        in_order, shuffled = (
+            self._measure(f"{name} {order}", job, "h5bind").seconds
+            for order, job in zip(("in order", "shuffled"), epochs, strict=True)
+        )
+        ratio = shuffled / in_order
+        text = (
+            f"{duration(in_order):>10}{duration(shuffled):>11}{ratio:>8.2f}×{SHUFFLING_LIMIT:>7}×"
+        )
+        self.report(name, text, ratio <= SHUFFLING_LIMIT)
 
     def threads(self, folder: Path) -> None:
         in_turn, at_once, beside = jobs.two_datasets(folder / "data.h5", self.scale)

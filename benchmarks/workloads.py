@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -43,6 +44,23 @@ def read_batches(h5: Any, path: str, batches: list[Array]) -> Any:
     with h5.File(path, "r") as file:
         dataset = file["data"]
         return [dataset[sorted(batch)] for batch in batches]
+
+
+def sum_epoch(h5: Any, path: str, **options: Any) -> Any:
+    """Return what shows that each row came once and with its number, in whatever order."""
+    with h5.File(path, "r") as file:
+        corners = np.zeros((len(file["data"]), 1), np.int64)
+        for rows, numbers in h5.batches(file["data"], file["numbers"], **options):
+            corners[numbers] += rows.reshape(len(rows), -1)[:, -1:].view(f"u{rows.itemsize}")
+    return corners
+
+
+def save(h5: Any, path: str, arrays: dict[str, Array]) -> None:
+    h5.save(path, arrays, compression="gzip")
+
+
+def load(h5: Any, path: str) -> Any:
+    return h5.load(path)
 
 
 def write(h5: Any, path: str, data: Array, **storage: Any) -> None:
