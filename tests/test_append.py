@@ -1,5 +1,6 @@
 """`Dataset.append` and `Group.append`."""
 
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import h5py
@@ -103,6 +104,16 @@ def test_a_group_creates_on_first_use(file):
     assert (blocks.dtype, blocks.compression) == ("u1", "gzip")
     assert file["images"][:, 0, 0].tolist() == file["limited"][:, 1].tolist() == [0, 1, 2]
     assert file["labels"].asstr()[:].tolist() == ["cat"] * 3
+
+
+def test_fractions_after_a_first_integer_are_not_dropped_in_silence(file):
+    file.append("loss", 1)
+    with warnings.catch_warnings(action="error"):
+        file.append("loss", [2.0])
+        file.append("loss", 3.5, dtype="i8")
+        with pytest.raises(h5bind.DataLossWarning, match="'/loss' .* fractions are dropped"):
+            file.append("loss", 0.5)
+    assert file["loss"][...].tolist() == [1, 2, 3]
 
 
 def test_a_failed_first_use_creates_nothing(file):

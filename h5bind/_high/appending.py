@@ -11,6 +11,7 @@ from h5bind import _high
 from h5bind._core.errors import describe_object, name_subject
 from h5bind._core.lock import library_lock
 from h5bind._core.losses import checked_array
+from h5bind._core.warning_types import DataLossWarning, warn
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -85,8 +86,22 @@ def append_to_member(group: Group, name: str | bytes, rows: Any, options: dict[s
     found = group[name]
     if not hasattr(found, "shape"):
         raise TypeError(_refusal(found, f"it is a {type(found).__name__.lower()}, not a dataset"))
+    if options.get("dtype") is None and found.dtype.kind in "iu" and _has_fractions(rows):
+        # Rounding to a type that was chosen is no loss, but this may be the type of a first 0.
+        cause = f"fractions are dropped in {found.dtype}: pass a dtype from the first append on"
+        warn(f"Appending to {describe_object(found.id)} loses data: {cause}", DataLossWarning)
     found.append(rows)
     return found
+
+
+def _has_fractions(rows: Any) -> bool:
+    if not isinstance(rows, float | np.floating | np.ndarray | list | tuple):
+        return False
+    try:
+        values = np.asarray(rows)
+    except ValueError:  # appending will say what is wrong
+        return False
+    return values.dtype.kind == "f" and bool((np.floor(values) < values).any())
 
 
 def _first_rows(
