@@ -1,0 +1,46 @@
+"""Adds to an unpacked wheel the licence of each conda package whose library it bundles.
+
+Usage: bundled_licenses.py CONDA_PREFIX UNPACKED_WHEEL
+"""
+
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+
+def packages_by_library(prefix: Path) -> dict[str, dict[str, Any]]:
+    """Return conda's record of the package that installed each file in lib/."""
+    records = [json.loads(path.read_text()) for path in (prefix / "conda-meta").glob("*.json")]
+    return {
+        file.removeprefix("lib/"): record
+        for record in records
+        for file in record["files"]
+        if file.startswith("lib/")
+    }
+
+
+def main(prefix: Path, wheel: Path) -> None:
+    """Copy the texts, and write a list of what is bundled."""
+    owners = packages_by_library(prefix)
+    (metadata,) = wheel.glob("*.dist-info")
+    target = metadata / "licenses" / "bundled"
+    lines = []
+    for library in sorted((wheel / "h5bind.libs").iterdir()):
+        name = re.sub(r"-[0-9a-f]{8}(?=\.so)", "", library.name)  # auditwheel's mark
+        if name not in owners:
+            sys.exit(f"{library.name} was bundled from outside {prefix}")
+        record = owners[name]
+        texts = Path(record["extracted_package_dir"], "info", "licenses")
+        if not texts.is_dir():
+            sys.exit(f"{texts} is missing, so the licence of {name} cannot be included")
+        shutil.copytree(texts, target / record["name"], dirs_exist_ok=True)
+        lines.append(f"{library.name}: {record['name']} {record['version']}, {record['license']}\n")
+    heading = "This wheel bundles these builds from conda-forge, each under its own licence.\n"
+    (target / "README.txt").write_text("".join([heading, "\n", *lines]))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

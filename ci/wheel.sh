@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Builds the sdist and, from it, a self-contained manylinux2014 wheel for each Python named (by
+# default 3.11, 3.12 and 3.13), into dist/. conda-forge's compiler and its glibc 2.17 take the place
+# of a manylinux container.
+source "$(dirname "$0")/common.sh"
+tools=$PWD/.envs/wheel
+work=$PWD/build/wheel
+largest=12000000
+machine=$(uname -m)
+[ $# -gt 0 ] || set -- 3.11 3.12 3.13
+
+case $(uname -s)-$machine in
+Linux-x86_64) platform=linux-64 ;;
+Linux-aarch64) platform=linux-aarch64 ;;
+*) die "Wheels are built on Linux only. Elsewhere, install from source: pip install ." ;;
+esac
+conda_environment "$tools" python=3.12 pip "hdf5=2.2.0=nompi*" libdeflate zstd zlib \
+    "gcc_impl_$platform=14" "sysroot_$platform=2.17"
+printf '%s\n' "auditwheel>=6" build "patchelf>=0.17" wheel | pip_install "$tools" wheel
+
+say "Building the sdist"
+rm -rf "$work" h5bind.egg-info dist/h5bind-*.tar.gz
+mkdir -p "$work" dist
+"$tools/bin/python" -m build --sdist --outdir dist . >"$work/sdist.log" || die "See $work/sdist.log"
+
+unset HDF5_INCLUDEDIR HDF5_LIBDIR HDF5_MPI H5BIND_WITHOUT CFLAGS
+export HDF5_DIR=$tools CC=$tools/bin/$machine-conda-linux-gnu-gcc
+export LDSHARED="$CC -shared" LDFLAGS=-s
+for version in "$@"; do
+    python=$(bare_python "$version")
+    tag=cp${version/./}
+    say "Building the wheel for Python $version"
+    "$python" -m pip wheel --quiet --no-deps --no-cache-dir --wheel-dir "$work/$tag" dist/h5bind-*.tar.gz
+    PATH=$tools/bin:$PATH auditwheel repair --plat "manylinux2014_$machine" --only-plat \
+        --wheel-dir "$work/$tag/repaired" "$work/$tag"/*.whl 2>"$work/$tag/repair.log" ||
+        die "$(tail "$work/$tag/repair.log")"
+
+    "$tools/bin/wheel" unpack --dest "$work/$tag/unpacked" "$work/$tag"/repaired/*.whl >/dev/null
+    "$tools/bin/python" ci/bundled_licenses.py "$tools" "$work/$tag"/unpacked/*
+    rm -f dist/h5bind-*-"$tag"-*.whl
+    "$tools/bin/wheel" pack --dest-dir dist "$work/$tag"/unpacked/* >/dev/null
+    wheel=$(echo dist/h5bind-*-"$tag"-*.whl)
+    size=$(stat -c %s "$wheel")
+    say "$wheel has $((size / 1000)) kB"
+    [ "$size" -lt $largest ] || die "That is over the limit of $((largest / 1000)) kB."
+done
