@@ -135,6 +135,22 @@ def one_element(dataset, index):
     return space
 
 
+@pytest.mark.parametrize("written", ["on creation", "later"])
+@pytest.mark.parametrize("look", ["read", "copy"])
+def test_write_of_a_closed_handle_is_seen_while_an_unused_one_is_open(file, written, look):
+    values = np.arange(100 if written == "on creation" else 100_000)
+    writer = file.create_dataset("d", data=values)
+    unused = file["d"]
+    if written == "later":
+        file.flush()
+        writer[5] = values[5] = -1
+    del writer
+    if look == "copy":
+        file.copy("d", "copy")
+    for _ in range(20):  # small reads change to the engine after a while
+        assert_same((file["copy"] if look == "copy" else unused)[...], values)
+
+
 def test_early_fill_of_contiguous_data_is_seen_by_the_engine(file):
     dcpl = h5p.create(h5p.DATASET_CREATE)
     dcpl.set_alloc_time(h5d.ALLOC_TIME_EARLY)

@@ -1,5 +1,7 @@
 """Whole attributes by name, each in one call."""
 
+from cpython.long cimport PyLong_AsLongAndOverflow
+
 from h5bind._core.conversion cimport converted
 from h5bind._core.datatypes cimport create_type
 from h5bind._core.elements cimport STRING, element_for, element_of
@@ -8,7 +10,7 @@ from h5bind._core.identifiers cimport ObjectID, take
 from h5bind._core.lock cimport lock
 from h5bind._core.losses cimport check_cast, check_write, with_rows_clipped
 from h5bind._core.names cimport decode_name, encode_name
-from h5bind._core.objects cimport pack, unpack, wire_for
+from h5bind._core.objects cimport encode_string, pack, unpack, wire_for
 from h5bind._core.open_files cimport file_of
 from h5bind._core.selection cimport MAX_RANK
 from h5bind._core.values cimport array_for_new_object, array_for_writing, cast, new_array
@@ -26,6 +28,7 @@ from operator import itemgetter
 import numpy as np
 
 from h5bind._core.empty import Empty
+from h5bind._core.special_dtypes import string_dtype
 
 cnp.import_array()
 
@@ -34,6 +37,15 @@ cdef enum:
 
 # Whatever its declared encoding, an attribute's variable-length text is read as str.
 cdef tuple AS_TEXT = ("utf-8", "surrogateescape")
+
+cdef union Scalar:
+    long integer
+    double real
+    const char *text
+
+cdef Element INTEGER = element_for(np.dtype("long")), REAL = element_for(np.dtype("double"))
+cdef Element TEXT = element_for(string_dtype())
+cdef hid_t scalar_space = check(H5S.H5Screate(H5S.H5S_SCALAR))
 
 
 cdef Element attribute_element(hid_t attribute):
@@ -74,7 +86,8 @@ cdef object read_all(hid_t attribute, Element element, tuple text):
 cdef int write_all(hid_t attribute, Element element, cnp.ndarray values) except -1:
     keep_alive = []
     require_writable(attribute)
-    return write_wire(attribute, element.memory_type, pack(element, values, keep_alive))
+    cdef cnp.ndarray wire = pack(element, values, keep_alive)
+    return write_wire(attribute, element.memory_type, wire.data)
 
 
 cdef int require_writable(hid_t attribute) except -1:
@@ -84,9 +97,9 @@ cdef int require_writable(hid_t attribute) except -1:
     return file_of(attribute, owner.fileno).require_writable("write an attribute of", attribute)
 
 
-cdef int write_wire(hid_t attribute, hid_t memory_type, cnp.ndarray wire) except -1:
+cdef int write_wire(hid_t attribute, hid_t memory_type, const void *data) except -1:
     return check_as(
-        H5A.H5Awrite(attribute, memory_type, cnp.PyArray_DATA(wire)),
+        H5A.H5Awrite(attribute, memory_type, data),
         OSError, "write an attribute of", attribute, None,
     )
 
@@ -182,6 +195,8 @@ def create(ObjectID parent not None, name, data, shape, dtype, ObjectID stored_t
     """
     cdef bytes encoded = encode_name(name)
     try:
+        if shape is None and dtype is None and create_scalar(parent.hid, encoded, data):
+            return
         values = None if isinstance(data, Empty) else new_values(data, dtype)
         if values is not None and (values is not data or values.dtype.hasobject):
             if check_cast(data, values.dtype if dtype is None else dtype, parent.hid, name):
@@ -195,6 +210,25 @@ def create(ObjectID parent not None, name, data, shape, dtype, ObjectID stored_t
             add_subject(error, parent.hid, None)
         error.add_note(f"The attribute {name!r} was not written.")
         raise
+
+
+cdef bint create_scalar(hid_t parent, bytes name, data) except -1:
+    """Most attributes are one Python number or string, for which an array is a detour."""
+    cdef Scalar scalar
+    cdef Element element
+    cdef int overflow = 0
+    if type(data) is str:
+        element, scalar.text = TEXT, encode_string(data, False)
+    elif type(data) is float:
+        element, scalar.real = REAL, data
+    elif type(data) is int:
+        element, scalar.integer = INTEGER, PyLong_AsLongAndOverflow(data, &overflow)
+    else:
+        return False
+    if not overflow:
+        with lock:
+            put(parent, name, element.memory_type, scalar_space, element.memory_type, &scalar)
+    return not overflow
 
 
 cdef cnp.ndarray new_values(data, dtype):
@@ -215,20 +249,20 @@ cdef int create_from(
         element = element_of(stored_type.hid)
 
     keep_alive = []
-    cdef cnp.ndarray wire = None
+    cdef cnp.ndarray wire
+    cdef const void *data = NULL
     cdef hid_t space
     if values is None:
         space = check(H5S.H5Screate(H5S.H5S_NULL))
     else:
         values = converted(shaped(values, shape, element.shape), element)
         wire = pack(element, values, keep_alive)
+        data = wire.data
         space = check(H5S.H5Screate_simple(
             cnp.PyArray_NDIM(values) - len(element.shape), <hsize_t *>cnp.PyArray_DIMS(values), NULL
         ))
     try:
-        if check_at(H5A.H5Aexists(parent, name), parent, None):
-            return replace(parent, name, stored_type.hid, space, element.memory_type, wire)
-        return add(parent, name, stored_type.hid, space, element.memory_type, wire)
+        return put(parent, name, stored_type.hid, space, element.memory_type, data)
     finally:
         H5S.H5Sclose(space)
 
@@ -249,15 +283,23 @@ cdef cnp.ndarray shaped(values, shape, tuple inner):
     return values
 
 
+cdef int put(
+    hid_t parent, bytes name, hid_t datatype, hid_t space, hid_t memory_type, const void *data
+) except -1:
+    if check_at(H5A.H5Aexists(parent, name), parent, None):
+        return replace(parent, name, datatype, space, memory_type, data)
+    return add(parent, name, datatype, space, memory_type, data)
+
+
 cdef int add(
-    hid_t parent, bytes name, hid_t datatype, hid_t space, hid_t memory_type, cnp.ndarray wire
+    hid_t parent, bytes name, hid_t datatype, hid_t space, hid_t memory_type, const void *data
 ) except -1:
     cdef hid_t attribute = H5A.H5Acreate2(parent, name, datatype, space, H5P_DEFAULT, H5P_DEFAULT)
     action = f"create attribute {decode_name(name)!r} of" if attribute < 0 else None
     check_as(attribute, OSError, action, parent, None)
     try:
-        if wire is not None:
-            write_wire(attribute, memory_type, wire)
+        if data != NULL:
+            write_wire(attribute, memory_type, data)
     except BaseException:
         H5A.H5Aclose(attribute)
         H5A.H5Adelete(parent, name)
@@ -266,7 +308,7 @@ cdef int add(
 
 
 cdef int replace(
-    hid_t parent, bytes name, hid_t datatype, hid_t space, hid_t memory_type, cnp.ndarray wire
+    hid_t parent, bytes name, hid_t datatype, hid_t space, hid_t memory_type, const void *data
 ) except -1:
     """Delete and add, and put the old value back on failure.
 
@@ -286,9 +328,9 @@ cdef int replace(
     try:
         check_as(H5A.H5Adelete(parent, name), OSError, "replace an attribute of", parent, None)
         try:
-            return add(parent, name, datatype, space, memory_type, wire)
+            return add(parent, name, datatype, space, memory_type, data)
         except BaseException:
-            add(parent, name, old_type.hid, old_space.hid, old_type.hid, old)
+            add(parent, name, old_type.hid, old_space.hid, old_type.hid, old.data)
             raise
     finally:
         h5b_reclaim(old_type.hid, old_space.hid, cnp.PyArray_DATA(old))

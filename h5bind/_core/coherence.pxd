@@ -11,6 +11,9 @@ cdef int before_library_read(hid_t dataset) except -1
 cdef int before_library_write(hid_t dataset) except -1
 cdef int after_library_write(hid_t dataset) except -1
 
+# After libhdf5 has been given the values of a new dataset, for which there is no state yet.
+cdef void after_first_write() noexcept
+
 # Before libhdf5 looks at a whole file: flush, size, free space, image.
 # `where` is any object in it, or 0 for every file. Raises a failure of earlier background writes.
 cdef int before_file_access(hid_t where) except -1

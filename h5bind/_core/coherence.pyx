@@ -57,6 +57,11 @@ cdef int before_library_read(hid_t dataset) except -1:
     return state.file.raise_failure()
 
 
+cdef void after_first_write() noexcept:
+    global library_used
+    library_used = True
+
+
 cdef int before_library_write(hid_t dataset) except -1:
     before_library_read(dataset)
     return state_of(dataset, "use").forget_data()

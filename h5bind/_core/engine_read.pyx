@@ -9,6 +9,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memset
+from posix.unistd cimport pread
 
 from h5bind._core cimport chunk_cache, engine
 from h5bind._core.chunk_cache cimport Chunk, ChunkCache
@@ -16,7 +17,7 @@ from h5bind._core.chunk_index cimport Place
 from h5bind._core.chunk_io cimport ABSENT, read_stored, stored_size
 from h5bind._core.engine cimport h5b_cursor, h5b_piece, h5b_source
 from h5bind._core.errors cimport describe
-from h5bind._core.layout cimport CHUNKED, Layout
+from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, Layout
 from h5bind._core.lock cimport lock
 from h5bind._core.mapping cimport chunks_touched, map_selection
 from h5bind._core.selection cimport MAX_RANK
@@ -24,8 +25,11 @@ from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 
 cimport cython
+cimport numpy as cnp
 
 import os
+
+cnp.import_array()
 
 cdef enum:
     MAX_PIECES = 4096
@@ -34,6 +38,7 @@ cdef enum:
     # ... and holds no more stored bytes than this or a few chunks, for each thread.
     HELD_BYTES = 2 << 20
     HELD_CHUNKS = 4
+    SHORT_RUN_BYTES = 256 << 10  # too few to share between threads
 
 cdef dict CAUSES = {
     engine.H5B_TRUNCATED: "lies beyond the end of the file, which is truncated",
@@ -186,6 +191,40 @@ cdef Plan new_plan(DatasetState state, hid_t dataset, int64_t pieces):
     return plan
 
 
+cdef inline bint read_run(
+    DatasetState state, Layout layout, Selection selection, cnp.ndarray array
+) noexcept:
+    """Read a row, or any few elements that lie in a row, for which a plan would double the time.
+
+    False if they are not such, or if anything went wrong: a plan will then find out what.
+    """
+    cdef int64_t first = 0, stride = 1, count = 1
+    cdef int axis
+    if selection.indices is not None or selection.points is not None or state.unflushed:
+        return False
+    if cnp.PyArray_NBYTES(array) > SHORT_RUN_BYTES or not cnp.PyArray_IS_C_CONTIGUOUS(array):
+        return False
+    for axis in range(layout.rank - 1, -1, -1):
+        if selection.axes[axis].count > 1 and (
+            count != stride or selection.axes[axis].step != 1 or selection.axes[axis].flipped
+        ):
+            return False
+        first += stride * selection.axes[axis].start
+        count *= selection.axes[axis].count
+        stride *= layout.extent[axis]
+
+    cdef uint64_t address = layout.address + first * layout.itemsize
+    cdef Py_ssize_t size = count * layout.itemsize, got
+    cdef int descriptor = state.file.descriptor
+    cdef char *target = array.data
+    lock.leave()
+    with nogil:
+        got = pread(descriptor, target, size, address)
+    lock.enter()
+    origin_counts[<int>engine.H5B_FROM_FILE] += got == size
+    return got == size
+
+
 cdef bint read_with_engine(
     DatasetState state, hid_t dataset, Selection selection, cnp.ndarray array
 ) except -1:
@@ -194,6 +233,11 @@ cdef bint read_with_engine(
     cdef h5b_cursor cursor
     cdef h5b_piece *piece
     cdef Layout layout = state.layout(dataset)
+    cdef uint64_t version = state.version
+    cdef bint is_done = layout.storage == CONTIGUOUS and read_run(state, layout, selection, array)
+    if is_done or state.version != version:
+        PyErr_CheckSignals()
+        return state.version == version
     _keep_alive = map_selection(&mapping, layout, selection, array, False)
     cdef Plan plan = new_plan(state, dataset, chunks_touched(&mapping))
 
@@ -205,7 +249,6 @@ cdef bint read_with_engine(
         keep_whole = plan.cache.was_read and layout.chunk_count * size <= chunk_cache.budget // 8
         plan.cache.was_read = True
 
-    cdef uint64_t version = state.version
     cdef bint more = True
     engine.cursor_start(&cursor, &mapping)
     while more:

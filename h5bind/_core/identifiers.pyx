@@ -7,7 +7,13 @@ closed behind its back is simply invalid, and no registry of wrappers is needed.
 from h5bind._core.errors cimport check, closed_objects, describe
 from h5bind._core.lock cimport lock
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
-from h5bind._libhdf5.H5F cimport H5F_OBJ_ALL, H5F_OBJ_FILE, H5F_OBJ_LOCAL, H5Fget_obj_count
+from h5bind._libhdf5.H5F cimport (
+    H5F_OBJ_ALL,
+    H5F_OBJ_FILE,
+    H5F_OBJ_LOCAL,
+    H5Fget_obj_count,
+    H5Fget_obj_ids,
+)
 from h5bind._libhdf5.H5I cimport (
     H5I_DATASET,
     H5I_FILE,
@@ -159,6 +165,16 @@ cdef int force_close(hid_t identifier) except -1:
     finally:
         closed_objects[identifier] = description
     return 0
+
+
+cdef list open_identifiers(hid_t file, unsigned types):
+    cdef Py_ssize_t index, total = check(H5Fget_obj_count(file, types))
+    if total == 0:
+        return []
+    memory = bytearray(total * sizeof(hid_t))
+    cdef hid_t *found = <hid_t *><char *>memory
+    total = check(H5Fget_obj_ids(file, types, total, found))
+    return [found[index] for index in range(total)]
 
 
 def restrict(ObjectID file not None):

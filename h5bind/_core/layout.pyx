@@ -108,8 +108,7 @@ cdef Layout read_layout(
         layout.storage, layout.address = CONTIGUOUS, address
         if suits_engine and file.descriptor >= 0:
             layout.engine_reads = cut_into_slabs(layout, dataset)
-        if not file.writable:
-            return layout  # which spares copying the creation properties
+        return layout  # which spares copying the creation properties
 
     cdef H5D.H5D_alloc_time_t allocation
     cdef hid_t dcpl = check_at(H5D.H5Dget_create_plist(dataset), dataset, None)

@@ -1,7 +1,7 @@
 """Transfers through H5Dread and H5Dwrite: all that the engine cannot do, and its oracle."""
 
 from h5bind._core.blocks cimport split
-from h5bind._core.coherence cimport after_data_change, before_library_read
+from h5bind._core.coherence cimport after_data_change, after_first_write, before_library_read
 from h5bind._core.errors cimport check, check_as, check_at, describe
 from h5bind._core.hyperslabs cimport apply_selection, is_in_file_order
 from h5bind._core.layout cimport CHUNKED, VIRTUAL, Layout
@@ -50,6 +50,12 @@ cdef int write_spaces(
         return check_transfer(status, "write to", dataset, missing)
     finally:
         after_data_change(state, dataset)
+
+
+cdef int write_new(hid_t dataset, hid_t memory_type, const void *data) except -1:
+    after_first_write()
+    cdef int status = H5Dwrite(dataset, memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data)
+    return check_transfer(status, "write to", dataset, None)
 
 
 cdef int find_sources(DatasetState state, hid_t dataset, hid_t file_space, bint warns) except -1:

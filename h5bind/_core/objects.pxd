@@ -10,3 +10,6 @@ cdef int unpack(
     Element element, cnp.ndarray wire, cnp.ndarray values, tuple text, hid_t where
 ) except -1
 cdef cnp.ndarray pack(Element element, cnp.ndarray values, list keep_alive)
+
+# The result lives as long as `value`.
+cdef const char *encode_string(object value, bint ascii) except NULL

@@ -31,6 +31,7 @@ cdef enum:
 
 @cython.final
 @cython.no_gc
+@cython.freelist(4)
 cdef class Selection:
     """What the index `key` selects from an array of `shape`."""
 

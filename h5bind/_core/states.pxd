@@ -41,6 +41,6 @@ cdef class DatasetState:
 
 cdef DatasetState state_of(hid_t dataset, str action)
 cdef list all_states()
-cdef list open_datasets()  # (identifier, state) of each handle that has been used
+cdef list open_datasets()  # (identifier, state) of each handle in the process
 cdef int drop_idle_states() except -1
 cdef int detach_file(unsigned long fileno) except -1

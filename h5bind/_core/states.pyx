@@ -5,12 +5,13 @@ from libc.stdint cimport INT64_MAX
 from h5bind._core.chunk_cache cimport new_cache
 from h5bind._core.elements cimport element_of
 from h5bind._core.errors cimport check, check_as, check_at, closed_error
-from h5bind._core.identifiers cimport set_close_hook
-from h5bind._core.layout cimport read_layout
+from h5bind._core.identifiers cimport open_identifiers, set_close_hook
+from h5bind._core.layout cimport CONTIGUOUS, read_layout
 from h5bind._core.open_files cimport file_of, forget_file
 from h5bind._libhdf5 cimport H5D, H5S
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 from h5bind._libhdf5.H5 cimport hsize_t
+from h5bind._libhdf5.H5F cimport H5F_OBJ_ALL, H5F_OBJ_DATASET
 from h5bind._libhdf5.H5I cimport H5I_DATASET, H5I_FILE, H5Iget_type, H5Iis_valid
 from h5bind._libhdf5.H5T cimport H5Tclose
 
@@ -25,6 +26,10 @@ cdef dict idle = {}
 
 cdef enum:
     MAX_IDLE = 64
+
+# The last answer of `state_of`, since loops ask for the same again.
+cdef hid_t recent_handle = 0
+cdef DatasetState recent_state = None
 
 
 @cython.final
@@ -44,7 +49,10 @@ cdef class DatasetState:
             self.known_layout = read_layout(
                 dataset, self.file, self.element(dataset), self.rank, self.extent, self.limit
             )
-            self.unflushed |= self.known_layout.filled_early
+            # Contiguous data may have been written at its creation, or by a handle that has closed.
+            self.unflushed |= self.known_layout.filled_early or (
+                self.file.writable and self.known_layout.storage == CONTIGUOUS
+            )
         return self.known_layout
 
     cdef ChunkCache chunks(self, hid_t dataset):
@@ -96,9 +104,13 @@ cdef class DatasetState:
 
 cdef DatasetState state_of(hid_t dataset, str action):
     """Return the state of an open dataset; `action` says what cannot be done if it is closed."""
-    cdef DatasetState state = by_handle.get(dataset)
-    if state is None:
-        return attach(dataset, action)
+    global recent_handle, recent_state
+    cdef DatasetState state = recent_state
+    if state is None or dataset != recent_handle:
+        state = by_handle.get(dataset)
+        if state is None:
+            return attach(dataset, action)
+        recent_handle, recent_state = dataset, state
     if state.extent_floats:
         state.read_extent(dataset)
     return state
@@ -118,6 +130,7 @@ cdef DatasetState attach(hid_t dataset, str action):
         state.key, state.file = key, file_of(dataset, info.fileno)
         state.read_extent(dataset)
         state.extent_floats = state.file.shared_live or grows_without_chunks(state, dataset)
+        state.in_library_cache = True  # a handle without a state may have kept the dataset open
         state.file.datasets += 1
         by_key[key] = state
     elif state.handles == 0:
@@ -139,12 +152,14 @@ cdef bint grows_without_chunks(DatasetState state, hid_t dataset) noexcept:
 
 
 cdef int detach(hid_t dataset) except -1:
+    global recent_state
     cdef DatasetState state = by_handle.get(dataset)
     if state is None:
         return 0
     if state.cache is not None and state.cache.writer == dataset:
         state.cache.store_all()
     del by_handle[dataset]
+    recent_state = None
     state.handles -= 1
     state.version += 1
     if state.handles:
@@ -167,7 +182,10 @@ cdef list all_states():
 
 
 cdef list open_datasets():
-    return list(by_handle.items())
+    return [
+        (dataset, state_of(dataset, "use"))
+        for dataset in open_identifiers(H5F_OBJ_ALL, H5F_OBJ_DATASET)
+    ]
 
 
 cdef int drop_idle_states() except -1:

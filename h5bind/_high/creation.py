@@ -50,6 +50,7 @@ def create_dataset(
     **options: Any,
 ) -> h5d.DatasetID:
     """Create a dataset and write `data` to it. If any of that fails, nothing is left behind."""
+    from_data_alone = dtype is None and not options
     try:
         datatype, dtype = stored_type(dtype)
         if data is not None and not isinstance(data, Empty):
@@ -75,7 +76,10 @@ def create_dataset(
         dataset = h5d.create(parent, path, datatype, space, dcpl=dcpl, lcpl=lcpl, dapl=dapl)
         if values is not None:
             try:
-                transfer.write(dataset, ..., values)
+                if from_data_alone:
+                    transfer.write_first(dataset, values)
+                else:
+                    transfer.write(dataset, ..., values)
             except BaseException:
                 dataset.close()
                 if path is not None:

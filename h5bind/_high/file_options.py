@@ -71,6 +71,10 @@ class Layout(NamedTuple):
 
 _PLAIN_ACCESS = Access()
 
+# A metadata cache that fits the CPU's creates objects a third faster than libhdf5's 2 MiB, which
+# are ten times that in memory. It grows by itself where lookups miss.
+_FIRST_METADATA_CACHE = 256 << 10
+
 
 def encode_filename(name: str | bytes | os.PathLike[Any]) -> bytes:
     """Return the bytes that the operating system knows a file by."""
@@ -109,6 +113,11 @@ def _build_access_plist(access: Access, new: bool) -> h5p.PropFAID:
     plist.set_libver_bounds(*_bounds(default if access.libver is None else access.libver))
     plist.set_alignment(access.alignment_threshold, access.alignment_interval)
 
+    if new:
+        metadata_cache = plist.get_mdc_config()
+        metadata_cache.min_size = metadata_cache.initial_size = _FIRST_METADATA_CACHE
+        plist.set_mdc_config(metadata_cache)
+
     wanted = (None, access.rdcc_nslots, access.rdcc_nbytes, access.rdcc_w0)
     if any(value is not None for value in wanted):
         cache: list[Any] = [
@@ -123,6 +132,15 @@ def _build_access_plist(access: Access, new: bool) -> h5p.PropFAID:
     if access.locking is not None:
         plist.set_file_locking(*_locking(access.locking))
     return plist
+
+
+def restore_metadata_cache(file: h5f.FileID) -> None:
+    """Give a new file the usual cache once it has been flushed, and so has something to lose.
+
+    The less metadata is evicted between two flushes, the likelier a killed writer's file is whole.
+    """
+    if file.get_mdc_config().min_size == _FIRST_METADATA_CACHE:
+        file.set_mdc_config(_plain_access_plist(False).get_mdc_config())
 
 
 def _bounds(libver: Any) -> tuple[int, int]:

@@ -229,7 +229,9 @@ class File(Group):
 
     def flush(self) -> None:
         """Hand everything that was written to the operating system."""
-        h5f.flush(self._open_file("flush"))
+        file = self._open_file("flush")
+        h5f.flush(file)
+        file_options.restore_metadata_cache(file)
 
     def close(self) -> None:
         """Close the file and every object that was opened through it."""

@@ -5,7 +5,14 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 
 from h5bind._core.coherence cimport after_mode_change, before_file_access, before_new_datasets
 from h5bind._core.errors cimport check, check_as, check_at, closed_objects, describe
-from h5bind._core.identifiers cimport ObjectID, force_close, or_default, release, take
+from h5bind._core.identifiers cimport (
+    ObjectID,
+    force_close,
+    open_identifiers,
+    or_default,
+    release,
+    take,
+)
 from h5bind._core.lock cimport lock
 from h5bind._core.names cimport encode_name
 from h5bind._libhdf5.H5 cimport herr_t, hsize_t
@@ -59,7 +66,6 @@ from h5bind._libhdf5.H5F cimport (
     H5Fget_mdc_size,
     H5Fget_name,
     H5Fget_obj_count,
-    H5Fget_obj_ids,
     H5Fget_page_buffering_stats,
     H5Fget_vfd_handle,
     H5Fis_accessible,
@@ -453,16 +459,6 @@ cdef hid_t file_or_all(object where) except? -1:
     if not isinstance(where, int):
         raise TypeError(f"where must be a FileID or OBJ_ALL, not {type(where).__name__}")
     return where
-
-
-cdef list open_identifiers(hid_t file, unsigned types):
-    cdef Py_ssize_t index, total = check(H5Fget_obj_count(file, types))
-    if total == 0:
-        return []
-    memory = bytearray(total * sizeof(hid_t))
-    cdef hid_t *found = <hid_t *><char *>memory
-    total = check(H5Fget_obj_ids(file, types, total, found))
-    return [found[index] for index in range(total)]
 
 
 cdef object share_open(hid_t identifier):
