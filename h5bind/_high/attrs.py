@@ -28,6 +28,7 @@ class AttributeManager(NameMapping):
         self._id = parent.id
 
     def __getitem__(self, name: str | bytes) -> Any:
+        # Through h5a.open, which h5netcdf's tests replace to count the reads.
         return attributes.value_of(h5a.open(self._id, encode_name(name)))
 
     def __setitem__(self, name: str | bytes, value: Any) -> None:

@@ -73,7 +73,7 @@ _PLAIN_ACCESS = Access()
 
 # A metadata cache that fits the CPU's creates objects a third faster than libhdf5's 2 MiB, which
 # are ten times that in memory. It grows by itself where lookups miss.
-_FIRST_METADATA_CACHE = 256 << 10
+_FIRST_METADATA_CACHE = 128 << 10
 
 
 def encode_filename(name: str | bytes | os.PathLike[Any]) -> bytes:
@@ -95,17 +95,17 @@ def access_plist(
     """Return the access list for a `new` file or an existing one. It must not be changed."""
     if driver is None and not driver_options and access == _PLAIN_ACCESS:
         return _plain_access_plist(new)
-    plist = _build_access_plist(access, new)
+    plist = _build_access_plist(access, new, local=driver is None)
     drivers.set_driver(plist, driver, driver_options)
     return plist
 
 
 @functools.cache
 def _plain_access_plist(new: bool) -> h5p.PropFAID:
-    return _build_access_plist(_PLAIN_ACCESS, new)
+    return _build_access_plist(_PLAIN_ACCESS, new, local=True)
 
 
-def _build_access_plist(access: Access, new: bool) -> h5p.PropFAID:
+def _build_access_plist(access: Access, new: bool, *, local: bool) -> h5p.PropFAID:
     plist: h5p.PropFAID = h5p.create(h5p.FILE_ACCESS)
     # An existing file must not gain objects that its old readers cannot open, so the default for
     # new files does not apply to it: FileID._keep_format settles its format once it is open.
@@ -113,7 +113,7 @@ def _build_access_plist(access: Access, new: bool) -> h5p.PropFAID:
     plist.set_libver_bounds(*_bounds(default if access.libver is None else access.libver))
     plist.set_alignment(access.alignment_threshold, access.alignment_interval)
 
-    if new:
+    if new and local:  # with other drivers, reading back what was evicted can be slow
         metadata_cache = plist.get_mdc_config()
         metadata_cache.min_size = metadata_cache.initial_size = _FIRST_METADATA_CACHE
         plist.set_mdc_config(metadata_cache)
