@@ -7,7 +7,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
 from h5bind._tools.extras import needs_extra
@@ -15,7 +15,9 @@ from h5bind._tools.progress import Progress, no_progress
 from h5bind._tools.text import printable
 
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+_IN_ASCII = str.maketrans({"│": "|", "├": "|", "└": "`", "─": "-", "…": "...", "∞": "inf"})
 _SECONDS_BEFORE_BAR = 0.5
+_bars: list[Any] = []  # those on the screen
 
 Piece = str | tuple[str, str]
 """Text, or text and the name of its style."""
@@ -24,6 +26,8 @@ Piece = str | tuple[str, str]
 def say(*pieces: Piece, stream: TextIO | None = None) -> None:
     """Print one line. Control characters are escaped, and styles apply only on a terminal."""
     stream = stream or sys.stdout
+    if _bars and stream.isatty():
+        _bars[-1].clear()  # its next update draws it again
     colour = _has_colour(stream)
     line = ""
     for piece in pieces:
@@ -33,8 +37,13 @@ def say(*pieces: Piece, stream: TextIO | None = None) -> None:
     try:
         stream.write(line + "\n")
     except UnicodeEncodeError:
-        stream.write(line.encode(stream.encoding, "backslashreplace").decode(stream.encoding))
-        stream.write("\n")
+        encoded = line.translate(_IN_ASCII).encode(stream.encoding, "backslashreplace")
+        stream.write(encoded.decode(stream.encoding) + "\n")
+
+
+def place(path: str, attribute: str | None) -> list[Piece]:
+    """Return the start of a line about an object, or about one of its attributes."""
+    return [(path, "bold"), ("" if attribute is None else f" @{attribute}", "yellow"), ": "]
 
 
 def warn(message: str) -> None:
@@ -49,6 +58,16 @@ def say_json(report: object) -> None:
     """Print a report as JSON, in ASCII, in which control characters are escaped."""
     json.dump(report, sys.stdout, indent=2, allow_nan=False)
     sys.stdout.write("\n")
+
+
+def say_json_list(items: Iterable[object]) -> None:
+    """Print a JSON array, an item a line, without holding it in memory."""
+    separator = "\n"
+    sys.stdout.write("[")
+    for item in items:
+        sys.stdout.write(separator + json.dumps(item, allow_nan=False))
+        separator = ",\n"
+    sys.stdout.write("\n]\n")
 
 
 def _has_colour(stream: TextIO) -> bool:
@@ -72,6 +91,7 @@ def progress_bar(label: str, unit: str = "B") -> Iterator[Progress]:
         elif time.monotonic() >= due:
             try:
                 bar = _new_bar(label, unit, done, total)
+                _bars.append(bar)
             except ModuleNotFoundError as missing:  # no reason to give up the work
                 warn(str(missing))
                 due = float("inf")
@@ -80,7 +100,7 @@ def progress_bar(label: str, unit: str = "B") -> Iterator[Progress]:
         yield show
     finally:
         if bar is not None:
-            bar.close()
+            _bars.pop().close()
 
 
 def _new_bar(label: str, unit: str, done: int, total: int | None) -> Any:
@@ -93,5 +113,6 @@ def _new_bar(label: str, unit: str, done: int, total: int | None) -> Any:
         unit=unit,
         unit_scale=unit == "B",
         leave=False,
+        miniters=0,
         dynamic_ncols=True,
     )

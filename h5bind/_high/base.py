@@ -72,6 +72,12 @@ class HLObject:
             return "(anonymous)"
         return f'"{decode_name(path if whole else posixpath.basename(path))!s}"'
 
+    def _repr_html_(self) -> str | None:
+        """The collapsible tree that a notebook shows."""
+        from h5bind._tools.notebook import tree_html
+
+        return tree_html(self) if self else None
+
     def __hash__(self) -> int:
         return hash(self.id)
 

@@ -404,6 +404,12 @@ class Group(HLObject, NameMapping):
 
     # Walking
 
+    def tree(self, depth: int | None = None, *, attrs: bool = True) -> str:
+        """Return the hierarchy as text, down to `depth` levels, without reading any data."""
+        from h5bind._tools.tree import tree_text
+
+        return tree_text(self, depth, attrs)
+
     def visit(self, func: Callable[[Any], _Result | None]) -> _Result | None:
         """Call `func(path)` once for each object below this group, depth first and by name.
 
