@@ -1,0 +1,188 @@
+"""Finding the elements in which two arrays, or two datasets, differ."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from h5bind._core.references import Reference
+from h5bind._high import filters
+from h5bind._high.dataset import Dataset
+from h5bind._low._chunk_index import written_origins
+from h5bind._tools import blocks
+from h5bind._tools.blocks import Block
+
+_BATCH = 1 << 18  # numbers compared at once, which bounds the temporary arrays
+_NUMBERS = "biufc"
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass
+class Mismatch:
+    """How many elements differ, and the first that does."""
+
+    count: int
+    index: tuple[int, ...]
+    a: Any
+    b: Any
+
+
+@dataclass(frozen=True)
+class Comparer:
+    """Numbers agree if |a - b| <= atol + rtol * |b|, and NaN agrees with NaN."""
+
+    rtol: float
+    atol: float
+    same_target: Callable[[Reference, Reference], bool]
+
+    def datasets(self, a: Dataset, b: Dataset, advance: Callable[[int], None]) -> Mismatch | None:
+        """Compare datasets of one shape, telling `advance` the bytes of each step."""
+        found = None
+        for block, repeats in _blocks_to_compare(a, b):
+            key = block or ...
+            if here := self.arrays(a[key], b[key], a.ndim):
+                here.count *= repeats
+                starts = (axis.start for axis in block)
+                here.index = tuple(map(sum, zip(here.index, starts, strict=True)))
+                if found is not None:
+                    count = found.count + here.count
+                    here = min(found, here, key=lambda mismatch: mismatch.index)
+                    here.count = count
+                found = here
+            advance(blocks.size_of(block) * a.dtype.itemsize)
+        return found
+
+    def arrays(self, a: NDArray[Any], b: NDArray[Any], rank: int) -> Mismatch | None:
+        """Axes beyond `rank` belong to the elements, which are of an array type."""
+        mask = self._differing(a, b, rank)
+        if not mask.any():
+            return None
+        index = tuple(map(int, np.unravel_index(mask.argmax(), mask.shape)))
+        # The copies let go of the blocks.
+        key: Any = (*index, ...)
+        first = (np.array(each[key]) for each in (a, b))
+        return Mismatch(int(np.count_nonzero(mask)), index, *first)
+
+    def _differing(self, a: NDArray[Any], b: NDArray[Any], rank: int) -> Mask:
+        if a.shape != b.shape or not comparable(a.dtype, b.dtype):
+            return np.ones(a.shape[:rank], bool)
+        if a.dtype.names is not None:
+            mask = np.zeros(a.shape[:rank], bool)
+            for name in a.dtype.names:
+                mask |= self._differing(a[name], b[name], rank)
+            return mask
+        if a.dtype.kind == "O" or b.dtype.kind == "O":
+            mask = np.fromiter(map(self._objects_differ, a.flat, b.flat), bool, a.size)
+        elif a.dtype.kind in _NUMBERS:
+            mask = self._numbers_differ(a.reshape(-1), b.reshape(-1))
+        else:
+            mask = np.asarray(a != b)
+            if a.dtype.kind in "mM":
+                mask &= ~(np.isnat(a) & np.isnat(b))
+        mask = mask.reshape(a.shape)
+        return np.asarray(mask.any(tuple(range(rank, a.ndim)))) if a.ndim > rank else mask
+
+    def _objects_differ(self, a: Any, b: Any) -> bool:
+        if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+            return bool(self._differing(a, b, 0))
+        if isinstance(a, Reference) and isinstance(b, Reference):
+            return not self.same_target(a, b)
+        a, b = (x.encode("utf-8", "surrogateescape") if isinstance(x, str) else x for x in (a, b))
+        return not (isinstance(a, bytes) and isinstance(b, bytes) and a == b)
+
+    def _numbers_differ(self, a: NDArray[Any], b: NDArray[Any]) -> Mask:
+        with np.errstate(all="ignore"):
+            mask: Mask = a != b
+            for start in range(0, len(mask) if mask.any() else 0, _BATCH):
+                places = start + np.flatnonzero(mask[start : start + _BATCH])
+                mask[places] = ~self._close(a[places], b[places])
+        return mask
+
+    def _close(self, a: NDArray[Any], b: NDArray[Any]) -> Mask:
+        """Say which of these unequal numbers agree."""
+        common = np.result_type(a, b)
+        wide = np.result_type(common, np.float64)
+        if common.kind in "iu":  # exactly, also beyond the 53 bits of a float
+            distance = np.maximum(a, b).astype(np.uint64) - np.minimum(a, b).astype(np.uint64)
+        else:
+            distance = np.abs(a.astype(wide) - b.astype(wide))
+        close: Mask = np.isnan(a) & np.isnan(b)
+        if self.rtol or self.atol:
+            limit = self.atol + self.rtol * np.abs(b.astype(wide))
+            close |= (distance <= limit) & np.isfinite(a) & np.isfinite(b)
+        return close
+
+
+def comparable(a: np.dtype[Any], b: np.dtype[Any]) -> bool:
+    """Whether values of two types can be equal."""
+    if a.shape != b.shape:
+        return False
+    a, b = a.base, b.base
+    if a.names is not None or b.names is not None:
+        names = a.names or ()
+        return set(names) == set(b.names or ()) and all(comparable(a[n], b[n]) for n in names)
+    return a == b or any(
+        a.kind in kinds and b.kind in kinds for kinds in (_NUMBERS, "SO", "M", "m")
+    )
+
+
+def _blocks_to_compare(a: Dataset, b: Dataset) -> Iterator[tuple[Block, int]]:
+    """Yield blocks, each with the number of like ones for which it stands."""
+    shape = blocks.block_shape(a, suits=b)
+    cell = a.chunks or b.chunks or a.shape
+    written = _written_cells(a, b, cell)
+    if written is None:
+        yield from ((block, 1) for block in blocks.blocks(a, shape))
+        return
+    rest = a.size
+    for origin in sorted(written):
+        region = blocks.block_at(origin, cell, a.shape)
+        rest -= blocks.size_of(region)
+        yield from ((block, 1) for block in blocks.tiles(region, shape))
+    # All else is fill values.
+    for region in blocks.tiles(blocks.whole(a.shape), cell):
+        origin = tuple(axis.start for axis in region)
+        if origin not in written:
+            yield blocks.block_at(origin, (1,) * a.ndim, a.shape), rest
+            return
+
+
+def _written_cells(a: Dataset, b: Dataset, cell: tuple[int, ...]) -> set[tuple[int, ...]] | None:
+    """Return where the cells start that either has written to, if both are mostly unwritten."""
+    cells: set[tuple[int, ...]] = set()
+    for dataset in (a, b):
+        origins = blocks.sparse_origins(dataset) if dataset.shape else None
+        chunk = dataset.chunks or dataset.shape
+        if origins is None or 8 * len(origins) * math.prod(chunk) > dataset.size:
+            return None
+        for origin in origins.tolist():
+            axes = zip(blocks.block_at(origin, chunk, dataset.shape), cell, strict=True)
+            spans = (range(at.start - at.start % step, at.stop, step) for at, step in axes)
+            cells.update(itertools.product(*spans))
+    return cells
+
+
+def stored_alike(a: Dataset, b: Dataset) -> bool:
+    """Whether two datasets have the same chunks byte for byte, which needs no filter to tell."""
+    if a.dtype.hasobject or a.id.get_type() != b.id.get_type() or a.chunks != b.chunks:
+        return False
+    pipelines = (filters.pipeline(each.id.get_create_plist()) for each in (a, b))
+    first, second = ([(number, values) for number, _, values, _ in each] for each in pipelines)
+    if first != second or a.id.get_num_chunks() != b.id.get_num_chunks():
+        return False
+    if np.asarray(a.fillvalue).tobytes() != np.asarray(b.fillvalue).tobytes():
+        return False
+    try:
+        return all(
+            a.id.read_direct_chunk(origin.tolist()) == b.id.read_direct_chunk(origin.tolist())
+            for origin in np.array(written_origins(a.id), np.uint64).reshape(-1, a.ndim)
+        )
+    except RuntimeError:  # `b` lacks a chunk
+        return False
