@@ -5,6 +5,7 @@ libhdf5 tells neither, so each source is looked for here once, the way it does t
 
 from h5bind._core.errors cimport check, check_at, describe
 from h5bind._core.identifiers cimport ObjectID, take
+from h5bind._core.lock cimport lock
 from h5bind._core.selection cimport MAX_RANK
 from h5bind._libhdf5 cimport H5D, H5F, H5P, H5S
 from h5bind._libhdf5.H5 cimport hsize_t
@@ -61,6 +62,15 @@ cdef Sources sources_of(hid_t dataset, int descriptor):
     cdef ObjectID dcpl = take(ObjectID, check_at(H5D.H5Dget_create_plist(dataset), dataset, None))
     sources.descriptor, sources.unchecked, sources.filters = descriptor, mappings_in(dcpl.hid), []
     return sources
+
+
+def open_source(ObjectID dataset not None, bytes file_name not None, bytes dataset_name not None):
+    """Return a new identifier for a source of a virtual dataset, or None if it is not found."""
+    cdef Finder finder = Finder.__new__(Finder)
+    with lock:
+        finder.start(dataset.hid, -1)
+        source = finder.open(file_name, dataset_name)
+    return None if source < 0 else source
 
 
 cdef list mappings_in(hid_t dcpl):

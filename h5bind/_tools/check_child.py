@@ -1,0 +1,212 @@
+"""The process that reads a file for `check`, and reports in lines of JSON."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import resource
+import signal
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NoReturn, TextIO
+
+from h5bind._core.threads import get_num_threads, set_num_threads
+from h5bind._high.dataset import Dataset
+from h5bind._high.files import File
+from h5bind._high.group import Group
+from h5bind._low import h5l
+from h5bind._tools import blocks, sources
+from h5bind._tools.check import DAMAGED, DANGLING, MISSING, UNCHECKED, Order
+from h5bind._tools.storage import missing_filter
+from h5bind._tools.survey import Entry, describe_link, survey
+from h5bind._tools.text import counted, decoded, describe_error
+
+_OPENING = 0  # the first stage of each link
+_MOST_FAILURES = 1000  # in one dataset, whose shape may be what is damaged
+_MOST_THREADS = 8  # their stacks count as memory
+_OUT_OF_MEMORY = re.compile(r"memory allocation failed|can't allocate|unable to allocate", re.I)
+
+
+class _Reader:
+    def __init__(self, order: Order, pipe: TextIO) -> None:
+        self.order, self.pipe = order, pipe
+        self.path = "/"
+        self.problems = 0
+        self.sources_read: set[tuple[str, str]] = set()
+
+    def send(self, *message: object) -> None:
+        """Report, and start the clock anew. Its signal ends the process even within libhdf5."""
+        signal.setitimer(signal.ITIMER_REAL, 0)  # the parent may be waiting for a pager
+        print(json.dumps(message), file=self.pipe, flush=True)
+        signal.setitimer(signal.ITIMER_REAL, self.order.seconds)
+
+    def report(self, kind: str, message: str, attribute: str | None = None) -> None:
+        self.problems += 1
+        self.send("problem", self.path, attribute, kind, message)
+
+    @contextlib.contextmanager
+    def reporting(self, about: str = "", attribute: str | None = None) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            kind, message = DAMAGED, describe_error(error)
+            if _is_out_of_memory(error):
+                kind = UNCHECKED
+                message = f"it needs more than {self.order.memory / 1e6:,.0f} MB (--memory)"
+            self.report(kind, about + message, attribute)
+
+    def read_file(self) -> None:
+        self.send("step", None, "/")
+        with self.reporting():
+            try:
+                file = File(self.order.file)
+            except (PermissionError, BlockingIOError, IsADirectoryError) as error:
+                self.send("refused", describe_error(error))
+                return
+            self.read_links(file)
+
+    def read_links(self, file: File) -> None:
+        fatal = self.order.fatal_steps
+        for number, entry in enumerate(survey(file)):
+            self.path = decoded(entry.path)
+            stages = [self.read_link]
+            if entry.is_new_object:
+                stages = [self.open_object, self.read_attributes, self.read_dataset]
+            for stage, read in enumerate(stages):
+                step = [number, stage]
+                if step in fatal:
+                    continue
+                if not fatal or step > fatal[-1]:
+                    self.send("step", step, self.path)
+                    with self.reporting():
+                        read(entry)
+                elif stage == _OPENING and entry.is_new_object:  # retracing an earlier child's way
+                    self.send("done", 0, 0)
+                    with contextlib.suppress(Exception):
+                        _open(entry)
+
+    def read_link(self, entry: Entry) -> None:
+        if entry.link_type not in (h5l.TYPE_SOFT, h5l.TYPE_EXTERNAL):
+            return
+        link = describe_link(entry.link_type, entry.link_value())
+        try:
+            entry.open()
+        except (KeyError, OSError, RuntimeError):
+            self.report(DANGLING, link)
+
+    def open_object(self, entry: Entry) -> None:
+        self.send("done", 1, 0)
+        _open(entry)
+
+    def read_attributes(self, entry: Entry) -> None:
+        if entry.object is not None:
+            attrs = entry.object.attrs
+            for name in attrs:
+                with self.reporting(attribute=decoded(name)):
+                    attrs[name]
+                self.send("done", 0, 0)
+
+    def read_dataset(self, entry: Entry) -> None:
+        dataset = entry.object
+        if not isinstance(dataset, Dataset):
+            return
+        before = self.problems
+        self.read_values(dataset, "")
+        if dataset.is_virtual and dataset.size and self.problems == before:
+            dataset[(0,) * dataset.ndim]  # tries the mapping, and the conversion of types
+
+    def read_values(self, dataset: Dataset, about: str) -> None:
+        """`about` names the source of a virtual dataset, or is empty."""
+        if dataset.is_virtual:
+            for name, path in sources.virtual_source_names(dataset):
+                self.read_source(dataset, name, path)
+        elif dataset.external and (lacking := list(sources.lacking_raw_files(dataset))):
+            for message in lacking:
+                self.report(MISSING, about + message)
+        elif (message := missing_filter(dataset) or "") and dataset.id.get_storage_size():
+            self.report(UNCHECKED, about + message)
+        else:
+            self.read_blocks(dataset, about)
+
+    def read_source(self, virtual: Dataset, name: str, path: str) -> None:
+        source = path if name == "." else f"{path} in {name}"
+        self.send("done", 0, 0)
+        with self.reporting(f"its source {source}: "):
+            dataset = sources.open_source(virtual, name, path)
+            if dataset is None:
+                self.report(MISSING, f"{source} is not there, or cannot be opened")
+                return
+            file = os.path.realpath(dataset.file.filename)
+            if file != os.path.realpath(self.order.file) and (file, path) not in self.sources_read:
+                self.sources_read.add((file, path))
+                self.read_values(dataset, f"its source {source}: ")
+
+    def read_blocks(self, dataset: Dataset, about: str) -> None:
+        stored = 0 if about or dataset.external else dataset.id.get_storage_size()
+        failures, first = 0, ""
+        for block in blocks.stored_blocks(dataset):
+            if _failure(dataset, block):
+                for piece in blocks.tiles(block, dataset.chunks or blocks.shape_of(block)):
+                    if message := _failure(dataset, piece):
+                        failures += 1
+                        first = first or f"at {[axis.start for axis in piece]}: {message}"
+                    self.send("done", 0, 0)
+            if failures >= _MOST_FAILURES:
+                break
+            self.send("done", 0, stored * blocks.size_of(block) // dataset.size)
+        if failures:
+            amount = counted(failures, "unreadable " + ("chunk" if dataset.chunks else "block"))
+            amount = "at least " * (failures >= _MOST_FAILURES) + amount
+            self.report(DAMAGED, f"{about}{amount}{', the first' * (failures > 1)} {first}")
+
+
+def _open(entry: Entry) -> None:
+    if isinstance(entry.open(), Group):
+        entry.enter()
+
+
+def _failure(dataset: Dataset, block: blocks.Block) -> str | None:
+    try:
+        dataset[block]
+    except OSError as error:
+        if _is_out_of_memory(error):
+            raise
+        return describe_error(error)
+    return None
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))
+
+
+def _confine(memory: int) -> None:
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    set_num_threads(min(get_num_threads(), _MOST_THREADS))
+    with contextlib.suppress(OSError):  # only Linux has this file, and enforces the limit
+        in_use = 1024 * int(
+            re.findall(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())[0]
+        )
+        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        if in_use + memory < (sys.maxsize if soft == resource.RLIM_INFINITY else soft):
+            resource.setrlimit(resource.RLIMIT_DATA, (in_use + memory, hard))
+
+
+def main() -> NoReturn:
+    order = Order(**json.loads(sys.argv[1]))
+    pipe = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # some filters print
+    _confine(order.memory)
+    reader = _Reader(order, pipe)
+    with blocks.small_cache():
+        reader.read_file()
+    reader.send("end")
+    os._exit(0)  # nothing was written, and libhdf5 may not survive closing a damaged file
+
+
+if __name__ == "__main__":
+    main()
