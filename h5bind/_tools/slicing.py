@@ -1,0 +1,107 @@
+"""Selections as they are typed on a command line, such as `0,:10`."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from h5bind._high.dataset import Dataset
+
+Axis = int | range
+_NUMBER = r"\s*([-+]?\d[\d_]*)?\s*"
+_SLICE = re.compile(f"{_NUMBER}:{_NUMBER}(?::{_NUMBER})?")
+
+
+def parse_index(text: str) -> tuple[Any, ...]:
+    """Return the integers, slices and ellipsis in what would stand between NumPy's brackets."""
+    inner = text.strip().removeprefix("[").removesuffix("]").strip().removesuffix(",")
+    return tuple(_parse_axis(part.strip()) for part in inner.split(","))
+
+
+def _parse_axis(text: str) -> Any:
+    if text == "...":
+        return ...
+    if match := _SLICE.fullmatch(text):
+        return slice(*(part and int(part) for part in match.groups()))
+    if text and re.fullmatch(_NUMBER, text):
+        return int(text)
+    raise ValueError(f"{text!r} is not a number, a range such as 2:10, or ...")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A part of a dataset that has not been read: an index or a range for each axis."""
+
+    dataset: Dataset
+    axes: tuple[Axis, ...]
+
+    @classmethod
+    def of(cls, dataset: Dataset, index: tuple[Any, ...] = ()) -> Part:
+        return cls(dataset, tuple(map(range, dataset.shape or ())))[index]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.ranges))
+
+    @property
+    def ranges(self) -> list[range]:
+        return [axis for axis in self.axes if isinstance(axis, range)]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __getitem__(self, index: tuple[Any, ...]) -> Part:
+        where = f"{self.dataset.name}, of shape {self.shape}"
+        given = len(index) - index.count(...)
+        if given > len(self.shape) or index.count(...) > 1:
+            raise IndexError(f"Too many indices for {where}")
+        gap = index.index(...) if ... in index else len(index)
+        keys = [*index[:gap], *[slice(None)] * (len(self.shape) - given), *index[gap + 1 :]]
+        axes = []
+        for axis in self.axes:
+            if isinstance(axis, range):
+                key = keys.pop(0)
+                if isinstance(key, int) and not -len(axis) <= key < len(axis):
+                    raise IndexError(f"Index {key} is out of range for {where}")
+                axis = axis[key]
+            axes.append(axis)
+        return Part(self.dataset, tuple(axes))
+
+    def read(self) -> NDArray[Any]:
+        return self.read_at(self.ranges)
+
+    def read_at(self, places: list[Any]) -> NDArray[Any]:
+        """Read where these cross: a range or a list of the dataset's indices for each range."""
+        rest = iter(places)
+        axes = (next(rest) if isinstance(axis, range) else [axis] for axis in self.axes)
+        key = tuple(_as_slice(axis) if isinstance(axis, range) else axis for axis in axes)
+        values = self.dataset.oindex[key] if key else self.dataset[...]
+        return np.reshape(values, (*map(len, places), *self.dataset.dtype.shape))
+
+    def __str__(self) -> str:
+        """The index in brackets, or nothing for the whole dataset."""
+        axes = zip(self.axes, self.dataset.shape or (), strict=True)
+        texts = [_axis_text(axis, length) for axis, length in axes]
+        while texts and texts[-1] == ":":
+            texts.pop()
+        return f"[{', '.join(texts)}]" if texts else ""
+
+
+def _as_slice(axis: range) -> slice:
+    return slice(axis.start, axis.stop if axis.stop >= 0 else None, axis.step) if axis else slice(0)
+
+
+def _axis_text(axis: Axis, length: int) -> str:
+    if isinstance(axis, int):
+        return str(axis)
+    if axis == range(length):
+        return ":"
+    key = _as_slice(axis)
+    ends = ":".join("" if end is None else str(end) for end in (key.start, key.stop))
+    return ends if axis.step == 1 else f"{ends}:{axis.step}"
