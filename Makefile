@@ -3,7 +3,7 @@
 
 HDF5_2 := $(CURDIR)/.envs/hdf5-2.2
 
-.PHONY: help build demo test test-c fuzz test-hdf5-2 test-numpy-1 lint format compat bench clean
+.PHONY: help build demo test test-samples test-c fuzz test-hdf5-2 test-numpy-1 lint format compat bench clean
 .NOTPARALLEL:
 
 help: ## list the targets
@@ -18,6 +18,10 @@ demo: build ## write a compressed image dataset and read it back in shuffled bat
 test: ## run the tests against the system's libhdf5
 	@ci/build-in-place.sh test
 	.venv/bin/python -m pytest $(ARGS)
+
+test-samples: ## run the command on every HDF5 file in the folder H5BIND_SAMPLES
+	@ci/build-in-place.sh test
+	.venv/bin/python -m pytest tests/command_on_samples.py $(ARGS)
 
 test-c: ## run the C tests of the engine
 	@ci/system-packages.sh

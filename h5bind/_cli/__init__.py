@@ -11,19 +11,27 @@ import argparse
 import contextlib
 import importlib
 import os
+import re
 import signal
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from h5bind import __version__
 from h5bind._cli import terminal
 from h5bind._cli.status import FAILED
+from h5bind._tools.blocks import small_cache
 from h5bind._tools.text import describe_error, printable
 
 COMMANDS = {
+    "tree": "print the hierarchy of a file",
+    "show": "print or plot an object",
+    "diff": "compare two files",
+    "check": "read everything, and name what is damaged or missing",
+    "repack": "copy a file to reclaim space, or to compress it anew",
     "info": "print versions and build features",
+    "run": "run a program written for h5py on h5bind",
 }
 
 _EPILOG = """\
@@ -36,6 +44,11 @@ exit status:
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # As from Python 3.14 on, so that the value in `--slice -5:` is not taken for an option.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
     def error(self, message: str) -> NoReturn:
         self.exit(FAILED, f"{self.prog}: error: {printable(message)} (see {self.prog} --help)\n")
 
@@ -52,8 +65,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help(sys.stderr)
         return FAILED
     args = parser.parse_args(words)
+    if words[0] == "run":  # the program gets the process as Python would give it
+        return int(args.run(args))
     try:
-        with _signals_raise(), warnings.catch_warnings():
+        with _signals_raise(), small_cache(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
             status: int = args.run(args)
             sys.stdout.flush()
@@ -78,6 +93,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
         prog="h5bind",
         description="Look into, compare, check, repack and convert HDF5 files.",
         epilog=_EPILOG,
+        allow_abbrev=False,
         formatter_class=layout,
     )
     parser.add_argument("--version", action="version", version=f"h5bind {__version__}")

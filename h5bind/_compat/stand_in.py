@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
@@ -56,6 +57,12 @@ def replace_h5py() -> None:
             "or any package that uses it"
         )
     sys.modules.update(_modules())
+
+
+def reach_workers() -> None:
+    """Make `import h5py` get h5bind in the processes that multiprocessing spawns, too."""
+    # They are handed `sys.path`, whereas programs that are merely started from here are not.
+    sys.path.insert(1, os.path.join(os.path.dirname(__file__), "workers"))
 
 
 @functools.cache
