@@ -44,9 +44,7 @@ def append(path: Path, blocks: Iterator[NDArray[np.int16]]) -> None:
     with h5bind.File(path, "r+") as file:
         signal = file["signal"]
         for count, block in enumerate(blocks, 1):
-            end = len(signal)
-            signal.resize(end + len(block), axis=0)
-            signal[end:] = block
+            signal.append(block)
             if count % 10 == 0:
                 file.flush()  # hands everything so far to the operating system
 

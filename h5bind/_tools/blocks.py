@@ -109,6 +109,11 @@ def block_shape(dataset: Dataset, suits: Dataset | None = None) -> Shape:
     return tuple(map(min, _grown(unit, shape, room), shape))
 
 
+def run_shape(shape: Shape, room: int) -> Shape:
+    """Return the shape of blocks of up to `room` elements that follow one another in C order."""
+    return tuple(map(min, _grown((1,) * len(shape), shape, room), (max(n, 1) for n in shape)))
+
+
 def _grown(unit: Shape, goal: Shape, room: int) -> Shape:
     """Multiply the axes of `unit`, the last first, until it covers `goal` or fills `room`."""
     lengths = list(unit)

@@ -9,6 +9,7 @@ import secrets
 import stat
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 
 @contextlib.contextmanager
@@ -29,7 +30,8 @@ def whole_output(path: str | os.PathLike[str], *, overwrite: bool) -> Iterator[P
     except OSError as error:
         raise OSError(error.errno, error.strerror, name) from None
     try:
-        yield draft
+        with _speaking_of(name, instead_of=str(draft)):
+            yield draft
         _sync(draft)
         if mode is not None:
             draft.chmod(mode)
@@ -41,6 +43,22 @@ def whole_output(path: str | os.PathLike[str], *, overwrite: bool) -> Iterator[P
         draft.unlink(missing_ok=True)
     with contextlib.suppress(OSError):  # not every file system can do this for a folder
         _sync(target.parent)
+
+
+@contextlib.contextmanager
+def _speaking_of(name: str, instead_of: str) -> Iterator[None]:
+    """Make errors name the file that was asked for, since the draft is gone when they are read."""
+
+    def renamed(part: Any) -> Any:
+        return part.replace(instead_of, name) if isinstance(part, str) else part
+
+    try:
+        yield
+    except Exception as error:
+        error.args = tuple(map(renamed, error.args))
+        if isinstance(error, OSError) and error.strerror:
+            error.strerror = renamed(error.strerror)
+        raise
 
 
 def _mode_to_keep(name: str, overwrite: bool) -> int | None:

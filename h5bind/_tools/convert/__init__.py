@@ -1,0 +1,76 @@
+"""Converting between HDF5 and NumPy's files, tables in text, and folders of images."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from collections.abc import Callable
+from pathlib import Path
+
+from h5bind import File, is_hdf5
+from h5bind._tools.convert import exporting, images, importing
+from h5bind._tools.convert.job import Job
+from h5bind._tools.output import whole_output
+
+_EXPORTS: dict[str, Callable[[Job, File, Path], None]] = {
+    ".npy": exporting.to_npy,
+    ".npz": exporting.to_npz,
+    **dict.fromkeys(exporting.DELIMITERS, exporting.to_text),
+}
+
+
+def source_kind(path: str) -> str:
+    """Return "hdf5", "npy", "npz", "images" or "text", by content where that tells."""
+    mode = os.stat(path).st_mode
+    if stat.S_ISDIR(mode):
+        return "images"
+    if not stat.S_ISREG(mode):
+        raise OSError(errno.EINVAL, "Not a regular file, and convert reads its input twice", path)
+    with open(path, "rb") as file:
+        start = file.read(6)
+    suffix = Path(path).suffix.lower()
+    if start == b"\x93NUMPY":
+        return "npy"
+    if start.startswith(b"PK") and suffix == ".npz":
+        return "npz"
+    if is_hdf5(path) or suffix in (".h5", ".hdf5", ".hdf", ".he5", ".nc"):
+        return "hdf5"  # if it is not, opening it will say what it is
+    return suffix[1:] if suffix in (".npy", ".npz") else "text"
+
+
+def target_kind(path: str) -> str:
+    """Return "npy", "npz", "text" or "hdf5", by the ending of the name."""
+    suffix = Path(path).suffix.lower()
+    return (
+        "text" if suffix in exporting.DELIMITERS else suffix[1:] if suffix in _EXPORTS else "hdf5"
+    )
+
+
+def convert(job: Job) -> None:
+    """Write `job.target` whole or not at all, and record in the job what it holds."""
+    kind = source_kind(job.source)
+    export = _EXPORTS.get(Path(job.target).suffix.lower())
+    if os.path.exists(job.target) and os.path.samefile(job.source, job.target):
+        raise ValueError(f"{job.target} is both the source and the destination")
+    if kind == "hdf5":
+        with File(job.source, "r") as file:
+            if export is None:
+                raise ValueError(
+                    f"{job.target} must end in one of {', '.join(_EXPORTS)}; from HDF5 to HDF5, "
+                    "use h5bind repack"
+                )
+            with whole_output(job.target, overwrite=job.overwrite) as draft:
+                export(job, file, draft)
+        return
+
+    if export is not None:
+        raise ValueError(f"One of {job.source} and {job.target} must be an HDF5 file")
+    fill = {
+        "npy": importing.from_npy,
+        "npz": importing.from_npz,
+        "text": importing.from_text,
+        "images": images.from_folder,
+    }[kind]
+    with whole_output(job.target, overwrite=job.overwrite) as draft, File(draft, "w") as file:
+        fill(job, file)

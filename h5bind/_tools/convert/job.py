@@ -1,0 +1,44 @@
+"""What a conversion is asked to do, and what came of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from h5bind import Dataset
+from h5bind._tools.progress import Progress, no_progress
+from h5bind._tools.tables.options import TableOptions
+
+
+class Converted(NamedTuple):
+    path: str | bytes
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+@dataclass
+class Job:
+    source: str
+    target: str
+    overwrite: bool = False
+    dataset: str | None = None
+    compression: str | None = None
+    level: int | None = None
+    table: TableOptions = field(default_factory=TableOptions)
+    labels: str | None = None
+    size: tuple[int, int] | None = None  # width and height
+    progress: Progress = no_progress
+
+    converted: list[Converted] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # choices that were made for the user
+    left_out: list[tuple[str, str]] = field(default_factory=list)  # what, and why
+
+    def record(self, dataset: Dataset) -> None:
+        self.converted.append(Converted(dataset.name, dataset.shape, dataset.dtype))
+
+    def storage(self, dtype: np.dtype[Any]) -> dict[str, Any]:
+        """Return the options with which to create a dataset that has elements."""
+        shuffle = bool(self.compression) and dtype.itemsize > 1 and not dtype.hasobject
+        return {"compression": self.compression, "compression_opts": self.level, "shuffle": shuffle}

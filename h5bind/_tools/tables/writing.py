@@ -1,0 +1,65 @@
+"""Arrays as rows of text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from h5bind._tools.tables.cells import guarded
+
+_MOST_CELLS = 100_000  # at a time: as Python objects they take many times an array's memory
+# Quoted whatever the delimiter, since a spreadsheet may split at another and find a formula.
+_NEEDS_QUOTES = r'[",;\t|\n\r#]|^\s|\s$|^$'
+
+
+def write_table(
+    file: TextIO, dtype: np.dtype[Any], blocks: Iterable[NDArray[Any]], delimiter: str, decimal: str
+) -> None:
+    """Write blocks of whole rows, below a header if they are records."""
+    special = re.compile(f"{_NEEDS_QUOTES}|{re.escape(delimiter)}")
+
+    def cell(text: str) -> str:
+        text = guarded(text)
+        return '"' + text.replace('"', '""') + '"' if special.search(text) else text
+
+    def cells(values: NDArray[Any]) -> list[str]:
+        if values.dtype.kind in "UO":
+            return list(map(cell, values.tolist()))
+        if values.dtype.kind == "V":
+            return ["0x" + item.hex() for item in values.tolist()]
+        if values.dtype.kind in "Mm":
+            return list(map(str, values))
+        # Python prints the shortest digits that give the same double, which holds any float32.
+        numbers = map(str, values if values.dtype.char in "gG" else values.tolist())
+        return list(numbers) if decimal == "." else [n.replace(".", decimal) for n in numbers]
+
+    if dtype.names:
+        file.write(delimiter.join(cell(name) for name, _ in _columns(np.empty(0, dtype))) + "\n")
+    for block in blocks:
+        width = len(list(_columns(block[:0]))) if dtype.names else block[:1].size
+        step = max(_MOST_CELLS // max(width, 1), 1)
+        for start in range(0, len(block), step):
+            part = block[start : start + step]
+            rows: Iterable[Iterable[str]]
+            if dtype.names:
+                rows = zip(*(cells(values) for _, values in _columns(part)), strict=True)
+            else:
+                flat = cells(part.ravel())
+                rows = (flat[at : at + width] for at in range(0, len(flat), width))
+            file.writelines(delimiter.join(row) + "\n" for row in rows)
+
+
+def _columns(values: NDArray[Any], name: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
+    """Take records apart into `position.x`, `samples[0]` and so on."""
+    if values.ndim > 1:
+        for index in range(values.shape[1]):
+            yield from _columns(values[:, index], f"{name}[{index}]")
+    elif values.dtype.names:
+        for field in values.dtype.names:
+            yield from _columns(values[field], f"{name}.{field}" if name else field)
+    else:
+        yield name, values
