@@ -8,6 +8,13 @@
 
 #define MAX_CHUNK_BYTES ((size_t)UINT32_MAX)
 
+static size_t decoded_length; /* guarded by the library lock */
+
+void h5b_set_decoded_length(size_t length)
+{
+    decoded_length = length;
+}
+
 /* A filter reports failure by returning 0. */
 static size_t fail(const char *message)
 {
@@ -51,6 +58,7 @@ static size_t encode(const h5b_codec *codec, chunk data, int level)
 static size_t decode(const h5b_codec *codec, chunk data, size_t expected)
 {
     const size_t slack = 64; /* for the checksum or header of an earlier filter */
+    expected = decoded_length ? decoded_length : expected;
     uint64_t wanted = (expected ? expected : (uint64_t)data.size * 4) + slack;
     for (;; wanted *= 4) {
         const size_t room = wanted < MAX_CHUNK_BYTES ? (size_t)wanted : MAX_CHUNK_BYTES;
@@ -58,6 +66,11 @@ static size_t decode(const h5b_codec *codec, chunk data, size_t expected)
         size_t written = 0;
         const h5b_status status =
             out ? codec->decode(out, room, &written, *data.buffer, data.size) : H5B_NO_MEMORY;
+        if (decoded_length &&
+            (status == H5B_WRONG_LENGTH || (status == H5B_OK && written != decoded_length))) {
+            H5free_memory(out);
+            return fail("a compressed chunk decodes to the wrong length");
+        }
         if (status == H5B_OK && written > 0) {
             /* Some versions of libhdf5 take a whole chunk from here, however short the result. */
             if (written < expected)

@@ -22,11 +22,16 @@ cdef extern from "engine/engine.h" nogil:
 
 cdef extern from "filters.h":
     int h5b_register_filters()
+    void h5b_set_decoded_length(size_t)
 
 
 def features():
     """Say which optional codecs this build has."""
     return {"libdeflate": h5b_has_filter(H5B_DEFLATE), "zstd": h5b_has_filter(H5B_ZSTD)}
+
+
+def set_decoded_length(size_t length):
+    h5b_set_decoded_length(length)
 
 
 def set_threads(int count):

@@ -1,8 +1,8 @@
 """Variable-length strings straight from the global heap of a read-only file.
 
 The dataset holds a locator for each string, which the engine reads like any other element. Each
-collection of the heap is then read once. Whatever looks unusual is left to libhdf5, which also has
-the last word on what is damaged.
+collection of the heap is then read once. Whatever is merely unusual is left to libhdf5. Damage is
+not, since older versions crash on it.
 """
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
@@ -16,7 +16,7 @@ from posix.unistd cimport pread
 
 from h5bind._core.elements cimport Element
 from h5bind._core.engine_read cimport read_with_engine
-from h5bind._core.errors cimport check, check_at
+from h5bind._core.errors cimport check, check_at, describe
 from h5bind._core.layout cimport read_layout
 from h5bind._core.lock cimport lock
 from h5bind._core.open_files cimport OpenFile
@@ -37,12 +37,13 @@ cdef extern from "heap.h" nogil:
     enum:
         H5B_HEAP_HEADER
         H5B_HEAP_OBJECTS
+        H5B_HEAP_LARGEST
 
     ctypedef struct h5b_heap_object:
         uint32_t offset, size
 
     uint64_t h5b_heap_number(const unsigned char *bytes, int length)
-    size_t h5b_heap_size(const unsigned char *header)
+    uint64_t h5b_heap_size(const unsigned char *header)
     size_t h5b_heap_list(const unsigned char *collection, size_t size, h5b_heap_object *objects)
 
 cdef extern from "string.h" nogil:
@@ -80,7 +81,7 @@ cdef bint read_heap_strings(
         if not read_with_engine(source, dataset, selection, locators) or state.version != version:
             return False
         order = by_collection(locators)
-        return order is not None and fill_strings(state, locators, order, array, text)
+        return order is not None and fill_strings(state, dataset, locators, order, array, text)
     finally:
         lock.leave()
 
@@ -130,13 +131,18 @@ cdef class Collection:
         PyMem_Free(self.objects)
 
     cdef bint load(self, OpenFile file, uint64_t address) except -1:
+        """False if it is for libhdf5 to read. A damaged collection has no objects."""
         cdef unsigned char header[H5B_HEAP_HEADER]
-        if address > INT64_MAX - file.userblock:
-            return False
+        self.count = 0
+        if address > INT64_MAX - file.userblock - H5B_HEAP_LARGEST:
+            return True
         address += file.userblock
-        if pread(file.descriptor, header, H5B_HEAP_HEADER, address) != H5B_HEAP_HEADER:
+        cdef Py_ssize_t got = pread(file.descriptor, header, H5B_HEAP_HEADER, address)
+        if got != H5B_HEAP_HEADER:
+            return got >= 0
+        if h5b_heap_size(header) > H5B_HEAP_LARGEST:
             return False
-        cdef Py_ssize_t size = h5b_heap_size(header), got
+        cdef Py_ssize_t size = h5b_heap_size(header)
         cdef void *room = PyMem_Realloc(self.data, size)
         if room == NULL:
             raise MemoryError()
@@ -144,11 +150,12 @@ cdef class Collection:
         with nogil:
             got = pread(file.descriptor, self.data, size, address)
         self.count = h5b_heap_list(self.data, size, self.objects) if got == size else 0
-        return self.count > 0
+        return got >= 0
 
 
 cdef bint fill_strings(
-    DatasetState state, cnp.ndarray locators, cnp.ndarray order, cnp.ndarray array, tuple text
+    DatasetState state, hid_t dataset, cnp.ndarray locators, cnp.ndarray order, cnp.ndarray array,
+    tuple text
 ) except -1:
     cdef Collection collection = Collection()
     cdef bytes encoding = None, errors = None
@@ -176,10 +183,15 @@ cdef bint fill_strings(
                 if state.version != version or not collection.load(state.file, address):
                     return False
                 loaded = address
-            if number >= collection.count or collection.objects[number].offset == 0:
-                return False
-            if collection.objects[number].size != length:
-                return False
+            if (
+                number >= collection.count
+                or collection.objects[number].offset == 0
+                or collection.objects[number].size != length
+            ):
+                raise OSError(
+                    f"Unable to read {describe(dataset)}: a string, or the heap that holds it at "
+                    f"address {address}, is damaged"
+                )
             string = <char *>collection.data + collection.objects[number].offset
             length = strnlen(string, length)
 

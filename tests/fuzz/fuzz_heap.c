@@ -42,11 +42,17 @@ static void list_any_bytes(const uint8_t *data, size_t size)
     uint8_t *collection = duplicate(data, size);
     list(collection, size);
     if (size >= H5B_HEAP_HEADER) {
-        REQUIRE(h5b_heap_size(collection) <= H5B_HEAP_LARGEST);
         put_header(collection, size); /* so that most inputs reach the objects */
         list(collection, size);
     }
     free(collection);
+}
+
+/* Mostly small, since listing takes time for every number up to the largest. */
+static size_t take_object_number(fuzz_input *plan)
+{
+    const size_t number = take_number(plan, 1);
+    return number ? number : H5B_HEAP_OBJECTS - 1;
 }
 
 /* A well-formed collection must be listed exactly, unless it uses a number twice. */
@@ -58,7 +64,7 @@ static void list_built(fuzz_input plan)
     int repeats = 0;
     const size_t free_space = take_number(&plan, 1);
     for (; plan.size > 0 && total < MOST_BUILT; total++) {
-        const size_t number = numbers[total] = 1 + take_number(&plan, 2) % (H5B_HEAP_OBJECTS - 1);
+        const size_t number = numbers[total] = take_object_number(&plan);
         const size_t length = take_number(&plan, 1);
         for (size_t i = 0; i < total; i++)
             repeats |= numbers[i] == number;
