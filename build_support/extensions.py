@@ -17,6 +17,7 @@ from setuptools.errors import CompileError, PlatformError
 from build_support.libraries import MissingLibraryError, find_codec, find_hdf5, find_high_level
 
 ENGINE = "h5bind._core.engine"
+DRIVER = "h5bind._core.driver"
 DIMENSION_SCALES = "h5bind._low.h5ds"
 CODECS = [("deflate", "libdeflate.h", "H5B_HAVE_LIBDEFLATE"), ("zstd", "zstd.h", "H5B_HAVE_ZSTD")]
 DIRECTIVES = {"language_level": 3, "binding": True, "auto_pickle": False}
@@ -39,6 +40,8 @@ def find_extensions() -> list[Extension]:
         sources = [path]
         if name == ENGINE:
             sources += [*sorted(Path("src_c/engine").glob("*.c")), Path("src_c/filters.c")]
+        elif name == DRIVER:
+            sources += sorted(Path("src_c/driver").glob("*.c"))
         extensions.append(Extension(name, [source.as_posix() for source in sources]))
     return extensions
 
@@ -67,6 +70,7 @@ class BuildExtensions(build_ext):
         self._link_flags = hdf5.link_flags
         self._extra_link_flags = {
             ENGINE: ["-pthread"],
+            DRIVER: ["-pthread"],
             DIMENSION_SCALES: find_high_level(hdf5).link_flags,
         }
         self._compile_flags = ["-Isrc_c", f"-I{hdf5.include_dir}"]

@@ -42,6 +42,7 @@ from h5bind._high.drivers import register_driver, registered_drivers, unregister
 from h5bind._high.files import File, is_hdf5
 from h5bind._high.group import Group
 from h5bind._high.links import ExternalLink, HardLink, SoftLink
+from h5bind._high.transactions import recover
 from h5bind._high.vds import VirtualLayout, VirtualSource
 from h5bind._low import (
     h5,
@@ -93,6 +94,7 @@ __all__ = [
     # Whole jobs
     "batches",
     "load",
+    "recover",
     "save",
     # Links and references
     "HardLink",

@@ -125,7 +125,7 @@ def test_the_mark_of_a_dead_writer(path):
     with File(path.with_name("live.h5"), "w", libver="latest") as file:
         file.flush()
         path.write_bytes(path.with_name("live.h5").read_bytes())
-    with pytest.raises(OSError, match="file is already open for write.*h5clear"):
+    with pytest.raises(OSError, match="file is already open for write.*recover"):
         File(path)
 
 

@@ -31,6 +31,7 @@ COMMANDS = {
     "check": "read everything, and name what is damaged or missing",
     "repack": "copy a file to reclaim space, or to compress it anew",
     "convert": "convert to and from .npy, .npz and CSV, or from a folder of images",
+    "recover": "make a file whose writer died open again",
     "info": "print versions and build features",
     "run": "run a program written for h5py on h5bind",
 }

@@ -4,6 +4,7 @@ from cpython.long cimport PyLong_AsLongAndOverflow
 
 from h5bind._core.conversion cimport converted
 from h5bind._core.datatypes cimport create_type
+from h5bind._core.driver cimport before_change
 from h5bind._core.elements cimport STRING, element_for, element_of
 from h5bind._core.errors cimport add_subject, check, check_as, check_at
 from h5bind._core.identifiers cimport ObjectID, take
@@ -286,6 +287,7 @@ cdef cnp.ndarray shaped(values, shape, tuple inner):
 cdef int put(
     hid_t parent, bytes name, hid_t datatype, hid_t space, hid_t memory_type, const void *data
 ) except -1:
+    before_change(parent)
     if check_at(H5A.H5Aexists(parent, name), parent, None):
         return replace(parent, name, datatype, space, memory_type, data)
     return add(parent, name, datatype, space, memory_type, data)

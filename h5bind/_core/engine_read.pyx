@@ -91,7 +91,7 @@ cdef class Plan:
         if self.cache.index.known(piece.key) == NULL:
             self.cache.index.expect(self.dataset, self.unplanned + 1)
         cdef Place *place = self.cache.index.find(self.dataset, piece.key)
-        if place != NULL:
+        if place != NULL and not self.state.file.is_stale(place.address, place.size):
             piece.origin = engine.H5B_FROM_FILE if place.size else engine.H5B_FROM_FILL
             piece.address, piece.size, piece.filter_mask = place.address, place.size, place.mask
             return 0

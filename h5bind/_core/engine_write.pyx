@@ -5,6 +5,7 @@ from libc.stdint cimport int64_t
 
 from h5bind._core cimport chunk_cache, coherence, engine
 from h5bind._core.chunk_cache cimport SEALED, Chunk, ChunkCache
+from h5bind._core.driver cimport before_change
 from h5bind._core.engine cimport h5b_cursor, h5b_mapping
 from h5bind._core.engine_read cimport load_chunks
 from h5bind._core.errors cimport describe
@@ -35,6 +36,7 @@ cdef int write_with_engine(
         lock.leave()
     if not coherence.holds_writes_back:
         cache.store_all()
+    before_change(dataset)
     return state.file.raise_failure()
 
 
@@ -65,6 +67,7 @@ cdef int write_chunks(DatasetState state, hid_t dataset, h5b_mapping *mapping, b
             to_load.append(cache.new_chunk(cursor.key))
             shares.append(cursor.elements)
 
+        before_change(dataset)
         more = engine.cursor_next(&cursor, mapping)
         if to_load is not None and (not more or len(to_load) >= 2 * engine.threads()):
             load_chunks(state, dataset, to_load)

@@ -4,6 +4,7 @@ from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memcpy
 
 from h5bind._core.coherence cimport before_library_read
+from h5bind._core.driver cimport before_change
 from h5bind._core.errors cimport add_subject, check_as
 from h5bind._core.identifiers cimport ObjectID
 from h5bind._core.layout cimport CHUNKED, Layout
@@ -85,6 +86,7 @@ cdef int set_extent(DatasetState state, hid_t dataset, const int64_t *extent) ex
     cdef bint keeps_chunks = layout.keeps_keys(extent)
     cdef int axis
     state.file.raise_failure()
+    before_change(dataset)
     if not keeps_chunks:
         before_library_read(dataset)
         state.forget_layout()

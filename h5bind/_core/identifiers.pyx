@@ -4,6 +4,7 @@ A wrapper owns one reference. libhdf5 never reuses an identifier, so a wrapper w
 closed behind its back is simply invalid, and no registry of wrappers is needed.
 """
 
+from h5bind._core.driver cimport after_close
 from h5bind._core.errors cimport check, closed_objects, describe
 from h5bind._core.lock cimport lock
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
@@ -151,6 +152,7 @@ cdef int release(hid_t identifier) except -1:
             close_hook(identifier)
     finally:
         check(H5Idec_ref(identifier))
+        after_close()
     return release_unused_restricted() if restricted else 0
 
 

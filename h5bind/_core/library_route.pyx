@@ -1,7 +1,9 @@
 """Transfers through H5Dread and H5Dwrite: all that the engine cannot do, and its oracle."""
 
 from h5bind._core.blocks cimport split
+from h5bind._core.chunk_lengths cimport expect_any_chunks, expect_chunks_of
 from h5bind._core.coherence cimport after_data_change, after_first_write, before_library_read
+from h5bind._core.driver cimport before_change
 from h5bind._core.errors cimport check, check_as, check_at, describe
 from h5bind._core.hyperslabs cimport apply_selection, is_in_file_order
 from h5bind._core.layout cimport CHUNKED, VIRTUAL, Layout
@@ -31,9 +33,13 @@ cdef int read_spaces(
     before_library_read(dataset)
     find_sources(state, dataset, file_space, True)
     missing = load_filters(state, dataset)
-    with nogil:
-        status = H5Dread(dataset, memory_type, memory_space, file_space, dxpl, data)
-    return check_transfer(status, "read", dataset, missing)
+    expect_chunks_of(state, dataset)
+    try:
+        with nogil:
+            status = H5Dread(dataset, memory_type, memory_space, file_space, dxpl, data)
+        return check_transfer(status, "read", dataset, missing)
+    finally:
+        expect_any_chunks()
 
 
 cdef int write_spaces(
@@ -41,21 +47,26 @@ cdef int write_spaces(
 ) except -1:
     cdef int status
     cdef DatasetState state = state_of(dataset, "write to")
+    before_change(dataset)
     before_library_read(dataset)
     find_sources(state, dataset, file_space, False)
     missing = load_filters(state, dataset)
+    expect_chunks_of(state, dataset)  # one that is written in part is read first
     try:
         with nogil:
             status = H5Dwrite(dataset, memory_type, memory_space, file_space, dxpl, data)
-        return check_transfer(status, "write to", dataset, missing)
+        check_transfer(status, "write to", dataset, missing)
     finally:
+        expect_any_chunks()
         after_data_change(state, dataset)
+    return before_change(dataset)
 
 
 cdef int write_new(hid_t dataset, hid_t memory_type, const void *data) except -1:
     after_first_write()
     cdef int status = H5Dwrite(dataset, memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data)
-    return check_transfer(status, "write to", dataset, None)
+    check_transfer(status, "write to", dataset, None)
+    return before_change(dataset)
 
 
 cdef int find_sources(DatasetState state, hid_t dataset, hid_t file_space, bint warns) except -1:

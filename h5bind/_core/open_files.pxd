@@ -1,5 +1,6 @@
 from libc.stdint cimport uint64_t
 
+from h5bind._core.driver cimport h5b_range
 from h5bind._libhdf5.H5I cimport hid_t
 
 cimport cython
@@ -11,6 +12,7 @@ cdef class OpenFile:
     cdef bint writable
     cdef bint shared_live  # SWMR: another process works on it too, so nothing may be cached
     cdef int descriptor  # for reading behind libhdf5's back; -1 if that is not safe
+    cdef const h5b_range *stale  # the driver's; valid while an object in the file is open
     cdef uint64_t userblock
     cdef int address_size
     cdef int length_size
@@ -19,6 +21,10 @@ cdef class OpenFile:
 
     cdef int raise_failure(self) except -1
     cdef int require_writable(self, str action, hid_t where) except -1
+
+    cdef inline bint is_stale(self, uint64_t address, uint64_t size) noexcept:
+        """Whether the driver may hold newer data for a range than `descriptor` gives."""
+        return self.stale != NULL and address < self.stale.end and address + size > self.stale.start
 
 
 cdef OpenFile file_of(hid_t where, unsigned long fileno)

@@ -1,9 +1,9 @@
 """What transfers need to know of each open file."""
 
+from h5bind._core.driver cimport before_change, driver_id, stale_range
 from h5bind._core.errors cimport check, check_at, describe
 from h5bind._libhdf5 cimport H5F, H5P
 from h5bind._libhdf5.H5 cimport hsize_t
-from h5bind._libhdf5.H5FD cimport H5FD_SEC2
 from h5bind._libhdf5.H5I cimport H5Idec_ref, H5Iget_file_id
 
 cimport cython
@@ -34,7 +34,7 @@ cdef class OpenFile:
                 f"Unable to {action} {describe(where)} (no write intent on file: it is open in "
                 "mode 'r', and needs 'r+' or 'a')"
             )
-        return 0
+        return before_change(where)
 
 
 cdef OpenFile file_of(hid_t where, unsigned long fileno):
@@ -83,9 +83,10 @@ cdef int read_access(OpenFile file, hid_t identifier) except -1:
     try:
         check(H5P.H5Pget_page_buffer_size(fapl, &page_buffer, &unused, &unused))
         # A page buffer may hold bytes that are newer than the file's.
-        if H5P.H5Pget_driver(fapl) == H5FD_SEC2 and not (page_buffer and file.writable):
+        if H5P.H5Pget_driver(fapl) == driver_id and not (page_buffer and file.writable):
             check(H5F.H5Fget_vfd_handle(identifier, fapl, &handle))
             file.descriptor = (<int *>handle)[0]
+            file.stale = stale_range(file.fileno)
     finally:
         H5P.H5Pclose(fapl)
     return 0

@@ -3,7 +3,7 @@
 Each function here is all that one call of the Python layer needs.
 """
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from h5bind._core cimport engine
 from h5bind._core.blocks cimport split, uncouple
@@ -170,6 +170,8 @@ cdef bint read_into(
             state.reads_since_write > READS_BEFORE_FLUSH
             or selection.size > SMALL_READ_BYTES // <int64_t>element.itemsize
         )
+    if by_engine and state.file.writable and state.known_layout.storage == CONTIGUOUS:
+        by_engine = is_on_disk(state, dataset)
     if by_engine:
         element = state.known_element  # it moves whole elements, whichever fields are wanted
 
@@ -191,6 +193,16 @@ cdef bint read_into(
             return False
         assign(view, widen_raw_numbers(staged, element, array.descr))
     return True
+
+
+cdef bint is_on_disk(DatasetState state, hid_t dataset) except -1:
+    """Whether the driver holds back none of a contiguous dataset, once libhdf5 has let it go."""
+    cdef uint64_t size = state.known_layout.itemsize
+    cdef int axis
+    for axis in range(state.rank):
+        size *= state.extent[axis]
+    state.flush_library(dataset)
+    return not state.file.is_stale(state.known_layout.address, size)
 
 
 cdef inline bint is_ready(cnp.ndarray array, Element element, bint for_engine) except -1:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from h5bind._core import buffers, transfer
+from h5bind._core import buffers, driver, transfer
 from h5bind._core.config import config
 from h5bind._core.empty import Empty
 from h5bind._core.errors import name_subject
@@ -82,7 +82,7 @@ def create_dataset(
                     transfer.write(dataset, ..., values)
             except BaseException:
                 dataset.close()
-                if path is not None:
+                if path is not None and not driver.takes_no_changes(parent):
                     parent.unlink(path)
                 raise
         return dataset

@@ -8,6 +8,7 @@ import re
 import stat
 from typing import Any
 
+from h5bind._core import driver
 from h5bind._low import h5f
 
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -46,6 +47,37 @@ def already_exists(name: bytes, original: OSError | None = None) -> OSError:
     return _failure(name, True, cause, errno.EEXIST, original)
 
 
+def torn(name: bytes, code: int | None, cause: str, original: OSError | None = None) -> OSError:
+    """Return the error for a file that could not be rolled back to its last commit."""
+    if code is not None:
+        cause = (
+            f"an interrupted transaction left it torn, and it cannot be rolled back: {cause}; "
+            "open it once where you may write it, or copy it there along with its journal"
+        )
+    return _failure(name, False, cause, code, original)
+
+
+def lock_holder(name: bytes) -> str:
+    """Say who has a file locked, as far as the system tells."""
+    try:
+        status = os.stat(name)
+        with open("/proc/locks", encoding="ascii") as table:
+            locks = re.findall(
+                r"^\d+: FLOCK +\S+ +\S+ +(\d+) (\w+):(\w+):(\d+) ", table.read(), re.M
+            )
+    except OSError:
+        locks = []
+    # Overlay and btrfs file systems list their locks under another device than stat gives.
+    by_inode = [entry for entry in locks if int(entry[3]) == status.st_ino]
+    exact = [e for e in by_inode if os.makedev(int(e[1], 16), int(e[2], 16)) == status.st_dev]
+    pids = sorted({int(entry[0]) for entry in exact or by_inode} - {0})
+    if not pids:
+        return "another process or library"
+    if pids == [os.getpid()]:
+        return f"this very process (pid {pids[0]}), through another library or driver,"
+    return f"another process (pid {', '.join(map(str, pids[:8]))})"
+
+
 def of_path(error: OSError, name: bytes, creating: bool) -> OSError:
     """Return `error`, or a clearer one, for the file on disk called `name`."""
     said = str(error)
@@ -53,6 +85,12 @@ def of_path(error: OSError, name: bytes, creating: bool) -> OSError:
         return already_exists(name, error)
     if error.errno == errno.EWOULDBLOCK or "unable to truncate a file which" in said:
         return _in_use(error, name, creating)
+    if "interrupted transaction" in said or "superblock version" in said:
+        _, code, cause = driver.recover(name, False, False)
+        if code == errno.EWOULDBLOCK:  # a reader that takes no lock has come upon a commit
+            return _in_use(error, name, creating)
+        if cause is not None:
+            return torn(name, code, cause, error)
     try:
         status = os.stat(name)
     except OSError as reason:
@@ -93,7 +131,7 @@ def _of_contents(error: OSError, name: bytes, head: bytes, size: int) -> OSError
     elif "already open for write" in said:
         cause = (
             "file is already open for write, or its writer died: read beside an SWMR writer "
-            "with swmr=True, or clear a dead writer's mark with `h5clear -s`"
+            "with swmr=True, or clear a dead writer's mark with h5bind.recover"
         )
     elif "already open for read-only" in said:
         cause = "file is already open for read-only in this process: close it there first"
@@ -139,8 +177,7 @@ def _in_use(error: OSError, name: bytes, creating: bool) -> OSError:
         cause = "unable to truncate a file which is already open in this process: close it first"
         return _failure(name, creating, cause, None, error)
     cause = (
-        "unable to lock file: another process or library has it open, "
-        "and a writer cannot share a file"
+        f"unable to lock file: {lock_holder(name)} has it open, and a writer cannot share a file"
     )
     return _failure(name, creating, cause, errno.EWOULDBLOCK, error)
 

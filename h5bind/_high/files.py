@@ -8,9 +8,10 @@ import os
 import warnings
 from typing import Any, Self
 
+from h5bind._core import driver as own_driver
 from h5bind._core.errors import ClosedError, ClosedLookupError
 from h5bind._core.identifiers import ObjectID, is_restricted, restrict
-from h5bind._high import drivers, file_options, links, paths
+from h5bind._high import drivers, file_options, links, paths, transactions
 from h5bind._high.attrs import AttributeManager
 from h5bind._high.file_options import Access, Layout
 from h5bind._high.group import Group
@@ -25,6 +26,8 @@ _memory_file_numbers = itertools.count()
 
 class File(Group):
     """An HDF5 file, which is also its root group. As a context manager it closes itself."""
+
+    _demands_transaction = False  # by argument, as against the environment
 
     def __init__(
         self,
@@ -51,6 +54,7 @@ class File(Group):
         meta_block_size: int | None = None,
         *,
         track_times: bool | None = False,
+        transactional: bool | None = None,
         **kwds: Any,
     ) -> None:
         """Open or create a file.
@@ -70,6 +74,10 @@ class File(Group):
         locking
             Whether to lock the file: True, False or "best-effort". The environment variable
             HDF5_USE_FILE_LOCKING takes precedence.
+        transactional
+            Let the file move only from one commit to the next. `flush` and `close` commit; a kill,
+            a power cut, a full disk or an exception that leaves the `with` block goes back to the
+            last commit. The default is True if the environment has H5BIND_TRANSACTIONAL=1.
         rdcc_nslots, rdcc_nbytes, rdcc_w0
             The slots, bytes and eviction policy of libhdf5's chunk cache for each dataset.
         page_buf_size, min_meta_keep, min_raw_keep
@@ -136,7 +144,9 @@ class File(Group):
             fs_threshold,
             fs_page_size,
         )
-        super().__init__(Request(encoded, driver, kwds, access, layout).open(mode, swmr))
+        self._demands_transaction = bool(transactional)
+        request = Request(encoded, driver, kwds, access, layout)
+        super().__init__(request.open(mode, swmr, transactional))
         if mode == "r" and self._id.get_intent() & h5f.ACC_RDWR:
             restrict(self._id)
 
@@ -150,6 +160,7 @@ class File(Group):
         for option in ("name", "mode", "driver", "locking", "backing_store"):
             if option in kwargs:
                 raise TypeError(f"File.in_memory() got an unexpected keyword argument {option!r}")
+        kwargs.setdefault("transactional", False)  # the environment's wish is for files on disk
         name = f"h5bind_in_memory_{next(_memory_file_numbers)}"
         image = memoryview(b"" if file_image is None else file_image)
         if not image.nbytes:
@@ -216,6 +227,9 @@ class File(Group):
         if not value:
             raise ValueError("SWMR mode cannot be switched off: close the file instead")
         paths.refuse_if_restricted(RuntimeError, "start SWMR writing", self.id)
+        if self.id and self.transactional:
+            demanded = self._demands_transaction or not transactions.by_default()
+            transactions.decline(self.filename, transactions.NO_SWMR, demanded)
         try:
             self.id.start_swmr_write()
         except paths.LOOKUP_ERRORS as error:
@@ -227,11 +241,17 @@ class File(Group):
             action = "start SWMR writing"
             raise paths.failure(RuntimeError, action, self.id, None, cause, error) from None
 
+    @property
+    def transactional(self) -> bool:
+        """Whether the file moves only from one commit to the next."""
+        return own_driver.is_transactional(self._open_file("get the mode of"))
+
     def flush(self) -> None:
-        """Hand everything that was written to the operating system."""
+        """Hand everything that was written to the operating system, or commit a transaction."""
         file = self._open_file("flush")
-        h5f.flush(file)
-        file_options.restore_metadata_cache(file)
+        if not (is_restricted(file._identifier) and self.transactional):  # it is the writer's
+            h5f.flush(file)
+            file_options.restore_metadata_cache(file)
 
     def close(self) -> None:
         """Close the file and every object that was opened through it."""
@@ -240,8 +260,12 @@ class File(Group):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *args: object) -> None:
-        if self.id:
+    def __exit__(self, kind: object = None, *args: object) -> None:
+        if not self.id:
+            return
+        if kind is not None and self.transactional and self.mode != "r":
+            self.id._close_all(commit=False)
+        else:
             self.close()
 
     def __repr__(self) -> str:

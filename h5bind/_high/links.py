@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from h5bind._core import driver
 from h5bind._core.config import config
 from h5bind._core.identifiers import restricted_files
 from h5bind._core.lock import library_lock
@@ -154,6 +155,8 @@ def create_linked(
                 _add_groups_above(parent, path, lcpl, inherit_order, added)
             return make(path, lcpl)
         except BaseException as error:
+            if driver.takes_no_changes(parent):  # closing the file undoes what was made
+                raise
             for group in reversed(added):
                 parent.unlink(group)
             if isinstance(error, paths.LOOKUP_ERRORS) and (

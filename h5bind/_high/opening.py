@@ -9,13 +9,16 @@ import os
 import stat
 from typing import Any
 
+from h5bind._core import driver as own_driver
 from h5bind._core.lock import library_lock
-from h5bind._high import diagnosis, file_options
+from h5bind._high import diagnosis, file_options, transactions
 from h5bind._high.file_options import Access, Layout
 from h5bind._low import h5f, h5p
 
 # Drivers whose file is the one file on disk that has its name.
-_SINGLE_FILE_DRIVERS = (None, "sec2", "stdio", "core", "direct")
+_OWN_DRIVER = (None, "sec2")
+_OTHER_SINGLE_FILE_DRIVERS = ("stdio", "core", "direct")
+_SINGLE_FILE_DRIVERS = _OWN_DRIVER + _OTHER_SINGLE_FILE_DRIVERS
 
 
 class Request:
@@ -35,23 +38,59 @@ class Request:
         self.access = access
         self.layout = layout
         self.fileobj = driver_options.get("fileobj") if driver == "fileobj" else None
+        self.transactional = False
 
-    def open(self, mode: str, swmr: bool) -> h5f.FileID:
-        """Open or create the file as `mode` says."""
+    def open(self, mode: str, swmr: bool, transactional: bool | None) -> h5f.FileID:
+        """Open or create the file as `mode` says. None leaves transactions to the environment."""
+        demanded = bool(transactional)
+        if not (demanded or (transactional is None and mode != "r" and transactions.by_default())):
+            return self._open(mode, swmr)
+        obstacle = self._obstacle_to_transaction(mode, swmr)
+        if obstacle is None:
+            self.transactional = mode != "r"
+            file = self._open(mode, swmr)
+            if mode == "r" or (obstacle := transactions.obstacle_in(file)) is None:
+                return file
+            file._close_all(commit=False)
+            self.transactional = False
+        transactions.decline(self.name, obstacle, demanded)
+        return self._open(mode, swmr)
+
+    def _obstacle_to_transaction(self, mode: str, swmr: bool) -> str | None:
+        if self.driver not in _OWN_DRIVER:
+            return f"the {self.driver!r} driver has none"
+        if swmr:
+            return transactions.NO_SWMR
+        if not self._locks_on_disk():
+            return "it needs the file lock, which locking=False or HDF5_USE_FILE_LOCKING turns off"
+        if self.layout.fs_persist:
+            return "fs_persist=True cannot be combined with one"
+        return None if mode == "r" else transactions.obstacle_at(self.name)
+
+    def _open(self, mode: str, swmr: bool) -> h5f.FileID:
+        if self.driver in _OTHER_SINGLE_FILE_DRIVERS and self._reads_disk(mode):
+            transactions.roll_back_if_torn(self.name)
         if mode == "r":
             return self._existing(h5f.ACC_RDONLY | (h5f.ACC_SWMR_READ if swmr else 0))
         size = self._size()
+        if size == 0 and self.fileobj is None:  # perhaps a dead transaction's hold on the name
+            transactions.roll_back_if_torn(self.name)
+            size = self._size()
         if mode == "w":
             return self._new(h5f.ACC_TRUNC, replacing=size is not None)
         if mode in ("w-", "x"):
             if size and self.fileobj is not None:
                 raise diagnosis.already_exists(self.name)
             return self._new(h5f.ACC_EXCL)
-        if size == 0:  # as tempfile makes them
+        # As tempfile makes them. A file also looks empty until its transaction's first commit.
+        if size == 0 and not own_driver.is_writing(self.name):
             return self._new(h5f.ACC_TRUNC, replacing=True)
         if mode == "a" and size is None:
             return self._new_or_existing()
         return self._existing(h5f.ACC_RDWR)
+
+    def _reads_disk(self, mode: str) -> bool:
+        return mode in ("r", "r+", "a") and "_image" not in self.driver_options
 
     def _size(self) -> int | None:
         """Return the length of the file, or None if there is none or that cannot be told."""
@@ -84,7 +123,7 @@ class Request:
     def _existing(self, flags: int) -> h5f.FileID:
         fapl = file_options.access_plist(self.access, self.driver, self.driver_options, new=False)
         try:
-            file = h5f.open(self.name, flags, fapl=fapl)
+            file = h5f._open(self.name, flags, fapl, self.transactional)
         except OSError as error:
             raise self._explained(error, creating=False) from None
         if flags & h5f.ACC_RDWR:
@@ -105,9 +144,9 @@ class Request:
         try:
             if self.layout.fs_strategy or self.access.page_buf_size or self._aligns_userblock():
                 self._rehearse(fcpl)
-            if replacing and self._locks_on_disk():
+            if replacing and self.driver not in _OWN_DRIVER and self._locks_on_disk():
                 _refuse_if_locked(self.name)
-            return h5f.create(self.name, flags, fapl=fapl, fcpl=fcpl)
+            return h5f._create(self.name, flags, fcpl, fapl, self.transactional)
         except OSError as error:
             raise self._explained(error, creating=True) from None
 
@@ -141,7 +180,7 @@ class Request:
 
 
 def _refuse_if_locked(name: bytes) -> None:
-    """libhdf5 empties a file before it asks for the lock, so ask first."""
+    """libhdf5's own drivers empty a file before they ask for the lock, so ask first."""
     try:
         descriptor = os.open(name, os.O_RDWR | os.O_NONBLOCK)
     except OSError:

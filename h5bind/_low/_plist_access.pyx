@@ -3,6 +3,7 @@
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from libc.string cimport memset, strcpy
 
+from h5bind._core.driver cimport driver_id as own_driver, with_own_driver
 from h5bind._core.errors cimport check
 from h5bind._core.identifiers cimport or_default, take
 from h5bind._core.lock cimport lock
@@ -34,7 +35,8 @@ cdef class PropFAID(PropInstanceID):
     def get_driver(self):
         """Return the driver's identifier, such as `h5fd.SEC2`."""
         with lock:
-            return check(H5P.H5Pget_driver(self.hid))
+            driver = check(H5P.H5Pget_driver(self.hid))
+            return H5FD.H5FD_SEC2 if driver == own_driver else driver
 
     def set_fileobj_driver(self, hid_t driver_id, fileobj):
         """Keep the file in a binary Python file object. `driver_id` is `h5fd.fileobj_driver`."""
@@ -308,7 +310,7 @@ cdef class PropLAID(PropInstanceID):
     def set_elink_fapl(self, PropFAID fapl not None):
         """Set the options with which the files of external links are opened."""
         with lock:
-            check(H5P.H5Pset_elink_fapl(self.hid, fapl.hid))
+            check(H5P.H5Pset_elink_fapl(self.hid, with_own_driver(fapl.hid)))
 
     def get_elink_fapl(self):
         """Return a copy of those options, or None if none were set."""

@@ -1,6 +1,7 @@
 """The classes of h5t, one for each class of datatype."""
 
 from h5bind._core.datatypes cimport dtype_of
+from h5bind._core.driver cimport before_change
 from h5bind._core.errors cimport check, check_as, raise_failure
 from h5bind._core.identifiers cimport ObjectID, or_default, take
 from h5bind._core.lock cimport lock
@@ -124,6 +125,7 @@ cdef class TypeID(ObjectID):
         """Store this type in a file, as `name` in `group`."""
         cdef bytes link = encode_name(name)
         with lock:
+            before_change(group.hid)
             check_as(
                 H5Tcommit2(group.hid, link, self.hid, or_default(lcpl), H5P_DEFAULT, H5P_DEFAULT),
                 KeyError, "commit datatype", group.hid, link,

@@ -8,6 +8,7 @@ up with the link access property list `lapl`. An `index` counts in the order tha
 from h5bind._core.attributes cimport open_attribute
 from h5bind._core.buffers cimport read_attribute, write_attribute
 from h5bind._core.datatypes cimport dtype_of
+from h5bind._core.driver cimport before_change
 from h5bind._core.errors cimport check_as, check_at, park
 from h5bind._core.identifiers cimport ObjectID, or_default, take
 from h5bind._core.lock cimport lock
@@ -149,6 +150,7 @@ def create(
     """Create an attribute and return it."""
     cdef bytes encoded = encode_name(name), owner = encode_name(obj_name)
     with lock:
+        before_change(loc.hid)
         return take(AttrID, check_as(
             H5Acreate_by_name(
                 loc.hid, owner, encoded, tid.hid, space.hid, H5P_DEFAULT, H5P_DEFAULT,
@@ -195,6 +197,7 @@ def rename(ObjectID loc not None, name, new_name, *, obj_name=b".", PropID lapl=
     """Give an attribute another name."""
     cdef bytes old = encode_name(name), new = encode_name(new_name), owner = encode_name(obj_name)
     with lock:
+        before_change(loc.hid)
         check_as(
             H5Arename_by_name(loc.hid, owner, old, new, or_default(lapl)),
             RuntimeError, f"rename attribute {name!r} of", loc.hid, member(owner),
@@ -209,6 +212,7 @@ def delete(
     cdef bytes encoded = name_unless_indexed(name, index), owner = encode_name(obj_name)
     cdef herr_t status
     with lock:
+        before_change(loc.hid)
         if encoded is not None:
             status = H5Adelete_by_name(loc.hid, owner, encoded, or_default(lapl))
         else:

@@ -18,6 +18,7 @@ from h5bind._core.coherence cimport (
     before_new_datasets,
 )
 from h5bind._core.datatypes cimport dtype_of
+from h5bind._core.driver cimport before_change
 from h5bind._core.errors cimport check, check_as, check_at, describe
 from h5bind._core.identifiers cimport ObjectID, or_default, take
 from h5bind._core.lock cimport lock
@@ -188,6 +189,7 @@ cdef class DatasetID(ObjectID):
                 elements *= sizes[axis] or 1
             if elements >> 63:
                 raise OverflowError(f"The shape {shape} is too large: {describe(self.hid)}")
+            before_change(self.hid)
             before_library_write(self.hid)
             try:
                 with nogil:
@@ -259,6 +261,7 @@ cdef class DatasetID(ObjectID):
             with nogil:
                 status = H5Dflush(self.hid)
             check_at(status, self.hid, None)
+            before_change(self.hid)
 
     def refresh(self):
         """Forget all that is cached of the dataset, so as to see what a SWMR writer has added."""
@@ -285,6 +288,7 @@ cdef class DatasetID(ObjectID):
                         f"dataset): {describe(self.hid)}"
                     )
                 self.require_whole_chunk(view.len, filter_mask)
+                before_change(self.hid)
                 before_library_write(self.hid)
                 try:
                     write_stored(
@@ -292,6 +296,7 @@ cdef class DatasetID(ObjectID):
                     )
                 finally:
                     after_library_write(self.hid)
+                before_change(self.hid)
         finally:
             PyBuffer_Release(&view)
 
@@ -406,6 +411,7 @@ def create(
     cdef bytes link = None if name is None else encode_name(name)
     cdef hid_t dataset
     with lock:
+        before_change(loc.hid)
         before_new_datasets()
         if link is None:
             dataset = H5Dcreate_anon(

@@ -3,6 +3,7 @@
 That library often fails without saying why, so what it requires is checked here first.
 """
 
+from h5bind._core.driver cimport before_change
 from h5bind._core.errors cimport check_as, describe, park
 from h5bind._core.identifiers cimport share
 from h5bind._core.lock cimport lock
@@ -30,6 +31,7 @@ def set_scale(DatasetID dset not None, dimname=b""):
     """Make a dataset a dimension scale, with an optional name."""
     cdef bytes name = encode_name(dimname)
     with lock:
+        before_change(dset.hid)
         if has_scales(dset):
             refuse("make a dimension scale of", "the dataset has scales of its own", dset)
         confirm(H5DSset_scale(dset.hid, name), "make a dimension scale of", dset)
@@ -45,6 +47,7 @@ def attach_scale(DatasetID dset not None, DatasetID dscale not None, unsigned id
     """Attach `dscale`, which thereby becomes a scale, to axis `idx` of `dset`."""
     cdef str action = "attach a dimension scale to"
     with lock:
+        before_change(dset.hid)
         require_axis(dset, idx, action)
         if dset == dscale:
             refuse(action, "a dataset cannot be its own scale", dset)
@@ -71,6 +74,7 @@ def detach_scale(DatasetID dset not None, DatasetID dscale not None, unsigned id
     """Detach `dscale` from axis `idx` of `dset`."""
     cdef str action = "detach a dimension scale from"
     with lock:
+        before_change(dset.hid)
         if not is_attached(dset, dscale, idx):
             refuse(action, f"it is not attached to axis {idx}", dset)
         confirm(H5DSdetach_scale(dset.hid, dscale.hid, idx), action, dset)
@@ -89,6 +93,7 @@ def set_label(DatasetID dset not None, unsigned idx, label):
     cdef str action = "set a dimension label of"
     cdef bytes text = encode_name(label)
     with lock:
+        before_change(dset.hid)
         require_axis(dset, idx, action)
         confirm(H5DSset_label(dset.hid, idx, text), action, dset)
 

@@ -4,6 +4,18 @@ from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 
 from h5bind._core.coherence cimport after_mode_change, before_file_access, before_new_datasets
+from h5bind._core.driver cimport (
+    before_change,
+    commit_flushed,
+    driver_status,
+    expect_flush,
+    give_up_transaction,
+    go_live,
+    has_transaction,
+    open_path,
+    refuse_if_failed,
+    with_own_driver,
+)
 from h5bind._core.errors cimport check, check_as, check_at, closed_objects, describe
 from h5bind._core.identifiers cimport (
     ObjectID,
@@ -52,7 +64,6 @@ from h5bind._libhdf5.H5F cimport (
     H5F_info2_t,
     H5F_libver_t,
     H5F_scope_t,
-    H5Fcreate,
     H5Fflush,
     H5Fget_access_plist,
     H5Fget_create_plist,
@@ -109,6 +120,7 @@ from collections import namedtuple
 from itertools import count
 import time
 
+from h5bind._core.identifiers import is_restricted
 from h5bind._low._superblock import with_valid_checksum
 
 ACC_RDONLY = H5F_ACC_RDONLY
@@ -173,10 +185,11 @@ cdef class FileID(GroupID):
         """Give up this reference. The file stays open as long as any object in it does."""
         self._close()
 
-    def _close_all(self):
+    def _close_all(self, bint commit=True):
         """Close what was opened through this identifier, then the identifier itself.
 
-        All of it is closed whatever fails, and the first failure is raised.
+        All of it is closed whatever fails, and the first failure is raised. Without `commit`, the
+        file's transaction is given up.
         """
         cdef list failures = []
         cdef list identifiers = []
@@ -187,8 +200,12 @@ cdef class FileID(GroupID):
                 return
             try:
                 before_file_access(file)
+                if commit and (driver_status.troubled or has_transaction(file)):
+                    settle(self)
             except BaseException as error:
                 failures.append(error)
+            if not commit or (failures and not is_restricted(file)):
+                give_up_transaction(file)
             try:
                 identifiers = open_identifiers(file, (H5F_OBJ_ALL & ~H5F_OBJ_FILE) | H5F_OBJ_LOCAL)
             except BaseException as error:
@@ -319,9 +336,14 @@ cdef class FileID(GroupID):
         """Let other processes read the file while this one goes on writing to its datasets."""
         with lock:
             before_file_access(self.hid)
+            before_change(self.hid)
+            if has_transaction(self.hid):  # it would hold back the writes that readers wait for
+                flush(self)
+                go_live(self.hid)
             check_as(
                 H5Fstart_swmr_write(self.hid), RuntimeError, "start SWMR writing to", self.hid, None
             )
+            go_live(self.hid)
             after_mode_change(self.hid)
 
     def get_page_buffering_stats(self):
@@ -348,27 +370,45 @@ cdef class FileID(GroupID):
             )
 
 
+cdef int settle(FileID file) except -1:
+    """Commit or raise for a writer that leaves. The driver does so only once all have left."""
+    if is_restricted(file.hid):
+        return 0
+    own = H5Fget_obj_count(file.hid, H5F_OBJ_ALL | H5F_OBJ_LOCAL)
+    is_last = H5Fget_obj_count(file.hid, H5F_OBJ_ALL) == own
+    refuse_if_failed(file.hid, is_last)
+    if not is_last and has_transaction(file.hid):
+        flush(file)
+    return 0
+
+
 def open(name, unsigned flags=H5F_ACC_RDWR, PropID fapl=None):
     """Open a file. `flags` is ACC_RDWR or ACC_RDONLY, perhaps with the matching SWMR flag."""
+    return _open(name, flags, fapl, False)
+
+
+def _open(name, unsigned flags, PropID fapl, bint transactional):
     cdef bytes path = encode_path(name)
-    cdef const char *text = path
-    cdef hid_t file, access = or_default(fapl)
+    if flags & (H5F_ACC_TRUNC | H5F_ACC_EXCL):
+        raise ValueError("Invalid file open flags: ACC_TRUNC and ACC_EXCL are for `create`")
     with lock:
-        with nogil:
-            file = H5Fopen(text, flags, access)
-        return take(FileID, check_as(file, None, "open file", 0, path))
+        return take(FileID, open_path(path, flags, 0, or_default(fapl), transactional, "open file"))
 
 
 def create(name, unsigned flags=H5F_ACC_TRUNC, PropID fcpl=None, PropID fapl=None):
     """Create a file. One that exists is emptied with ACC_TRUNC, and is an error with ACC_EXCL."""
+    return _create(name, flags, fcpl, fapl, False)
+
+
+def _create(name, unsigned flags, PropID fcpl, PropID fapl, bint transactional):
     cdef bytes path = encode_path(name)
-    cdef const char *text = path
-    cdef hid_t file, creation = or_default(fcpl), access = or_default(fapl)
+    if not flags & H5F_ACC_TRUNC:
+        flags |= H5F_ACC_EXCL  # libhdf5's default
     with lock:
         before_new_datasets()
-        with nogil:
-            file = H5Fcreate(text, flags, creation, access)
-        return take(FileID, check_as(file, None, "create file", 0, path))
+        return take(FileID, open_path(
+            path, flags, or_default(fcpl), or_default(fapl), transactional, "create file"
+        ))
 
 
 def open_file_image(image, unsigned flags=0):
@@ -403,8 +443,10 @@ def flush(ObjectID obj not None, int scope=H5F_SCOPE_LOCAL):
         raise ValueError(f"scope must be SCOPE_LOCAL or SCOPE_GLOBAL, not {scope}")
     with lock:
         before_file_access(obj.hid if scope == H5F_SCOPE_LOCAL else 0)
+        expect_flush()
         with nogil:
             status = H5Fflush(obj.hid, <H5F_scope_t>scope)
+        commit_flushed(status >= 0)
         check_at(status, obj.hid, None)
 
 
@@ -412,7 +454,8 @@ def is_hdf5(name):
     """Return whether a file, which must exist, is an HDF5 file."""
     cdef bytes path = encode_path(name)
     with lock:
-        return check_as(H5Fis_accessible(path, H5P_DEFAULT), None, "examine file", 0, path) > 0
+        fapl = with_own_driver(H5P_DEFAULT)
+        return check_as(H5Fis_accessible(path, fapl), None, "examine file", 0, path) > 0
 
 
 def mount(ObjectID loc not None, name, FileID fid not None):

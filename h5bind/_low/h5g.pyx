@@ -2,6 +2,7 @@
 
 from libc.string cimport memset
 
+from h5bind._core.driver cimport before_change
 from h5bind._core.errors cimport check, check_as, check_at, describe, park, take_failure
 from h5bind._core.identifiers cimport ObjectID, or_default, release, take
 from h5bind._core.lock cimport lock
@@ -157,6 +158,7 @@ cdef class GroupID(ObjectID):
         if link_type != H5L_TYPE_HARD and link_type != H5L_TYPE_SOFT:
             raise ValueError(f"link_type must be LINK_HARD or LINK_SOFT, not {link_type}")
         with lock:
+            before_change(parent)
             check_as(
                 H5Glink2(self.hid, target, <H5L_type_t>link_type, parent, link),
                 RuntimeError, "create link", parent, link,
@@ -168,6 +170,7 @@ cdef class GroupID(ObjectID):
         cdef const char *text = link
         cdef herr_t status
         with lock:
+            before_change(self.hid)
             with nogil:
                 status = H5Ldelete(self.hid, text, H5P_DEFAULT)
             check_as(status, KeyError, "delete link", self.hid, link)
@@ -216,6 +219,7 @@ cdef class GroupID(ObjectID):
         """Set the comment on a member."""
         cdef bytes link = encode_name(name), text = encode_name(comment)
         with lock:
+            before_change(self.hid)
             check_at(H5Oset_comment_by_name(self.hid, link, text, H5P_DEFAULT), self.hid, link)
 
     def get_comment(self, name):
@@ -264,6 +268,7 @@ def create(ObjectID loc not None, name, PropID lcpl=None, PropID gcpl=None):
     cdef bytes link = None if name is None else encode_name(name)
     cdef hid_t group
     with lock:
+        before_change(loc.hid)
         if link is None:
             require_writable(loc.hid, RuntimeError, "create a group in")
             group = H5Gcreate_anon(loc.hid, or_default(gcpl), H5P_DEFAULT)

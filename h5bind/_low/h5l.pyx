@@ -1,5 +1,6 @@
 """Links (H5L). The functions are methods of `GroupID.links`."""
 
+from h5bind._core.driver cimport before_change
 from h5bind._core.errors cimport check_as, describe, park
 from h5bind._core.identifiers cimport ObjectID, constant, or_default
 from h5bind._core.lock cimport lock
@@ -72,6 +73,7 @@ cdef class LinkProxy:
         """Create a hard link to the object that is `cur_name` in `cur_loc`."""
         cdef bytes link = encode_name(new_name), target = encode_name(cur_name)
         with lock:
+            before_change(self.group.hid)
             check_as(
                 H5Lcreate_hard(
                     cur_loc.hid, target, self.group.hid, link, or_default(lcpl), or_default(lapl)
@@ -83,6 +85,7 @@ cdef class LinkProxy:
         """Create a soft link to the path `target`, which need not exist."""
         cdef bytes link = encode_name(new_name), path = encode_name(target)
         with lock:
+            before_change(self.group.hid)
             check_as(
                 H5Lcreate_soft(path, self.group.hid, link, or_default(lcpl), or_default(lapl)),
                 OSError, "create soft link", self.group.hid, link,
@@ -93,6 +96,7 @@ cdef class LinkProxy:
         cdef bytes link = encode_name(link_name), path = encode_name(obj_name)
         cdef bytes file = encode_path(file_name)
         with lock:
+            before_change(self.group.hid)
             check_as(
                 H5Lcreate_external(
                     file, path, self.group.hid, link, or_default(lcpl), or_default(lapl)
@@ -117,6 +121,7 @@ cdef class LinkProxy:
         """Move or rename a link, so that it becomes `dst_name` in `dst_loc`."""
         cdef bytes old = encode_name(src_name), new = encode_name(dst_name)
         with lock:
+            before_change(self.group.hid)
             check_as(
                 H5Lmove(self.group.hid, old, dst_loc.hid, new, or_default(lcpl), or_default(lapl)),
                 ValueError, "move link", self.group.hid, old,

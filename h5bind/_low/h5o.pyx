@@ -3,6 +3,7 @@
 from libc.string cimport strcmp
 
 from h5bind._core.coherence cimport before_copy, before_file_access
+from h5bind._core.driver cimport before_change
 from h5bind._core.errors cimport check, check_as, check_at, park, take_failure
 from h5bind._core.identifiers cimport ObjectID, or_default, take
 from h5bind._core.lock cimport lock
@@ -163,6 +164,7 @@ def link(ObjectID obj not None, GroupID loc not None, name, PropID lcpl=None, Pr
     """Create a hard link to an open object, which need not have one yet."""
     cdef bytes path = encode_name(name)
     with lock:
+        before_change(loc.hid)
         check_as(
             H5Olink(obj.hid, loc.hid, path, or_default(lcpl), or_default(lapl)),
             OSError, "create link", loc.hid, path,
@@ -180,6 +182,7 @@ def copy(
     cdef hid_t copy_options = or_default(copypl), link_options = or_default(lcpl)
     cdef herr_t status
     with lock:
+        before_change(dst_loc.hid)
         require_writable(dst_loc.hid, RuntimeError, "copy into")
         before_copy(src_loc.hid, source)
         with nogil:
@@ -187,12 +190,14 @@ def copy(
                 src_loc.hid, source_text, dst_loc.hid, target_text, copy_options, link_options
             )
         check_as(status, RuntimeError, "copy object", src_loc.hid, source)
+        before_change(dst_loc.hid)
 
 
 def set_comment(ObjectID loc not None, comment, *, obj_name=b".", PropID lapl=None):
     """Set the comment on `loc`, or on its member `obj_name`."""
     cdef bytes path = encode_name(obj_name), text = encode_name(comment)
     with lock:
+        before_change(loc.hid)
         check_at(H5Oset_comment_by_name(loc.hid, path, text, or_default(lapl)), loc.hid, path)
 
 

@@ -3,12 +3,13 @@
 To resolve one, any object in its file will do. A null reference resolves to None.
 """
 
+from h5bind._core.driver cimport open_path
 from h5bind._core.errors cimport check, check_as, check_at
 from h5bind._core.identifiers cimport ObjectID, or_default, take
 from h5bind._core.lock cimport lock
 from h5bind._core.names cimport encode_name
 from h5bind._core.references cimport Reference, RegionReference
-from h5bind._libhdf5.H5F cimport H5F_ACC_RDONLY, H5Fopen
+from h5bind._libhdf5.H5F cimport H5F_ACC_RDONLY
 from h5bind._libhdf5.H5I cimport hid_t
 from h5bind._libhdf5.H5O cimport H5O_type_t
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
@@ -115,7 +116,6 @@ cdef ObjectID home_of(Reference reference, ObjectID near):
     """Return an object in the file that a reference points into."""
     if reference.other_file is None:
         return near
-    return take(ObjectID, check_as(
-        H5Fopen(reference.other_file, H5F_ACC_RDONLY, H5P_DEFAULT),
-        None, "open referenced file", 0, reference.other_file,
+    return take(ObjectID, open_path(
+        reference.other_file, H5F_ACC_RDONLY, 0, H5P_DEFAULT, False, "open referenced file"
     ))

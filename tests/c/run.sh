@@ -1,6 +1,6 @@
 #!/bin/sh
-# Builds the engine's C tests and runs them under the address, undefined-behaviour and thread
-# sanitizers. CC, CFLAGS and LDFLAGS apply as usual.
+# Builds the C tests of the engine and the file driver, and runs them under the address,
+# undefined-behaviour and thread sanitizers. CC, CFLAGS and LDFLAGS apply as usual.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 engine=$here/../../src_c/engine
@@ -34,12 +34,24 @@ unrandomised() {
     if setarch -R true 2>/dev/null; then setarch -R "$@"; else "$@"; fi
 }
 
+# With limits so low that small files reach them.
+test_driver() {
+    driver=$here/../../src_c/driver
+    compile -I"$driver" -DH5B_HELD_LIMIT=32768 -DH5B_UNDO_DATA_LIMIT=65536 "$@" \
+        "$driver"/io.c "$driver"/journal.c "$driver"/pages.c "$driver"/recovery.c \
+        "$driver"/store.c "$driver"/superblock.c "$driver"/transaction.c "$driver"/undo.c \
+        "$here"/driver/*.c -o "$work/driver" \
+        -Wl,--wrap=h5b_write_at,--wrap=h5b_set_length,--wrap=h5b_sync_data,--wrap=h5b_sync_all
+    (cd "$work" && unrandomised ./driver)
+}
+
 codecs="$(codec H5B_HAVE_LIBDEFLATE libdeflate.h deflate) $(codec H5B_HAVE_ZSTD zstd.h zstd)"
 
 echo "Address and undefined-behaviour sanitizers"
 # shellcheck disable=SC2086
 build memory -fsanitize=address,undefined -fno-sanitize-recover=all $codecs
 unrandomised "$work/memory"
+test_driver -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # This build is also the one with no optional codec and no x86 code.
 echo "Thread sanitizer"
@@ -47,3 +59,4 @@ build threads -fsanitize=thread -DH5B_HAVE_LIBDEFLATE=0 -DH5B_HAVE_ZSTD=0 -DH5B_
 # The last worker to leave is joined only by the next one, or by a fork.
 export TSAN_OPTIONS="halt_on_error=1 report_thread_leaks=0"
 unrandomised "$work/threads" shuffle read_failures pool fork
+test_driver -fsanitize=thread

@@ -1,0 +1,400 @@
+#include "driver.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "recovery.h"
+
+enum {
+    DRIVER_NUMBER = 510,
+    LOSS_STATUS = 120, /* what Python exits with if it cannot flush its own streams */
+};
+
+h5b_driver_status h5b_driver;
+
+static h5b_file *files; /* the newest first */
+static unsigned long families;
+static bool is_opening, wants_transaction, expects_flush;
+
+/* Errors. The wording is libhdf5's, since programs search messages for it. */
+
+static herr_t fail(hid_t major, hid_t minor, const char *what, int error)
+{
+    H5Epush2(H5E_DEFAULT, "driver.c", "h5bind", 0, H5E_ERR_CLS, major, minor,
+             "%s, errno = %d, error message = '%s'", what, error, strerror(error));
+    return -1;
+}
+
+static void fail_to_open(int error, bool is_torn)
+{
+    if (is_torn && error < 0)
+        H5Epush2(H5E_DEFAULT, "driver.c", "h5bind", 0, H5E_ERR_CLS, H5E_FILE, H5E_CANTOPENFILE,
+                 "%s", h5b_recovery_problem(error));
+    else if (is_torn)
+        fail(H5E_FILE, H5E_CANTOPENFILE,
+             "an interrupted transaction left it torn, and it cannot be rolled back", error);
+    else
+        fail(H5E_FILE, H5E_CANTOPENFILE,
+             error == EWOULDBLOCK ? "unable to lock file" : "unable to open file", error);
+}
+
+static void note_trouble(h5b_file *file)
+{
+    if (!file->is_troubled && (file->store.error || file->store.inherited)) {
+        file->is_troubled = true;
+        h5b_driver.troubled++;
+    }
+}
+
+static void exit_with_loss(void)
+{
+    H5close(); /* the other files still have to be closed */
+    fflush(NULL);
+    _exit(LOSS_STATUS);
+}
+
+static void report_loss(const h5b_file *file, h5b_outcome outcome)
+{
+    static const char format[] = "Unable to write file '%s' (%s): %s";
+    static const char *const outcomes[] = {
+        [H5B_UNDONE] = "all changes since its last flush are lost, and it is as it was then",
+        [H5B_EMPTIED] = "it was never flushed, so all of it is lost, and it is left empty",
+        [H5B_UNDONE_BUT_DATA] = "all changes since its last flush are lost, and values that were "
+                                "overwritten or deleted since then may be wrong",
+        [H5B_NOT_UNDONE] = "it could not be taken back to its last flush, and may be damaged",
+        [H5B_LEFT_FOR_RECOVERY] = "all changes since its last flush are lost, and it goes back to "
+                                  "that when h5bind next opens it",
+        [H5B_LEFT_AS_READERS_SAW] = "what its readers could not see yet is lost",
+    };
+    static bool exit_is_arranged;
+    int error = file->store.error;
+    const char *cause = error == H5B_ABANDONED ? "its transaction was abandoned" : strerror(error);
+    size_t size = sizeof format + strlen(file->name) + strlen(cause) + strlen(outcomes[outcome]);
+    h5b_loss *loss = h5b_driver.is_exiting ? NULL : malloc(sizeof *loss + size);
+
+    if (loss != NULL) {
+        snprintf(loss->message, size, format, file->name, cause, outcomes[outcome]);
+        loss->error = error;
+        loss->next = h5b_driver.losses;
+        h5b_driver.losses = loss;
+        return;
+    }
+    fprintf(stderr, "h5bind: [Errno %d] ", error);
+    fprintf(stderr, format, file->name, cause, outcomes[outcome]);
+    fputc('\n', stderr);
+    if (!exit_is_arranged)
+        exit_is_arranged = atexit(exit_with_loss) == 0;
+}
+
+/* Forks */
+
+static void disown_files(void)
+{
+    h5b_driver.losses = NULL; /* the parent reports them */
+    for (h5b_file *file = files; file != NULL; file = file->next) {
+        if (file->store.writable) {
+            h5b_store_disown(&file->store);
+            file->family = ++families;
+            note_trouble(file);
+        }
+    }
+}
+
+static bool is_same_inode(const h5b_store *a, const h5b_store *b)
+{
+    return a->device == b->device && a->inode == b->inode;
+}
+
+/* A child that opens its parent's file anew gets it as it is on disk. But while the parent's lock
+ * forbids that, a reader may join the inherited opening. */
+static unsigned long family_for(const h5b_store *store)
+{
+    for (h5b_file *file = files; families && !store->writable && file != NULL; file = file->next) {
+        if (file->store.inherited && is_same_inode(&file->store, store)) {
+            if (h5b_try_lock(store->descriptor, false) == EWOULDBLOCK)
+                return file->family;
+            flock(store->descriptor, LOCK_UN);
+            break;
+        }
+    }
+    return 0;
+}
+
+/* The callbacks */
+
+static bool tolerates_no_locks(hid_t fapl)
+{
+    const char *setting = getenv("HDF5_USE_FILE_LOCKING");
+    hbool_t use, tolerate = false;
+
+    if (setting != NULL && strcmp(setting, "BEST_EFFORT") == 0)
+        return true;
+    if (setting != NULL && (strcmp(setting, "TRUE") == 0 || strcmp(setting, "1") == 0))
+        return false;
+    return H5Pget_file_locking(fapl, &use, &tolerate) >= 0 && tolerate;
+}
+
+static unsigned store_flags(unsigned flags)
+{
+    return (flags & H5F_ACC_RDWR ? H5B_WRITE : 0) | (flags & H5F_ACC_CREAT ? H5B_CREATE : 0)
+           | (flags & H5F_ACC_EXCL ? H5B_EXCLUSIVE | H5B_REPLACE : 0)
+           | (flags & H5F_ACC_TRUNC ? H5B_REPLACE : 0)
+           | (wants_transaction ? H5B_TRANSACTIONAL : 0);
+}
+
+static H5FD_t *open_file(const char *name, unsigned flags, hid_t fapl, haddr_t limit)
+{
+    h5b_file *file = calloc(1, sizeof *file + strlen(name) + 1);
+    bool is_torn = false;
+    int error = file ? h5b_store_open(&file->store, name, store_flags(flags), &is_torn) : ENOMEM;
+
+    (void)limit;
+    if (error) {
+        free(file);
+        fail_to_open(error, is_torn);
+        return NULL;
+    }
+    file->name = strcpy((char *)(file + 1), name);
+    file->family = family_for(&file->store);
+    file->tolerates_no_locks = !file->store.transaction && tolerates_no_locks(fapl);
+    file->is_provisional = is_opening;
+    if (flags & H5F_ACC_SWMR_WRITE)
+        h5b_store_go_live(&file->store);
+    file->next = files;
+    if (files != NULL)
+        files->previous = file;
+    files = file;
+    return &file->base;
+}
+
+/* libhdf5 does not survive a close that fails, so none does. */
+static herr_t close_file(H5FD_t *base)
+{
+    h5b_file *file = (h5b_file *)base;
+
+    if (file->is_provisional && file->store.transaction)
+        h5b_driver_abandon(file);
+    h5b_outcome outcome = h5b_store_close(&file->store);
+    bool is_news = !file->is_provisional && !file->loss_is_known && !file->store.inherited;
+    if (file->store.error && is_news)
+        report_loss(file, outcome);
+    h5b_driver.troubled -= file->is_troubled;
+    *(file->previous ? &file->previous->next : &files) = file->next;
+    if (file->next != NULL)
+        file->next->previous = file->previous;
+    free(file);
+    return 0;
+}
+
+static int compare_files(const H5FD_t *first, const H5FD_t *second)
+{
+    const h5b_file *a = (const h5b_file *)first, *b = (const h5b_file *)second;
+
+    if (a->store.inode != b->store.inode)
+        return a->store.inode < b->store.inode ? -1 : 1;
+    if (a->store.device != b->store.device)
+        return a->store.device < b->store.device ? -1 : 1;
+    return (a->family > b->family) - (a->family < b->family);
+}
+
+/* These are sec2's, and decide where libhdf5 puts things. */
+static herr_t query(const H5FD_t *base, unsigned long *flags)
+{
+    const h5b_file *file = (const h5b_file *)base;
+
+    *flags = H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_ACCUMULATE_METADATA | H5FD_FEAT_DATA_SIEVE
+             | H5FD_FEAT_AGGREGATE_SMALLDATA | H5FD_FEAT_SUPPORTS_SWMR_IO
+             | H5FD_FEAT_DEFAULT_VFD_COMPATIBLE;
+    /* With this, libhdf5 insists that a symbolic link leads to the descriptor's file. */
+    if (file == NULL || !file->store.transaction || file->store.committed_length)
+        *flags |= H5FD_FEAT_POSIX_COMPAT_HANDLE;
+    return 0;
+}
+
+static haddr_t get_allocated(const H5FD_t *base, H5FD_mem_t kind)
+{
+    (void)kind;
+    return ((const h5b_file *)base)->allocated;
+}
+
+static herr_t set_allocated(H5FD_t *base, H5FD_mem_t kind, haddr_t address)
+{
+    (void)kind;
+    ((h5b_file *)base)->allocated = address;
+    return 0;
+}
+
+static haddr_t get_length(const H5FD_t *base, H5FD_mem_t kind)
+{
+    (void)kind;
+    return ((const h5b_file *)base)->store.length;
+}
+
+static herr_t get_handle(H5FD_t *base, hid_t fapl, void **handle)
+{
+    (void)fapl;
+    *handle = &((h5b_file *)base)->store.descriptor;
+    return 0;
+}
+
+static bool fits(haddr_t address, size_t size)
+{
+    return address <= INT64_MAX && size <= INT64_MAX - address;
+}
+
+static herr_t read_file(H5FD_t *base, H5FD_mem_t kind, hid_t dxpl, haddr_t address, size_t size,
+                        void *buffer)
+{
+    h5b_store *store = &((h5b_file *)base)->store;
+    int error = EOVERFLOW;
+
+    (void)dxpl;
+    if (fits(address, size))
+        error = h5b_store_read(store, address, size, buffer, kind == H5FD_MEM_DRAW);
+    return error ? fail(H5E_IO, H5E_READERROR, "file read failed", error) : 0;
+}
+
+static herr_t write_file(H5FD_t *base, H5FD_mem_t kind, hid_t dxpl, haddr_t address, size_t size,
+                         const void *buffer)
+{
+    h5b_file *file = (h5b_file *)base;
+    int error = EOVERFLOW;
+
+    (void)dxpl;
+    if (fits(address, size))
+        error = h5b_store_write(&file->store, address, size, buffer, kind == H5FD_MEM_DRAW);
+    note_trouble(file);
+    return error ? fail(H5E_IO, H5E_WRITEERROR, "file write failed", error) : 0;
+}
+
+static herr_t truncate_file(H5FD_t *base, hid_t dxpl, hbool_t closing)
+{
+    h5b_file *file = (h5b_file *)base;
+    int error = file->store.writable ? h5b_store_resize(&file->store, file->allocated) : 0;
+
+    (void)dxpl, (void)closing;
+    note_trouble(file);
+    return error ? fail(H5E_IO, H5E_SEEKERROR, "unable to extend file properly", error) : 0;
+}
+
+static herr_t flush_file(H5FD_t *base, hid_t dxpl, hbool_t closing)
+{
+    (void)dxpl, (void)closing;
+    ((h5b_file *)base)->is_flushed = expects_flush;
+    return 0;
+}
+
+static herr_t lock_file(H5FD_t *base, hbool_t exclusive)
+{
+    h5b_file *file = (h5b_file *)base;
+    int error = h5b_store_lock(&file->store, exclusive);
+
+    if (error == 0 || (error == ENOSYS && file->tolerates_no_locks))
+        return 0;
+    return fail(H5E_VFL, H5E_CANTLOCKFILE, "unable to lock file", error);
+}
+
+static herr_t unlock_file(H5FD_t *base)
+{
+    int error = h5b_store_unlock(&((h5b_file *)base)->store);
+    return error ? fail(H5E_VFL, H5E_CANTUNLOCKFILE, "unable to unlock file", error) : 0;
+}
+
+hid_t h5b_driver_register(void)
+{
+    H5FD_class_t driver;
+
+    h5b_prepare_driver(&driver, DRIVER_NUMBER);
+    driver.name = "h5bind";
+    driver.open = open_file;
+    driver.close = close_file;
+    driver.cmp = compare_files;
+    driver.query = query;
+    driver.get_eoa = get_allocated;
+    driver.set_eoa = set_allocated;
+    driver.get_eof = get_length;
+    driver.get_handle = get_handle;
+    driver.read = read_file;
+    driver.write = write_file;
+    driver.truncate = truncate_file;
+    driver.flush = flush_file;
+    driver.lock = lock_file;
+    driver.unlock = unlock_file;
+    if (pthread_atfork(NULL, NULL, disown_files))
+        return h5b_fail(H5E_RESOURCE, H5E_NOSPACE, "out of memory");
+    return H5FDregister(&driver);
+}
+
+/* What the Cython layer calls */
+
+hid_t h5b_driver_open(const char *name, unsigned flags, hid_t fcpl, hid_t fapl, bool transactional)
+{
+    is_opening = true;
+    wants_transaction = transactional;
+    hid_t identifier = flags & (H5F_ACC_TRUNC | H5F_ACC_EXCL) ? H5Fcreate(name, flags, fcpl, fapl)
+                                                              : H5Fopen(name, flags, fapl);
+    is_opening = wants_transaction = false;
+    for (h5b_file *file = files; identifier >= 0 && file && file->is_provisional; file = file->next)
+        file->is_provisional = false;
+    return identifier;
+}
+
+h5b_file *h5b_driver_find(unsigned long fileno)
+{
+    h5b_file *file = files;
+    while (file != NULL && file->base.fileno != fileno)
+        file = file->next;
+    return file;
+}
+
+bool h5b_driver_is_writing(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) < 0)
+        return false;
+    h5b_store named = {.device = status.st_dev, .inode = status.st_ino};
+    for (const h5b_file *file = files; file != NULL; file = file->next)
+        if (file->store.writable && !file->store.inherited && is_same_inode(&file->store, &named))
+            return true;
+    return false;
+}
+
+void h5b_driver_expect_flush(void)
+{
+    expects_flush = true;
+}
+
+h5b_file *h5b_driver_commit_flushed(bool succeeded)
+{
+    h5b_file *failed = NULL;
+
+    expects_flush = false;
+    for (h5b_file *file = files; file != NULL; file = file->next) {
+        if (!file->is_flushed)
+            continue;
+        file->is_flushed = false;
+        if (succeeded)
+            h5b_store_commit(&file->store);
+        note_trouble(file);
+        if (file->is_troubled)
+            failed = file;
+    }
+    return failed;
+}
+
+void h5b_driver_abandon(h5b_file *file)
+{
+    if (!file->store.error)
+        file->store.error = H5B_ABANDONED;
+    note_trouble(file);
+}
+
+void h5b_driver_go_live(h5b_file *file)
+{
+    h5b_store_go_live(&file->store);
+    note_trouble(file);
+}

@@ -1,0 +1,53 @@
+/* The libhdf5 file driver that stands in for sec2. All calls need the library lock. */
+#ifndef H5B_DRIVER_H
+#define H5B_DRIVER_H
+
+#include "store.h"
+
+#include "hdf5_compat.h"
+
+/* The `error` of a store whose transaction was given up on purpose. */
+#define H5B_ABANDONED ECANCELED
+
+typedef struct h5b_file {
+    H5FD_t base;
+    h5b_store store;
+    char *name;
+    haddr_t allocated;
+    unsigned long family; /* openings of one inode are one file to libhdf5 if this is equal too */
+    bool tolerates_no_locks;
+    bool is_provisional; /* libhdf5 has yet to accept it */
+    bool is_flushed;     /* since h5b_driver_expect_flush */
+    bool is_troubled;
+    bool loss_is_known; /* so closing need not report it */
+    struct h5b_file *previous, *next;
+} h5b_file;
+
+extern h5b_driver_status h5b_driver;
+
+/* Returns the driver's identifier. */
+hid_t h5b_driver_register(void);
+
+/* H5Fopen or, with H5F_ACC_TRUNC or H5F_ACC_EXCL, H5Fcreate, for a list that selects this
+ * driver. Files that this one leads to inherit the driver, but not the transaction. */
+hid_t h5b_driver_open(const char *name, unsigned flags, hid_t fcpl, hid_t fapl, bool transactional);
+
+/* The file that libhdf5 knows by this number, or NULL if it has another driver. */
+h5b_file *h5b_driver_find(unsigned long fileno);
+
+/* Whether this process is writing the file at `path`. */
+bool h5b_driver_is_writing(const char *path);
+
+/* The driver's own flush callback is no commit point, since libhdf5 also calls it with half of a
+ * change written. These go around a call that flushes whole files; the second commits them, and
+ * returns one that has failed, if any. */
+void h5b_driver_expect_flush(void);
+h5b_file *h5b_driver_commit_flushed(bool succeeded);
+
+/* Nothing more reaches the disk, and closing goes back to the last commit. */
+void h5b_driver_abandon(h5b_file *file);
+
+/* Prepares for SWMR writing. */
+void h5b_driver_go_live(h5b_file *file);
+
+#endif

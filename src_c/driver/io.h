@@ -1,0 +1,57 @@
+/* System calls that do the whole job. Like all of the driver, they return 0 or an errno value. */
+#ifndef H5B_DRIVER_IO_H
+#define H5B_DRIVER_IO_H
+
+/* This header comes first in every file, so that these apply. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#ifndef _FILE_OFFSET_BITS
+#define _FILE_OFFSET_BITS 64
+#endif
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Fills with zeros what lies past the end. `found`, unless NULL, gets the bytes that did not. */
+int h5b_read_at(int descriptor, uint64_t address, size_t size, void *buffer, size_t *found);
+int h5b_write_at(int descriptor, uint64_t address, size_t size, const void *buffer);
+int h5b_set_length(int descriptor, uint64_t length);
+
+/* The first makes content and length durable, the second also the owner, mode or entries. */
+int h5b_sync_data(int descriptor);
+int h5b_sync_all(int descriptor);
+
+/* Takes the lock that libhdf5 uses, without waiting. */
+int h5b_try_lock(int descriptor, bool exclusive);
+
+/* Closes a descriptor unless it is -1, and makes it so. */
+void h5b_close(int *descriptor);
+
+static inline uint64_t h5b_min(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t h5b_max(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Little-endian integers of up to eight bytes. */
+static inline uint64_t h5b_decode(const uint8_t *bytes, size_t size)
+{
+    uint64_t value = 0;
+    while (size--)
+        value = value << 8 | bytes[size];
+    return value;
+}
+
+static inline void h5b_encode(uint8_t *bytes, size_t size, uint64_t value)
+{
+    for (size_t i = 0; i < size; i++, value >>= 8)
+        bytes[i] = (uint8_t)value;
+}
+
+#endif

@@ -1,0 +1,90 @@
+/* A file as an array of bytes that can go back to its last commit. Knows nothing of libhdf5.
+ *
+ * Writing never fails for want of space. The first error is kept in `error`; from then on nothing
+ * reaches the disk, writes are held in memory where reads find them, and closing undoes the file.
+ * No two threads may call in here at once.
+ */
+#ifndef H5B_DRIVER_STORE_H
+#define H5B_DRIVER_STORE_H
+
+#include "undo.h"
+
+#include <sys/types.h>
+
+#include "status.h"
+
+/* The memory for writes that wait: for a transaction's journal, or because the disk refused them. */
+#ifndef H5B_HELD_LIMIT
+#define H5B_HELD_LIMIT ((uint64_t)32 << 20)
+#endif
+
+enum {
+    H5B_WRITE = 1,
+    H5B_CREATE = 2,
+    H5B_EXCLUSIVE = 4,
+    H5B_REPLACE = 8, /* start empty; the old content goes only once the caller could lock it */
+    H5B_TRANSACTIONAL = 16,
+};
+
+typedef struct h5b_transaction h5b_transaction;
+
+typedef struct {
+    int descriptor;
+    dev_t device; /* with `inode`, the file that has the name, ... */
+    ino_t inode;  /* ... which until a new file's first commit is not that of `descriptor` */
+    nlink_t links;
+    bool writable, locked;
+    bool must_empty;
+    bool is_live;   /* others read while it is written, so nothing is ever taken back */
+    bool inherited; /* by a fork: it is the parent's to write */
+    int error;
+
+    uint64_t length;           /* as the caller sees it */
+    uint64_t disk_length;      /* at least `committed_length` */
+    uint64_t committed_length; /* what lies below must not be lost */
+    uint64_t leftover_end;     /* from `length` to here lies what was cut off, in place of zeros */
+
+    h5b_pages held;      /* newer than the disk */
+    h5b_range stale;     /* includes all raw data that is newer than the disk */
+    h5b_range lost;      /* includes all raw data that there was no room to hold */
+    h5b_undo undo;       /* used if there is no transaction */
+    h5b_transaction *transaction;
+} h5b_store;
+
+/* What closing did to a file whose `error` is set. */
+typedef enum {
+    H5B_UNDONE,
+    H5B_EMPTIED,             /* it had never been committed */
+    H5B_UNDONE_BUT_DATA,     /* overwritten raw data did not fit in the undo log */
+    H5B_NOT_UNDONE,
+    H5B_LEFT_FOR_RECOVERY,   /* the next opening will undo it */
+    H5B_LEFT_AS_READERS_SAW, /* `is_live` */
+} h5b_outcome;
+
+/* First recovers from an interrupted transaction; if that is what fails, `*is_torn` is set and
+ * the result is one for h5b_recovery_problem. */
+int h5b_store_open(h5b_store *store, const char *path, unsigned flags, bool *is_torn);
+int h5b_store_lock(h5b_store *store, bool exclusive);
+int h5b_store_unlock(h5b_store *store);
+
+/* `is_data` tells raw data, of which there may be any amount, from metadata. */
+int h5b_store_read(h5b_store *store, uint64_t address, size_t size, void *buffer, bool is_data);
+
+/* These fail only if they cannot even hold the change in memory. */
+int h5b_store_write(h5b_store *store, uint64_t address, size_t size, const void *buffer,
+                    bool is_data);
+int h5b_store_resize(h5b_store *store, uint64_t length);
+
+/* Makes the present content the one to go back to. Only a transaction waits for the disk. */
+void h5b_store_commit(h5b_store *store);
+
+/* Commits, ends any transaction and sets `is_live`. */
+void h5b_store_go_live(h5b_store *store);
+
+/* Sets `inherited`, and gives up the share in the parent's lock. Safe straight after fork. */
+void h5b_store_disown(h5b_store *store);
+
+/* Commits or, if `error` is set, undoes. `error` is still valid afterwards. */
+h5b_outcome h5b_store_close(h5b_store *store);
+
+#endif

@@ -1,0 +1,61 @@
+#include "undo.h"
+
+#include <string.h>
+
+static uint64_t used; /* by all logs */
+
+void h5b_undo_save(h5b_undo *undo, int descriptor, uint64_t address, uint64_t size, bool is_data)
+{
+    uint64_t limit = is_data ? H5B_UNDO_DATA_LIMIT : H5B_UNDO_LIMIT, end = address + size;
+    bool *lacks = is_data ? &undo->lacks_data : &undo->lacks_metadata;
+
+    if (size > limit) { /* to save a part would cost time and restore nothing whole */
+        *lacks = true;
+        return;
+    }
+    for (address -= address % H5B_PAGE; address < end; address += H5B_PAGE) {
+        if (h5b_pages_find(&undo->saved, address) != NULL)
+            continue;
+        if (used >= limit || h5b_pages_load(&undo->saved, address, descriptor)) {
+            *lacks = true;
+            return;
+        }
+        used += H5B_PAGE;
+    }
+}
+
+/* A page may be unwritable for the very reason that it was never changed: it is a hole on a full
+ * disk, or lies past the limit on a file's size. */
+static int restore(int descriptor, uint64_t address, size_t size, const uint8_t *bytes)
+{
+    uint8_t present[H5B_PAGE];
+    int error = h5b_write_at(descriptor, address, size, bytes);
+
+    if (error && !h5b_read_at(descriptor, address, size, present, NULL))
+        return memcmp(present, bytes, size) ? error : 0;
+    return error;
+}
+
+int h5b_undo_apply(const h5b_undo *undo, int descriptor, uint64_t length)
+{
+    /* This comes first since it makes room. Should it fail, the surplus does no harm. */
+    h5b_set_length(descriptor, length);
+
+    int first_error = 0;
+    for (size_t i = 0; i < undo->saved.capacity; i++) {
+        const h5b_page *page = &undo->saved.slots[i];
+        if (page->key) {
+            uint64_t address = h5b_page_address(page);
+            int error = restore(descriptor, address, h5b_min(H5B_PAGE, length - address), page->bytes);
+            first_error = first_error ? first_error : error;
+        }
+    }
+    return first_error;
+}
+
+void h5b_undo_clear(h5b_undo *undo)
+{
+    used -= undo->saved.count * H5B_PAGE;
+    h5b_pages_clear(&undo->saved);
+    *undo = (h5b_undo){0};
+}

@@ -1,0 +1,28 @@
+/* The undo log of a file that has no transaction: the old content of overwritten pages, in memory.
+ *
+ * The logs of a process share one budget, most of which only metadata may use.
+ */
+#ifndef H5B_DRIVER_UNDO_H
+#define H5B_DRIVER_UNDO_H
+
+#include "pages.h"
+
+#ifndef H5B_UNDO_DATA_LIMIT
+#define H5B_UNDO_DATA_LIMIT ((uint64_t)32 << 20)
+#endif
+#define H5B_UNDO_LIMIT (8 * H5B_UNDO_DATA_LIMIT)
+
+typedef struct {
+    h5b_pages saved;
+    bool lacks_data, lacks_metadata; /* something was overwritten that it did not save */
+} h5b_undo;
+
+/* Saves a range that is about to be overwritten, if the budget allows. */
+void h5b_undo_save(h5b_undo *undo, int descriptor, uint64_t address, uint64_t size, bool is_data);
+
+/* Gives the file its old `length` and all that was saved. */
+int h5b_undo_apply(const h5b_undo *undo, int descriptor, uint64_t length);
+
+void h5b_undo_clear(h5b_undo *undo);
+
+#endif

@@ -1,0 +1,130 @@
+"""A fault at every call of a writer. Each campaign prints how many cases of each kind it met."""
+
+import collections
+import contextlib
+import errno
+import itertools
+import json
+import mmap
+import os
+import random
+import signal
+import tempfile
+
+import faults
+from faults import power_loss
+from faults.history import STEPS, History, files_in, put_files
+
+RAISED, HARMLESS = 3, 4
+
+
+@contextlib.contextmanager
+def _noting(case):
+    try:
+        yield
+    except BaseException as error:
+        error.add_note(case)
+        raise
+
+
+def _each_call(history, fault, transactional=True):
+    """Yield the writer's exit code and its number of commits, for a fault at each call."""
+    commits = mmap.mmap(-1, 1)
+
+    def write(number):
+        faults.arm(history.folder, fault, number)
+        try:
+            history.write(lambda count: commits.__setitem__(0, count), transactional)
+        except OSError as error:
+            assert error.errno == errno.ENOSPC and history.path.name in str(error)
+            return RAISED
+        return HARMLESS if faults.calls_seen() >= number else 0
+
+    for number in itertools.count(1):
+        put_files(history.folder, history.initial)
+        commits[0] = 0
+        status = faults.in_child(write, number)
+        if status == 0:
+            return history.check(history.states[-1:])
+        yield f"The fault was at call {number}.", status, commits[0]
+
+
+def _interrupt_recovery(history, allowed):
+    def recover(number):
+        faults.arm(history.folder, faults.KILL, number)
+        history.reopen()
+
+    for number in itertools.count(1):
+        status = faults.in_child(recover, number)
+        if status == 0:
+            return number - 1
+        assert status == -signal.SIGKILL
+        history.is_torn(allowed)
+
+
+def kill(folder, mode, options):
+    history, met = History(folder, mode, options), collections.Counter()
+    for case, status, commits in _each_call(history, faults.KILL):
+        with _noting(case):
+            assert status == -signal.SIGKILL
+            allowed = history.states[commits : commits + 2]
+            met["faults"] += 1
+            if history.is_torn(allowed):
+                met["torn"] += 1
+                if met["torn"] % 4 == 0:
+                    met["killed recoveries"] += _interrupt_recovery(history, allowed)
+            history.check(allowed, "r+" if met["faults"] % 2 else "r")
+    print(json.dumps(met))
+
+
+def fail(folder, mode, options, fault, transactional):
+    history, met = History(folder, mode, options), collections.Counter()
+    for case, status, commits in _each_call(history, fault, transactional):
+        with _noting(case):
+            assert status == RAISED or (status == HARMLESS and commits == len(STEPS))
+            allowed = history.states[commits : commits + 1 + transactional]
+            met["faults"] += 1
+            met["raised"] += status == RAISED
+            met["torn"] += history.is_torn(allowed)
+            history.check(allowed)
+    print(json.dumps(met))
+
+
+def _logged(history, work):
+    """Return the calls that `work` makes. They must account for all that it does to the folder."""
+    before = power_loss.Disk(history.folder)
+    with tempfile.TemporaryFile(buffering=0) as log:
+
+        def run():
+            faults.arm(history.folder, faults.NONE, log=log.fileno())
+            work(lambda number: log.write(b"commit 0 %d 0\n" % number))
+
+        assert faults.in_child(run) == 0
+        log.seek(0)
+        calls = power_loss.parse(log.read())
+    assert before.after(calls) == files_in(history.folder)
+    return before, calls
+
+
+def cut_power(folder, mode, options):
+    os.umask(0o022)  # as the model has it
+    history, met = History(folder, mode, options), collections.Counter()
+    generator = random.Random(0)
+    disk, calls = _logged(history, history.write)
+    for number, commits, files in disk.after_power_cuts(calls, generator):
+        with _noting(f"The power went after call {number}."):
+            allowed = history.states[commits : commits + 2]
+            put_files(history.folder, files)
+            met["faults"] += 1
+            torn = history.is_torn(allowed)
+            met["torn"] += torn
+            if not torn or met["torn"] % 16:
+                history.check(allowed)
+                continue
+            torn_disk, recovery = _logged(history, lambda _: history.reopen())
+            for _, _, again in torn_disk.after_power_cuts(recovery, generator):
+                put_files(history.folder, again)
+                met["cut recoveries"] += 1
+                history.is_torn(allowed)
+                history.check(allowed)
+    print(json.dumps(met))
