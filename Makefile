@@ -3,11 +3,12 @@
 
 HDF5_2 := $(CURDIR)/.envs/hdf5-2.2
 
-.PHONY: help build demo test test-samples test-c fuzz test-hdf5-2 test-numpy-1 lint format compat bench clean
+.PHONY: help build demo test test-samples test-c fuzz test-hdf5-2 test-numpy-1 lint format compat
+.PHONY: test-mpi test-mpich test-parallel-build bench bench-mpi clean
 .NOTPARALLEL:
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-19s %s\n", $$1, $$2 }' Makefile
 
 build: ## build in place, for .venv/bin/python
 	@ci/build-in-place.sh
@@ -41,6 +42,15 @@ test-numpy-1: ## run the tests on NumPy 1.26, with the build made for NumPy 2
 	cd build/hdf5-2.2 && PATH="$(HDF5_2)/bin:$$PATH" \
 	    ../../.envs/numpy-1/bin/python -m pytest ../../tests $(ARGS)
 
+test-mpi: ## run the MPI tests at 1 to 4 ranks, with the system's Open MPI and libhdf5
+	@ci/mpi.sh openmpi test $(ARGS)
+
+test-mpich: ## run the MPI tests with conda-forge's MPICH and HDF5 2.2
+	@ci/mpi.sh mpich test $(ARGS)
+
+test-parallel-build: ## run the serial tests on a parallel build
+	@ci/mpi.sh openmpi serial $(ARGS)
+
 lint: ## run ruff, mypy, stubtest, cython-lint and the C compiler's warnings
 	@ci/build-in-place.sh test dev
 	@ci/lint.sh
@@ -56,6 +66,9 @@ compat: ## run the suites of h5py, h5netcdf, xarray, dask and hdf5plugin on h5bi
 bench: build ## compare h5bind's speed with h5py's
 	@ci/build-hdf5-2.sh bench benchmarks/requirements.txt
 	.envs/bench/bin/python benchmarks/run.py --system-python .venv/bin/python $(ARGS)
+
+bench-mpi: ## compare a collective write at two ranks with raw MPI-IO and with h5py built for MPI
+	@ci/mpi.sh openmpi bench $(ARGS)
 
 clean: ## remove what was built, but keep the environments
 	rm -rf build dist *.egg-info

@@ -14,7 +14,14 @@ from setuptools import Extension
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError, PlatformError
 
-from build_support.libraries import MissingLibraryError, find_codec, find_hdf5, find_high_level
+from build_support.libraries import (
+    MissingLibraryError,
+    find_codec,
+    find_hdf5,
+    find_high_level,
+    is_parallel,
+)
+from build_support.mpi import find_mpi
 
 ENGINE = "h5bind._core.engine"
 DRIVER = "h5bind._core.driver"
@@ -75,6 +82,12 @@ class BuildExtensions(build_ext):
         }
         self._compile_flags = ["-Isrc_c", f"-I{hdf5.include_dir}"]
         found = [str(hdf5.file)]
+        if is_parallel(hdf5):
+            compiler: Any = self.compiler
+            mpi = find_mpi(hdf5, compiler.linker_exe)
+            self._compile_flags += mpi.compile_flags
+            self._link_flags += mpi.link_flags
+            found.append(f"the MPI of `{mpi.source}`")
         for name, header, macro in CODECS:
             codec = find_codec(name, header, hdf5)
             self._compile_flags.append(f"-D{macro}={int(codec is not None)}")

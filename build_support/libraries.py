@@ -20,6 +20,14 @@ Install it with one of
     conda install -c conda-forge hdf5 libdeflate zstd
 or set HDF5_DIR to the folder that holds its include/ and lib/."""
 
+HOW_TO_INSTALL_PARALLEL = """\
+Load your cluster's module for it, or install it with one of
+    sudo apt install libhdf5-openmpi-dev                         (Debian, Ubuntu)
+    sudo dnf install hdf5-openmpi-devel                          (Fedora, RHEL)
+    brew install hdf5-mpi                                        (macOS)
+    conda install -c conda-forge "hdf5=*=mpi_mpich*" mpi4py
+and, if it is still not found, set HDF5_DIR to the folder that holds its include/ and lib/."""
+
 # Always shared: every extension module must see the one copy of libhdf5's state.
 _SUFFIX = ".dylib" if sys.platform == "darwin" else ".so"
 
@@ -47,7 +55,16 @@ class Library:
 def find_hdf5() -> Library:
     """Return the libhdf5 that the environment names, else conda's, else the system's."""
     named = _named_places()
-    library = _first("hdf5.h", "hdf5", named or _default_places("hdf5-serial", "hdf5"))
+    wants_mpi = _wants_mpi()
+    packages = ("hdf5", "hdf5-mpi", "hdf5-openmpi", "hdf5-mpich") if wants_mpi else ()
+    places = named or _default_places(*packages, "hdf5-serial", "hdf5")
+    libraries_found = list(_all("hdf5.h", "hdf5", places))
+    library = _choose(libraries_found, wants_mpi)
+    if library is None and wants_mpi and (libraries_found or not named):
+        only = f", only the serial {libraries_found[0].file}" if libraries_found else ""
+        raise MissingLibraryError(
+            f"HDF5_MPI is set, but no parallel libhdf5 was found{only}.\n{HOW_TO_INSTALL_PARALLEL}"
+        )
     if library is None and named:
         headers = " or ".join(sorted({str(include) for include, _ in named}))
         libraries = " or ".join(sorted({str(lib) for _, lib in named}))
@@ -64,6 +81,28 @@ def find_hdf5() -> Library:
             f"{library.file} is HDF5 {found}; h5bind needs {needed} or later.\n{HOW_TO_INSTALL}"
         )
     return library
+
+
+def is_parallel(hdf5: Library) -> bool:
+    """Whether this libhdf5 was built with MPI."""
+    # Fedora's H5pubconf.h only includes H5pubconf-64.h.
+    text = "".join(p.read_text(errors="replace") for p in hdf5.include_dir.glob("H5pubconf*.h"))
+    return re.search(r"^\s*#\s*define\s+H5_HAVE_PARALLEL\b", text, re.MULTILINE) is not None
+
+
+def _wants_mpi() -> bool:
+    value = os.environ.get("HDF5_MPI", "")
+    if value.upper() not in ("", "ON", "1", "OFF", "0"):
+        raise MissingLibraryError(f"HDF5_MPI must be ON or OFF, not {value!r}.")
+    return value.upper() in ("ON", "1")
+
+
+def _choose(found: list[Library], wants_mpi: bool) -> Library | None:
+    if wants_mpi:
+        return next(filter(is_parallel, found), None)
+    # Installing a parallel library beside a serial one changes nothing, but conda's comes first.
+    conda = {include for prefix in _conda_prefixes() for include, _ in _places_under(prefix)}
+    return min(found, key=lambda it: is_parallel(it) and it.include_dir not in conda, default=None)
 
 
 def find_high_level(hdf5: Library) -> Library:
@@ -86,11 +125,14 @@ def find_codec(name: str, header: str, hdf5: Library) -> Library | None:
 
 
 def _first(header: str, name: str, places: Iterable[Place]) -> Library | None:
+    return next(_all(header, name, places), None)
+
+
+def _all(header: str, name: str, places: Iterable[Place]) -> Iterator[Library]:
     for include_dir, lib_dir in places:
         file = lib_dir / f"lib{name}{_SUFFIX}"
         if (include_dir / header).is_file() and file.is_file():
-            return Library(include_dir.absolute(), file.absolute())
-    return None
+            yield Library(include_dir.absolute(), file.absolute())
 
 
 def _named_places() -> list[Place]:
@@ -104,11 +146,16 @@ def _named_places() -> list[Place]:
     return []
 
 
-def _default_places(*packages: str) -> Iterator[Place]:
+def _conda_prefixes() -> Iterator[Path]:
     if conda := os.environ.get("CONDA_PREFIX"):
-        yield from _places_under(Path(conda))
+        yield Path(conda)
     if Path(sys.prefix, "conda-meta").is_dir():
-        yield from _places_under(Path(sys.prefix))
+        yield Path(sys.prefix)
+
+
+def _default_places(*packages: str) -> Iterator[Place]:
+    for conda in _conda_prefixes():
+        yield from _places_under(conda)
     for package in packages:
         for include_dir in _ask_pkg_config(package, "-I"):
             for lib_dir in _ask_pkg_config(package, "-L"):
@@ -117,6 +164,11 @@ def _default_places(*packages: str) -> Iterator[Place]:
         for include_dir, lib_dir in _places_under(Path(prefix)):
             yield include_dir / "hdf5/serial", lib_dir / "hdf5/serial"  # Debian's layout
             yield include_dir, lib_dir
+            for mpi in ("openmpi", "mpich"):
+                yield include_dir / "hdf5" / mpi, lib_dir / "hdf5" / mpi
+    # Fedora's MPI modules name their folders, which hold what was built with that MPI.
+    if (include := os.environ.get("MPI_INCLUDE")) and (lib := os.environ.get("MPI_LIB")):
+        yield Path(include), Path(lib)
 
 
 def _places_under(prefix: Path) -> list[Place]:

@@ -37,3 +37,28 @@ pip_install() {
     "$1/bin/python" -m pip install --quiet -r "$record.new"
     mv "$record.new" "$record"
 }
+
+# conda_environment PREFIX PACKAGE...: from conda-forge; does nothing if it has just these already.
+conda_environment() {
+    local prefix=$1 conda
+    shift
+    if [ "$(cat "$prefix/h5bind-conda.txt" 2>/dev/null)" = "$*" ]; then return; fi
+    conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+        die "HDF5 2.2 comes from conda-forge, which takes micromamba, mamba or conda." \
+            "Install one (for example 'brew install micromamba' or 'sudo dnf install micromamba';" \
+            "on Debian, follow the installation page of Mamba or Miniforge), then try again."
+    say "Installing into $prefix from conda-forge: $*"
+    rm -rf "$prefix"
+    "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+    echo "$*" >"$prefix/h5bind-conda.txt"
+}
+
+# install_from FOLDER PYTHON: builds h5bind in that folder, and installs it for that Python.
+install_from() {
+    # Objects are kept for the next build. The staged package is not: it could hold deleted modules.
+    rm -rf "$1"/lib.* "$1"/*.egg-info
+    mkdir -p "$1"
+    printf '[build]\nbuild_base = %s\n[egg_info]\negg_base = %s\n' "$1" "$1" >"$1/setup.cfg"
+    DIST_EXTRA_CONFIG="$1/setup.cfg" \
+        "$2" -m pip install --quiet --no-build-isolation --no-deps --force-reinstall .
+}

@@ -25,6 +25,10 @@ fi
 if [ "${1:-}" = test ]; then
     command -v h5dump >/dev/null || missing+=(hdf5-tools)
 fi
+if [ "${1:-}" = mpi ] && [ -z "${HDF5_DIR:-}" ]; then
+    need_package libhdf5-openmpi-dev
+    need_package openmpi-bin
+fi
 if [ "${1:-}" = fuzz ]; then
     command -v "${FUZZ_CC:-clang}" >/dev/null || missing+=(clang)
     runtime=$("${FUZZ_CC:-clang}" -print-runtime-dir 2>/dev/null || true)

@@ -8,6 +8,7 @@ from h5bind._core.chunk_io cimport read_stored, stored_size
 from h5bind._core.errors cimport check_as, check_at, describe
 from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, VIRTUAL, Layout
 from h5bind._core.lock cimport lock
+from h5bind._core.mapped cimport is_mapped, refresh_sieve
 from h5bind._core.open_files cimport OpenFile, known_files
 from h5bind._core.selection cimport MAX_RANK
 from h5bind._core.states cimport (
@@ -53,6 +54,8 @@ cdef int before_library_read(hid_t dataset) except -1:
     if caches_with_pending_writes() and state.layout(dataset).storage == VIRTUAL:
         store_everything()  # any dataset may be one of its sources
     state.store_pending()
+    if is_mapped(state, dataset):
+        refresh_sieve(state, dataset)
     library_used = state.in_library_cache = True
     return state.file.raise_failure()
 
@@ -85,6 +88,8 @@ cdef int after_data_change(DatasetState state, hid_t dataset) except -1:
         check_as(H5Dflush(dataset), OSError, "flush the sources of", dataset, None)
     elif storage != CHUNKED and storage != CONTIGUOUS:
         state.forget_layout()  # it may just have been allocated
+    elif is_mapped(state, dataset):
+        state.flush_library(dataset)
     return 0
 
 

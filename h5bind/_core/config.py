@@ -100,7 +100,7 @@ class H5PYConfig:
     @property
     def mpi(self) -> bool:
         """Whether files can be opened with the MPI-IO driver."""
-        return False
+        return build.HAS_MPI
 
     @property
     def ros3(self) -> bool:

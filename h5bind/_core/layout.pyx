@@ -100,7 +100,9 @@ cdef Layout read_layout(
     layout.storage = OTHER
     memcpy(layout.limit, limit, rank * sizeof(int64_t))
     memcpy(layout.extent, extent, rank * sizeof(int64_t))
-    cdef bint suits_engine = rank > 0 and element.verbatim and not file.shared_live
+    cdef bint suits_engine = (
+        rank > 0 and element.verbatim and not file.shared_live and not file.is_parallel
+    )
 
     # For storage that has no address, libhdf5 may add the user block's size to "undefined".
     cdef haddr_t address = H5D.H5Dget_offset(dataset)

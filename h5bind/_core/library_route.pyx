@@ -24,6 +24,8 @@ from h5bind._core import plugins
 
 cnp.import_array()
 
+collective_call = None
+
 
 cdef int read_spaces(
     hid_t dataset, hid_t memory_type, hid_t memory_space, hid_t file_space, hid_t dxpl, void *data
@@ -33,6 +35,8 @@ cdef int read_spaces(
     before_library_read(dataset)
     find_sources(state, dataset, file_space, True)
     missing = load_filters(state, dataset)
+    if collective_call is not None:
+        dxpl = collective_call.join()
     expect_chunks_of(state, dataset)
     try:
         with nogil:
@@ -51,6 +55,8 @@ cdef int write_spaces(
     before_library_read(dataset)
     find_sources(state, dataset, file_space, False)
     missing = load_filters(state, dataset)
+    if collective_call is not None:
+        dxpl = collective_call.join()
     expect_chunks_of(state, dataset)  # one that is written in part is read first
     try:
         with nogil:

@@ -13,6 +13,7 @@ from cpython.pythread cimport (
     PyThread_release_lock,
 )
 
+from h5bind._libhdf5.compat cimport H5B_HAVE_PARALLEL
 from h5bind._libhdf5.H5 cimport H5open
 from h5bind._libhdf5.H5E cimport H5E_DEFAULT, H5Eset_auto2
 
@@ -168,6 +169,10 @@ cdef PyThread_type_lock new_doorbell() except NULL:
     return doorbell
 
 
+if H5B_HAVE_PARALLEL:
+    from h5bind._core.mpi_library import check_before_start
+
+    check_before_start()
 if H5open() < 0:
     raise ImportError("libhdf5 could not be initialised")
 

@@ -11,6 +11,7 @@ cdef class OpenFile:
     cdef unsigned long fileno
     cdef bint writable
     cdef bint shared_live  # SWMR: another process works on it too, so nothing may be cached
+    cdef bint is_parallel  # open through MPI-IO
     cdef int descriptor  # for reading behind libhdf5's back; -1 if that is not safe
     cdef const h5b_range *stale  # the driver's; valid while an object in the file is open
     cdef uint64_t userblock

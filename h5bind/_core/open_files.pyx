@@ -5,6 +5,7 @@ from h5bind._core.errors cimport check, check_at, describe
 from h5bind._libhdf5 cimport H5F, H5P
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5I cimport H5Idec_ref, H5Iget_file_id
+from h5bind._libhdf5.mpio cimport h5b_file_is_parallel
 
 cimport cython
 
@@ -79,6 +80,9 @@ cdef int read_access(OpenFile file, hid_t identifier) except -1:
     file.writable = (intent & H5F.H5F_ACC_RDWR) != 0
     file.shared_live = (intent & (H5F.H5F_ACC_SWMR_READ | H5F.H5F_ACC_SWMR_WRITE)) != 0
     file.descriptor = -1
+    file.is_parallel = h5b_file_is_parallel(identifier)
+    if file.is_parallel:  # asking for its access list would be collective
+        return 0
     cdef hid_t fapl = check(H5F.H5Fget_access_plist(identifier))
     try:
         check(H5P.H5Pget_page_buffer_size(fapl, &page_buffer, &unused, &unused))

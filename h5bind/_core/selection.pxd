@@ -48,3 +48,4 @@ cdef class Selection:
 
 cdef Selection parse(int rank, const int64_t *extent, object key, bint orthogonal)
 cdef bint is_increasing(cnp.ndarray array) noexcept
+cdef int make_points(Selection self) except -1  # in place of coupled index arrays

@@ -81,7 +81,7 @@ cdef class DatasetState:
 
     cdef int flush_library(self, hid_t dataset) except -1:
         """Empty libhdf5's own caches of this dataset, before the engine reads the file."""
-        if self.unflushed:
+        if self.unflushed and not self.file.is_parallel:  # where libhdf5 cannot flush a dataset
             check_as(H5D.H5Dflush(dataset), OSError, "flush", dataset, None)
             self.unflushed = False
         return 0

@@ -10,11 +10,21 @@ from h5bind._core import engine
 
 MAX_THREADS = 1024
 
+_RANKS_ON_NODE = (
+    "OMPI_COMM_WORLD_LOCAL_SIZE",  # Open MPI
+    "MPI_LOCALNRANKS",  # MPICH and Intel MPI
+    "MV2_COMM_WORLD_LOCAL_SIZE",  # MVAPICH
+    "PALS_LOCAL_SIZE",  # HPE Cray
+    "PMI_LOCAL_SIZE",
+    "SLURM_STEP_TASKS_PER_NODE",  # srun
+)
+
 
 def set_num_threads(count: int | None) -> None:
     """Use `count` threads, the calling one included, for each read or write.
 
-    None restores the default: `H5BIND_NUM_THREADS`, or else the CPUs this process may use.
+    None restores the default: `H5BIND_NUM_THREADS`, or else the CPUs this process may use,
+    which under MPI are shared out among the ranks on the node.
     """
     count = _default_count() if count is None else operator.index(count)
     if not 1 <= count <= MAX_THREADS:
@@ -36,13 +46,37 @@ def integer_setting(variable: str) -> int | None:
 
 
 def _default_count() -> int:
-    return integer_setting("H5BIND_NUM_THREADS") or min(usable_cpus(), MAX_THREADS)
+    return integer_setting("H5BIND_NUM_THREADS") or min(_share_of_cpus(), MAX_THREADS)
 
 
-def usable_cpus(proc: str = "/proc/self/cgroup", root: str = "/sys/fs/cgroup") -> int:
+def _share_of_cpus() -> int:
+    own, ranks = usable_cpus(), ranks_on_node()
+    if ranks == 1:
+        return own
+    # Ranks may be bound to cores of their own or all to the same, but they share the launcher's.
+    try:
+        shared = usable_cpus(process=os.getppid())
+    except OSError:
+        shared = own
+    return max(1, min(own, shared // ranks))
+
+
+def ranks_on_node() -> int:
+    """Return how many ranks an MPI launcher has started here, without starting MPI to ask."""
+    for variable in _RANKS_ON_NODE:
+        # Slurm lists every node, as in "4(x2),3". The fullest is a safe guess for this one.
+        counts = [part.partition("(")[0] for part in os.environ.get(variable, "").split(",")]
+        if all(count.isdecimal() for count in counts):
+            return max(1, *map(int, counts))
+    return 1
+
+
+def usable_cpus(
+    proc: str = "/proc/self/cgroup", root: str = "/sys/fs/cgroup", process: int = 0
+) -> int:
     """Count the CPUs that affinity and the quotas of this process's control groups allow."""
     affinity = getattr(os, "sched_getaffinity", None)
-    cpus = len(affinity(0)) if affinity else os.cpu_count() or 1
+    cpus = len(affinity(process)) if affinity else os.cpu_count() or 1
     for line in _read(proc).splitlines():
         _, controllers, group = line.split(":", 2)
         if controllers and "cpu" not in controllers.split(","):

@@ -18,6 +18,7 @@ from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, Layout
 from h5bind._core.library_route cimport read_with_library, write_new, write_with_library
 from h5bind._core.lock cimport lock
 from h5bind._core.losses cimport check_write, foreign_values
+from h5bind._core.parallel_route cimport read_in_parallel, write_in_parallel
 from h5bind._core.selection cimport Selection, parse
 from h5bind._core.states cimport DatasetState, state_of
 from h5bind._core.values cimport array_for_writing, broadcast, cast, new_array
@@ -156,6 +157,8 @@ cdef bint read_into(
     cdef Selection part
     cdef cnp.ndarray staged
     if selection.size == 0:
+        return True
+    if state.file.is_parallel and read_in_parallel(state, dataset, element, selection, array, text):
         return True
     if selection.coupled:
         for part, view in uncouple(selection, array):
@@ -334,6 +337,8 @@ cdef int write_from(
 ) except -1:
     global engine_transfers, library_transfers
     cdef Selection part
+    if state.file.is_parallel and write_in_parallel(state, dataset, element, selection, values):
+        return 0
     if selection.coupled:
         for part, view in uncouple(selection, values):
             write_from(state, dataset, element, part, view)

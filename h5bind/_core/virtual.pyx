@@ -9,9 +9,9 @@ from h5bind._core.lock cimport lock
 from h5bind._core.selection cimport MAX_RANK
 from h5bind._libhdf5 cimport H5D, H5F, H5P, H5S
 from h5bind._libhdf5.H5 cimport hsize_t
-from h5bind._libhdf5.H5FD cimport H5FD_MPIO
 from h5bind._libhdf5.H5I cimport H5Idec_ref, H5Iget_file_id
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
+from h5bind._libhdf5.mpio cimport h5b_file_is_parallel
 
 cimport cython
 
@@ -196,12 +196,14 @@ cdef class Finder:
         self.dataset = dataset
         cdef hid_t file = check_at(H5Iget_file_id(dataset), dataset, None)
         try:
+            self.is_collective = h5b_file_is_parallel(file)
+            if self.is_collective:
+                return 0
             check(H5F.H5Fget_intent(file, &self.intent))
             self.fapl = take(ObjectID, check(H5F.H5Fget_access_plist(file)))
         finally:
             H5Idec_ref(file)
         check(H5P.H5Pset_fclose_degree(self.fapl.hid, H5F.H5F_CLOSE_WEAK))
-        self.is_collective = H5P.H5Pget_driver(self.fapl.hid) == H5FD_MPIO
 
         text = bytearray(check(H5F.H5Fget_name(dataset, NULL, 0)) + 1)
         check(H5F.H5Fget_name(dataset, text, len(text)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 # The classes built on this module are reached through the package, when they are needed.
 from h5bind import _high
@@ -89,9 +89,9 @@ class HLObject:
     def __bool__(self) -> bool:
         return bool(self.id)
 
-    def __getnewargs__(self) -> NoReturn:
-        # This hook rather than __reduce__, since picklable subclasses override this one.
-        raise TypeError(
-            f"{type(self).__name__} objects cannot be pickled: "
-            "pass the names of the file and the object, and open them on the other side"
-        )
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        from h5bind._high import pickling
+
+        if pickling.has_own_way(type(self)):
+            return super().__reduce_ex__(protocol)
+        return pickling.reduce(self)

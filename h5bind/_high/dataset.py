@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -31,6 +31,8 @@ from h5bind._high.views import (
 from h5bind._low import h5d, h5ds, h5s
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     from numpy.typing import DTypeLike, NDArray
 
     from h5bind._high.dims import DimensionManager
@@ -225,6 +227,15 @@ class Dataset(HLObject):
         if not isinstance(array, np.ndarray) or not array.flags.c_contiguous:
             raise TypeError("Array must be C-contiguous")
 
+    def mmap(self, mode: Literal["r", "r+"] = "r") -> np.memmap[Any, Any]:
+        """Return a NumPy memory map of a contiguous dataset, or say why there can be none.
+
+        It sees the dataset's writes and, with mode "r+", the dataset sees its writes.
+        """
+        from h5bind._high import memory_maps
+
+        return memory_maps.map_dataset(self, mode)
+
     def iter_chunks(self, sel: Any = None) -> Iterator[tuple[slice, ...]]:
         """Iterate over the chunks, or over their parts within `sel`, as tuples of slices."""
         chunks = self.chunks
@@ -239,6 +250,21 @@ class Dataset(HLObject):
     def refresh(self) -> None:
         """Take notice of what an SWMR writer has flushed since."""
         self.id.refresh()
+
+    # ---- MPI ----
+
+    @property
+    def collective(self) -> AbstractContextManager[None]:
+        """A `with` block in which each read and write of this dataset is one call of all ranks."""
+        from h5bind._high.parallel.collective import CollectiveBlock
+
+        return CollectiveBlock(self)
+
+    def read_distributed(self, axis: int = 0) -> Any:
+        """Return this rank's even share along `axis`, collectively; in a serial file, all."""
+        from h5bind._high.parallel import distributed
+
+        return distributed.read_share(self, axis)
 
     # ---- Storage ----
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from h5bind._core import parallel_files
 from h5bind._core.config import config
 from h5bind._low import h5, h5fd, h5p
 
@@ -48,8 +49,17 @@ def _ros3(plist: h5p.PropFAID, session_token: str | bytes = b"", **options: Any)
         plist.set_fapl_ros3_token(os.fsencode(session_token))
 
 
-def _mpio(plist: h5p.PropFAID, **options: Any) -> None:
-    raise ValueError("This build of h5bind is serial, without MPI support: no 'mpio' driver")
+def _mpio(plist: h5p.PropFAID, comm: Any = None, info: Any = None) -> None:
+    plist.set_fapl_mpio(comm, info)
+
+
+def _guard_collective_calls() -> None:
+    from h5bind._high.parallel import guards
+
+    guards.install()
+
+
+parallel_files.first_use_callbacks.append(_guard_collective_calls)
 
 
 _drivers: dict[str, Callable[..., None]] = {
@@ -103,6 +113,7 @@ def driver_name(plist: h5p.PropFAID) -> str:
         h5fd.CORE: "core",
         h5fd.FAMILY: "family",
         h5fd.DIRECT: "direct",
+        h5fd.MPIO: "mpio",
         h5fd.ROS3D: "ros3",
         h5fd.fileobj_driver: "fileobj",
     }

@@ -11,7 +11,7 @@ from typing import Any, Self
 from h5bind._core import driver as own_driver
 from h5bind._core.errors import ClosedError, ClosedLookupError
 from h5bind._core.identifiers import ObjectID, is_restricted, restrict
-from h5bind._high import drivers, file_options, links, paths, transactions
+from h5bind._high import drivers, file_options, links, origins, paths, transactions
 from h5bind._high.attrs import AttributeManager
 from h5bind._high.file_options import Access, Layout
 from h5bind._high.group import Group
@@ -66,6 +66,7 @@ class File(Group):
             other, "x" or "w-" only where there is none. "a" is "r+" or else "x".
         driver
             One of `registered_drivers()`, which gets all keywords that are not listed here.
+            Those of "mpio" are `comm`, `info` and `check_ranks`.
         libver
             The oldest format to write, or the oldest and the newest: "earliest", "v108", "v110"
             and so on, or "latest". A new file gets "v108"; an existing one keeps its format.
@@ -93,6 +94,11 @@ class File(Group):
             How a new file manages free space ("fsm", "page", "aggregate" or "none"), whether it
             remembers that when closed, the smallest gap it tracks, and the size of a page.
         """
+        if driver == "mpio":
+            arguments = dict(locals())
+            from h5bind._high.parallel import opening as parallel_opening
+
+            parallel_opening.agree_on_arguments(arguments)
         if fs_strategy is not None and mode not in ("w", "w-", "x"):
             raise ValueError("Unable to set file space strategy of an existing file")
         if isinstance(name, ObjectID):
@@ -146,9 +152,16 @@ class File(Group):
         )
         self._demands_transaction = bool(transactional)
         request = Request(encoded, driver, kwds, access, layout)
-        super().__init__(request.open(mode, swmr, transactional))
+        if mode != "r" and origins.arrived:
+            origins.let_go(encoded)
+        if driver == "mpio":
+            super().__init__(parallel_opening.open_together(request, mode, transactional))
+        else:
+            super().__init__(request.open(mode, swmr, transactional))
         if mode == "r" and self._id.get_intent() & h5f.ACC_RDWR:
             restrict(self._id)
+        elif mode == "r":
+            origins.record(self._id, encoded, driver, kwds, access)
 
     @classmethod
     def in_memory(cls, file_image: Any = None, **kwargs: Any) -> Self:
@@ -198,12 +211,12 @@ class File(Group):
     @property
     def driver(self) -> str:
         """The name of the file driver."""
-        return drivers.driver_name(self._open_file("get the driver of").get_access_plist())
+        return drivers.driver_name(self._open_file("get the driver of")._access_settings())
 
     @property
     def libver(self) -> tuple[str, str]:
         """The oldest and the newest format in which objects are written."""
-        low, high = self._open_file("get the format of").get_access_plist().get_libver_bounds()
+        low, high = self._open_file("get the format of")._access_settings().get_libver_bounds()
         return file_options.format_name(low), file_options.format_name(high)
 
     @property
@@ -214,7 +227,7 @@ class File(Group):
     @property
     def meta_block_size(self) -> int:
         """The size of the blocks in which metadata is allocated."""
-        return self._open_file("get the block size of").get_access_plist().get_meta_block_size()
+        return self._open_file("get the block size of")._access_settings().get_meta_block_size()
 
     @property
     def swmr_mode(self) -> bool:
@@ -240,6 +253,15 @@ class File(Group):
                 raise
             action = "start SWMR writing"
             raise paths.failure(RuntimeError, action, self.id, None, cause, error) from None
+
+    @property
+    def atomic(self) -> bool:
+        """Whether each write to a parallel file is at once visible to all ranks."""
+        return self._open_file("get the atomicity of").get_mpi_atomicity()
+
+    @atomic.setter
+    def atomic(self, value: bool) -> None:
+        self._open_file("set the atomicity of").set_mpi_atomicity(value)
 
     @property
     def transactional(self) -> bool:

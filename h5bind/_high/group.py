@@ -214,6 +214,17 @@ class Group(HLObject, NameMapping):
         dataset: Dataset = appending.append_to_member(self, name, rows, dataset_options)
         return dataset
 
+    def create_distributed(
+        self, name: str | bytes | None, local: Any, axis: int = 0, **dataset_options: Any
+    ) -> Dataset:
+        """Join each rank's `local` block along `axis`, in rank order, into a new dataset.
+
+        All ranks call it, with blocks of any length. The options are those of `create_dataset`.
+        """
+        from h5bind._high.parallel import distributed
+
+        return distributed.create_from_blocks(self, name, local, axis, dataset_options)
+
     def create_dataset_like(
         self, name: str | bytes | None, other: Dataset, **kwupdate: Any
     ) -> Dataset:

@@ -145,7 +145,7 @@ class Request:
             if self.layout.fs_strategy or self.access.page_buf_size or self._aligns_userblock():
                 self._rehearse(fcpl)
             if replacing and self.driver not in _OWN_DRIVER and self._locks_on_disk():
-                _refuse_if_locked(self.name)
+                refuse_if_locked(self.name)
             return h5f._create(self.name, flags, fcpl, fapl, self.transactional)
         except OSError as error:
             raise self._explained(error, creating=True) from None
@@ -164,6 +164,10 @@ class Request:
             return False
         if not self.driver_options.get("backing_store", True):
             return False
+        return self.wants_lock()
+
+    def wants_lock(self) -> bool:
+        """Whether the options and the environment leave file locking on."""
         forced = os.environ.get("HDF5_USE_FILE_LOCKING")
         if forced in ("FALSE", "0", "TRUE", "1", "BEST_EFFORT"):
             return forced not in ("FALSE", "0")
@@ -179,7 +183,7 @@ class Request:
         return error
 
 
-def _refuse_if_locked(name: bytes) -> None:
+def refuse_if_locked(name: bytes) -> None:
     """libhdf5's own drivers empty a file before they ask for the lock, so ask first."""
     try:
         descriptor = os.open(name, os.O_RDWR | os.O_NONBLOCK)

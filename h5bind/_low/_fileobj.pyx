@@ -34,6 +34,7 @@ from h5bind._libhdf5.H5F cimport (
 from h5bind._libhdf5.H5FD cimport H5FD_MEM_DRAW, H5FD_class_t, H5FD_mem_t, H5FD_t, H5FDregister
 from h5bind._libhdf5.H5I cimport H5Iget_file_id
 from h5bind._libhdf5.H5P cimport H5Pclose, H5Pget_driver, H5Pget_driver_info, H5Pset_driver
+from h5bind._libhdf5.mpio cimport h5b_file_is_parallel
 
 cimport cython
 
@@ -390,6 +391,8 @@ cdef void flush_if_ours(hid_t identifier) noexcept:
     if file < 0:  # a datatype that is in no file
         return
     try:
+        if h5b_file_is_parallel(file):  # asking for its access list would be collective
+            return
         fapl = check(H5Fget_access_plist(file))
         ours = H5Pget_driver(fapl) == driver
         H5Pclose(fapl)

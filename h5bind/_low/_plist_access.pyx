@@ -8,7 +8,8 @@ from h5bind._core.errors cimport check
 from h5bind._core.identifiers cimport or_default, take
 from h5bind._core.lock cimport lock
 from h5bind._core.names cimport encode_name
-from h5bind._libhdf5 cimport H5FD, H5P
+from h5bind._core.parallel_files cimport mpio_settings, use_mpio
+from h5bind._libhdf5 cimport H5FD, H5P, mpio
 from h5bind._libhdf5.H5 cimport hbool_t, hsize_t
 from h5bind._libhdf5.H5D cimport H5D_vds_view_t
 from h5bind._libhdf5.H5F cimport H5F_close_degree_t, H5F_libver_t
@@ -120,6 +121,16 @@ cdef class PropFAID(PropInstanceID):
         with lock:
             check(H5P.H5Pget_fapl_direct(self.hid, &alignment, &block_size, &buffer_size))
         return alignment, block_size, buffer_size
+
+    def set_fapl_mpio(self, comm, info):
+        """Use MPI-IO, with an mpi4py communicator, and an Info object of hints or None."""
+        with lock:
+            use_mpio(self.hid, comm, info)
+
+    def get_fapl_mpio(self):
+        """Return duplicates of the communicator and the hints, which the caller should free."""
+        with lock:
+            return mpio_settings(self.hid)
 
     def set_fapl_ros3(self, aws_region=b"", secret_id=b"", secret_key=b""):
         """Read from S3, if libhdf5 has that driver."""
@@ -398,6 +409,18 @@ cdef class PropDAID(PropInstanceID):
 
 cdef class PropDXID(PropInstanceID):
     """Options for one read or write."""
+
+    def set_dxpl_mpio(self, int xfer_mode):
+        """Choose `h5fd.MPIO_INDEPENDENT` or `h5fd.MPIO_COLLECTIVE`, in a parallel build."""
+        with lock:
+            check(mpio.H5Pset_dxpl_mpio(self.hid, <H5FD.H5FD_mpio_xfer_t>xfer_mode))
+
+    def get_dxpl_mpio(self):
+        """Return what `set_dxpl_mpio` has chosen."""
+        cdef H5FD.H5FD_mpio_xfer_t mode = H5FD.H5FD_MPIO_INDEPENDENT
+        with lock:
+            check(mpio.H5Pget_dxpl_mpio(self.hid, &mode))
+        return <int>mode
 
 
 cdef PropFAID take_fapl(hid_t fapl):

@@ -3,6 +3,7 @@
 from h5bind._core.errors cimport check, raise_failure
 from h5bind._core.identifiers cimport take
 from h5bind._core.lock cimport lock
+from h5bind._core.parallel_files cimport noted
 from h5bind._libhdf5.H5 cimport H5free_memory
 from h5bind._libhdf5.H5P cimport H5Pcopy, H5Pequal, H5Pget_class, H5Pget_class_name
 
@@ -54,7 +55,7 @@ cdef class PropInstanceID(PropID):
     def copy(self):
         """Return an independent list with the same values."""
         with lock:
-            return take(type(self), check(H5Pcopy(self.hid)))
+            return noted(take(type(self), check(H5Pcopy(self.hid))), self.hid)
 
     def get_class(self):
         """Return the class of the list, which equals a constant such as `h5p.FILE_ACCESS`."""

@@ -2,6 +2,8 @@
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from libc.stdio cimport FILE
+from posix.stdio cimport fileno
 
 from h5bind._core.coherence cimport after_mode_change, before_file_access, before_new_datasets
 from h5bind._core.driver cimport (
@@ -27,7 +29,15 @@ from h5bind._core.identifiers cimport (
 )
 from h5bind._core.lock cimport lock
 from h5bind._core.names cimport encode_name
-from h5bind._libhdf5.H5 cimport herr_t, hsize_t
+from h5bind._core.parallel_files cimport (
+    ParallelFile,
+    adopted,
+    before_opening,
+    is_last_handle,
+    noted,
+    parallel_file,
+)
+from h5bind._libhdf5.H5 cimport hbool_t, herr_t, hsize_t
 from h5bind._libhdf5.H5F cimport (
     H5F_ACC_EXCL,
     H5F_ACC_RDONLY,
@@ -108,6 +118,7 @@ from h5bind._libhdf5.H5P cimport (
     H5Pset_fapl_core,
     H5Pset_file_image,
 )
+from h5bind._libhdf5.mpio cimport H5Fget_mpi_atomicity, H5Fset_mpi_atomicity
 from h5bind._low._arguments cimport encode_path, read_text
 from h5bind._low.h5a cimport AttrID
 from h5bind._low.h5ac cimport CacheConfig
@@ -182,8 +193,14 @@ cdef class FileID(GroupID):
         return get_name(self)
 
     def close(self):
-        """Give up this reference. The file stays open as long as any object in it does."""
-        self._close()
+        """Give up this reference. The file stays open as long as any object in it does.
+
+        A parallel file does not: all ranks close it, and its objects, with its last reference.
+        """
+        with lock:
+            if is_last_handle(self.hid):
+                parallel_file(self.hid).close()
+            self._close()
 
     def _close_all(self, bint commit=True):
         """Close what was opened through this identifier, then the identifier itself.
@@ -198,6 +215,8 @@ cdef class FileID(GroupID):
             file = self.hid
             if file <= 0 or H5Iis_valid(file) <= 0:
                 return
+            if parallel_file(file) is not None:
+                return parallel_file(file).close()
             try:
                 before_file_access(file)
                 if commit and (driver_status.troubled or has_transaction(file)):
@@ -238,7 +257,7 @@ cdef class FileID(GroupID):
     def reopen(self):
         """Return a new identifier of the same file, without its mounts."""
         with lock:
-            return take(FileID, check_at(H5Freopen(self.hid), self.hid, None))
+            return adopted(take(FileID, check_at(H5Freopen(self.hid), self.hid, None)))
 
     def get_filesize(self):
         """Return the size of the file in bytes, with the user block."""
@@ -262,7 +281,25 @@ cdef class FileID(GroupID):
     def get_access_plist(self):
         """Return a copy of the file's access property list."""
         with lock:
-            return wrap_plist(check_at(H5Fget_access_plist(self.hid), self.hid, None))
+            copy = wrap_plist(check_at(H5Fget_access_plist(self.hid), self.hid, None))
+            return noted(copy, self.hid)
+
+    def _access_settings(self):
+        """Return an access list to look at. Copying that of a parallel file takes all ranks."""
+        cdef ParallelFile shared = parallel_file(self.hid)
+        return self.get_access_plist() if shared is None else shared.access_list
+
+    def set_mpi_atomicity(self, bint atomicity):
+        """Have MPI-IO make each write visible to all ranks at once. Collective."""
+        with lock:
+            check_at(H5Fset_mpi_atomicity(self.hid, atomicity), self.hid, None)
+
+    def get_mpi_atomicity(self):
+        """Return whether a parallel file is in atomic mode."""
+        cdef hbool_t atomicity = False
+        with lock:
+            check_at(H5Fget_mpi_atomicity(self.hid, &atomicity), self.hid, None)
+        return bool(atomicity)
 
     def get_intent(self):
         """Return ACC_RDONLY or ACC_RDWR, combined with a SWMR flag where one applies."""
@@ -283,6 +320,13 @@ cdef class FileID(GroupID):
             if handle == NULL:
                 raise RuntimeError("The file's driver has no handle to give")
             return (<int *>handle)[0]
+
+    def _stream_descriptor(self):
+        """Return the descriptor of a file that is open with the stdio driver."""
+        cdef void *handle = NULL
+        with lock:
+            check_at(H5Fget_vfd_handle(self.hid, H5P_DEFAULT, &handle), self.hid, None)
+            return fileno((<FILE **>handle)[0])
 
     def get_file_image(self):
         """Return the bytes of the whole file, flushing it first."""
@@ -392,7 +436,9 @@ def _open(name, unsigned flags, PropID fapl, bint transactional):
     if flags & (H5F_ACC_TRUNC | H5F_ACC_EXCL):
         raise ValueError("Invalid file open flags: ACC_TRUNC and ACC_EXCL are for `create`")
     with lock:
-        return take(FileID, open_path(path, flags, 0, or_default(fapl), transactional, "open file"))
+        before_opening(or_default(fapl), flags & H5F_ACC_RDWR)
+        file = open_path(path, flags, 0, or_default(fapl), transactional, "open file")
+        return adopted(take(FileID, file))
 
 
 def create(name, unsigned flags=H5F_ACC_TRUNC, PropID fcpl=None, PropID fapl=None):
@@ -406,9 +452,11 @@ def _create(name, unsigned flags, PropID fcpl, PropID fapl, bint transactional):
         flags |= H5F_ACC_EXCL  # libhdf5's default
     with lock:
         before_new_datasets()
-        return take(FileID, open_path(
+        before_opening(or_default(fapl), True)
+        file = open_path(
             path, flags, or_default(fcpl), or_default(fapl), transactional, "create file"
-        ))
+        )
+        return adopted(take(FileID, file))
 
 
 def open_file_image(image, unsigned flags=0):

@@ -1,0 +1,78 @@
+#!/usr/bin/env bash
+# Builds h5bind against a parallel libhdf5, in an environment of its own, and runs something there.
+#
+#     ci/mpi.sh MPI JOB [ARGUMENT...]
+#
+# MPI is openmpi (the system's, with its libhdf5) or mpich (conda-forge's, with HDF5 2.2).
+# JOB is test (the MPI tests), serial (all other tests), bench, or run (any command).
+source "$(dirname "$0")/common.sh"
+usage="Usage: $0 openmpi|mpich test|serial|bench|run [ARGUMENT...]"
+[ $# -ge 2 ] || die "$usage"
+mpi=$1 job=$2
+shift 2
+top=$PWD
+prefix=$top/.envs/$mpi
+
+# Ranks talk through shared memory and loopback alone, and give way while they wait: there may be
+# more of them than cores.
+case $mpi in
+openmpi)
+    ci/system-packages.sh mpi
+    [ -x "$prefix/bin/pip" ] || "${PYTHON:-python3}" -m venv "$prefix"
+    export HDF5_MPI=ON MPIEXEC=${MPIEXEC:-$(command -v mpirun.openmpi || echo mpirun)}
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
+    export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
+    export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
+    export OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_plm_rsh_agent=false
+    ;;
+mpich)
+    conda_environment "$prefix" "python=3.12" pip "hdf5=2.2.0=mpi_mpich*" mpi4py libdeflate zstd zlib
+    export HDF5_DIR=$prefix MPIEXEC="$prefix/bin/mpiexec -launcher fork -localhost 127.0.0.1"
+    PYTHON=$prefix/bin/python ci/system-packages.sh
+    export MPIR_CVAR_ENABLE_HEAVY_YIELD=1 UCX_TLS=self,sm FI_PROVIDER=tcp FI_TCP_IFACE=lo
+    ;;
+*) die "$usage" ;;
+esac
+unset HDF5_INCLUDEDIR HDF5_LIBDIR
+python=$prefix/bin/python
+
+{
+    requirements "$python" mpi
+    requirements "$python" test | grep -E '^(h5py|pytest)\b'
+} | pip_install "$prefix" mpi
+build=$top/build/$mpi
+case $job in
+serial) requirements "$python" test | pip_install "$prefix" test ;;
+bench)
+    # The peer is h5py on the same libhdf5. It and an optimised h5bind get an environment of their own.
+    [ -x "$prefix-bench/bin/pip" ] || "$python" -m venv "$prefix-bench"
+    python=$prefix-bench/bin/python build=$build-bench
+    requirements "$python" mpi | pip_install "$prefix-bench" mpi
+    if ! "$python" -c 'import h5py; assert h5py.get_config().mpi' 2>/dev/null; then
+        say "Building h5py for MPI, which takes a few minutes"
+        (
+            if [ "$mpi" = openmpi ]; then
+                export CC=mpicc.openmpi HDF5_PKGCONFIG_NAME=hdf5-openmpi
+            fi
+            HDF5_MPI=ON "$python" -m pip install --quiet --no-cache-dir --no-binary h5py \
+                "$(requirements "$python" test | grep '^h5py')"
+        )
+    fi
+    ;;
+esac
+[ "$job" = bench ] || export CFLAGS=${CFLAGS:--O0}
+
+say "Building what has changed against the parallel libhdf5"
+install_from "$build" "$python"
+
+# From another folder, so that the installed package is used and not the source tree.
+cd "$build"
+export PATH=$(dirname "$python"):$PATH
+case $job in
+test) exec python -m pytest --confcutdir "$top/tests/mpi" "$top/tests/mpi" "$@" ;;
+serial) exec env -u MPIEXEC python -m pytest "$top/tests" "$@" ;;
+bench) exec $MPIEXEC -n 2 python -m mpi4py "$top/benchmarks/collective_write.py" "$@" ;;
+run) exec "$@" ;;
+*) die "$usage" ;;
+esac

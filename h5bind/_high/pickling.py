@@ -1,0 +1,150 @@
+"""Objects of a read-only file travel as a path and a name, and are opened again on arrival.
+
+Pickles name `arrive` and hold its arguments, so both must stay as they are.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from typing import Any
+
+from h5bind._core.errors import describe_object
+from h5bind._core.lock import library_lock
+from h5bind._high import origins, paths
+from h5bind._high.base import HLObject
+from h5bind._high.dataset import Dataset
+from h5bind._high.datatype import Datatype
+from h5bind._high.files import File
+from h5bind._high.group import Group
+from h5bind._high.origins import arrived
+from h5bind._low import h5f, h5i, h5o
+
+# Each holds a descriptor, of which a process may have as few as 256.
+_MOST_KEPT = 128
+
+_REFUSED_DRIVERS = {
+    "fileobj": "it is read from a file object, which has no path to open it by",
+    "mpio": "it is open through MPI-IO, which takes all ranks together",
+    "ros3": "it is read from S3, and credentials do not belong in a pickle",
+}
+
+# The process in which each file was pickled. There a pickle comes back as a copy, or to be compared
+# with the original, and must not keep the file open after the user has closed it.
+_departed: dict[tuple[bytes, bytes], int] = {}
+
+
+def has_own_way(cls: type) -> bool:
+    """Whether a subclass has one of the hooks by which programs make h5py's objects picklable."""
+    hooks = ("__reduce__", "__getnewargs__", "__getnewargs_ex__")
+    return any(getattr(cls, hook, None) is not getattr(object, hook, None) for hook in hooks)
+
+
+def reduce(obj: HLObject) -> tuple[Any, ...]:
+    """Return what `__reduce__` does, or raise a TypeError that says why that cannot be."""
+    with library_lock:
+        if not obj:
+            raise TypeError(f"A closed {type(obj).__name__} cannot be pickled")
+        file = File(obj.id)
+        try:
+            path, options = _way_to(file)
+            name = None if isinstance(obj, File) else _name_of(obj, file)
+        except _Untransportable as reason:
+            raise TypeError(f"{describe_object(obj.id)} cannot be pickled: {reason}") from None
+        _departed[_key(path, options)] = os.getpid()
+    base = next(cls for cls in (File, Group, Dataset, Datatype, HLObject) if isinstance(obj, cls))
+    own = {key: value for key, value in vars(obj).items() if key != "_id" and not hasattr(base, key)}
+    return arrive, (type(obj), path, options, name, _stamp(path)), own or None
+
+
+def arrive(
+    cls: type[HLObject], path: bytes, options: dict[str, Any], name: bytes | None, stamp: Any
+) -> HLObject:
+    """Open a pickled object.
+
+    The stamp only makes the pickles of two versions of a file differ, for those who cache results
+    by the pickle of their input, as dask does.
+    """
+    key = _key(path, options)
+    with library_lock:
+        is_home = _departed.get(key) == os.getpid() and key not in arrived
+        file = File(path, "r", **options).id if is_home else _shared_file(key, options)
+        identifier: Any
+        if name is not None:
+            identifier = _open(file, name, cls)
+        else:
+            identifier = file if is_home else file.reopen()  # closing it leaves the others open
+    obj = cls.__new__(cls)
+    obj._id = identifier
+    return obj
+
+
+def _open(file: h5f.FileID, name: bytes, cls: type[HLObject]) -> Any:
+    found = File(file)[name]
+    if not issubclass(cls, type(found)):
+        raise TypeError(f"{describe_object(found.id)} is no longer a {cls.__name__}")
+    return found.id
+
+
+def _shared_file(key: tuple[bytes, bytes], options: dict[str, Any]) -> h5f.FileID:
+    """Return this process's one opening of a file, or a new one if the file has changed."""
+    path = key[0]
+    stamp = _stamp(path)
+    if options.get("swmr") and stamp is not None:
+        stamp = stamp[:1]  # it is meant to change
+    file, known_stamp = arrived.pop(key, (None, None))
+    if file and known_stamp != stamp and stamp and known_stamp[0] == stamp[0]:
+        # Rewritten in place. libhdf5 would go on using what it has cached, and so would old handles.
+        File(file).close()
+    if not file or known_stamp != stamp:
+        file = File(path, "r", **options).id
+    arrived[key] = file, stamp
+    if len(arrived) > _MOST_KEPT:
+        del arrived[next(iter(arrived))]
+    return file
+
+
+class _Untransportable(Exception):
+    """Says why."""
+
+
+def _way_to(file: File) -> tuple[bytes, dict[str, Any]]:
+    """Return the path and the options that open this file from anywhere."""
+    if file.id.get_intent() & h5f.ACC_RDWR:  # even if this handle on it is only for reading
+        raise _Untransportable(
+            "the file is open for writing, and only one process at a time can have it so. "
+            "Close it and open it in mode 'r'"
+        )
+    driver = file.driver
+    if driver in _REFUSED_DRIVERS:
+        raise _Untransportable(_REFUSED_DRIVERS[driver])
+    origin = origins.origin_of(file.id)
+    if origin is None and driver != "sec2":
+        raise _Untransportable("it is in memory, or was opened with a low-level driver")
+    path, options, _ = origin or (origins.absolute(file.id.name), {}, None)
+    if driver == "sec2":
+        found = origins.path_of(file.id.get_vfd_handle(), path)
+        if found is None:
+            raise _Untransportable("the file has been deleted or replaced since it was opened")
+        path = found
+    return path, options | ({"swmr": True} if file.swmr_mode else {})
+
+
+def _name_of(obj: HLObject, file: File) -> bytes:
+    name = h5i.get_name(obj.id)
+    with contextlib.suppress(*paths.LOOKUP_ERRORS):
+        if name is not None and h5o.get_info(file.id, name).addr == h5o.get_info(obj.id).addr:
+            return name
+    raise _Untransportable("it has no name in its file")
+
+
+def _key(path: bytes, options: dict[str, Any]) -> tuple[bytes, bytes]:
+    return path, repr(sorted(options.items())).encode()
+
+
+def _stamp(path: bytes) -> tuple[int, int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:  # a family has no file of that very name; otherwise opening it will complain
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -1,0 +1,103 @@
+"""Dataset.mmap."""
+
+import h5py
+import numpy as np
+import pytest
+
+import h5bind
+from h5bind import h5s, h5t
+
+RECORD = np.dtype([("n", ">i2"), ("x", "f8", (2,)), ("s", "S3")])
+
+
+@pytest.mark.parametrize("userblock", [None, 1024])
+@pytest.mark.parametrize(
+    "values",
+    [np.arange(12.0).reshape(3, 4), np.arange(5, dtype=">u2"), np.ones(3, RECORD), np.array(2.5)],
+    ids=["table", "big-endian", "records", "scalar"],
+)
+def test_a_map_holds_the_values_and_no_lock(path, values, userblock):
+    with h5py.File(path, "w", userblock_size=userblock) as file:
+        file["x"] = values
+    with h5bind.File(path) as file:
+        mapped = file["x"].mmap()
+    assert isinstance(mapped, np.memmap) and not mapped.flags.writeable
+    assert mapped.dtype == values.dtype and np.array_equal(mapped, values)
+    h5py.File(path, "r+").close()
+
+
+def test_array_elements_become_axes(file):
+    dataset = file.create_dataset("x", (2,), np.dtype(("i4", (3,))))
+    dataset[1] = [1, 2, 3]
+    assert dataset.mmap().tolist() == [[0, 0, 0], [1, 2, 3]]
+
+
+def test_a_dataset_that_is_written_in_part(file):
+    dataset = file.create_dataset("x", (1_000_000,), "i8")
+    dataset[0] = 1
+    assert dataset.mmap().sum() == 1
+
+
+@pytest.mark.parametrize("length", [50, 8192, 8193, 50_000])
+def test_map_and_dataset_see_each_others_writes(path, length):
+    """The lengths lie around that of libhdf5's sieve buffer."""
+    rng = np.random.default_rng(length)
+    model = np.arange(length)
+    with h5bind.File(path, "w") as file:
+        dataset = file.create_dataset("x", data=model)
+        mapped = dataset.mmap("r+")
+        for step in range(200):
+            at = int(rng.choice([0, 1, 2, length // 2, length - 2, length - 1]))
+            [mapped, dataset, file["x"]][rng.integers(3)][at] = model[at] = -step
+            assert np.array_equal(mapped, model)
+            if rng.random() < 0.5:
+                at = int(rng.choice([0, 1, length - 1]))
+                space, found = dataset.id.get_space(), np.zeros(1, model.dtype)
+                space.select_hyperslab((at,), (1,))
+                dataset.id.read(h5s.create_simple((1,)), space, found)
+                assert found[0] == dataset[at] == model[at]
+            if step == 100:
+                dataset.id.close()
+                dataset = file["x"]
+    with h5py.File(path) as file:
+        assert np.array_equal(file["x"], model)
+
+
+def odd_float():
+    datatype = h5t.IEEE_F32LE.copy()
+    datatype.set_ebias(100)
+    return datatype
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"data": [1, 2], "chunks": (1,)}, "it is chunked"),
+        ({"data": ["a"]}, "variable length"),
+        ({"data": np.zeros(0)}, "no elements"),
+        ({"data": h5bind.Empty("f4")}, "no elements"),
+        ({"shape": (3,), "dtype": "i4"}, "nothing has been written"),
+        ({"shape": (3,), "dtype": "i4", "external": "raw"}, "external files"),
+        ({"data": [1.0], "dtype": odd_float}, "NumPy has no type"),
+    ],
+)
+def test_what_cannot_be_mapped_says_why(file, options, reason):
+    options = {key: value() if callable(value) else value for key, value in options.items()}
+    with pytest.raises(ValueError, match=f"'/x' in .*{reason}"):
+        file.create_dataset("x", **options).mmap()
+
+
+@pytest.mark.parametrize(
+    ("options", "mode", "reason"),
+    [
+        ({"mode": "r"}, "r+", "open in mode 'r'"),
+        ({"mode": "r+"}, "w+", "must be 'r' or 'r\\+'"),
+        ({"mode": "r", "driver": "core"}, "r", "default driver"),
+        ({"mode": "r+", "transactional": True}, "r+", "journal"),
+    ],
+)
+def test_files_that_give_no_map(path, options, mode, reason):
+    with h5bind.File(path, "w") as file:
+        file["x"] = [1, 2]
+    with h5bind.File(path, **options) as file, pytest.raises(ValueError, match=reason):
+        file["x"].mmap(mode)
