@@ -1,10 +1,8 @@
 # Every target does its own set-up, and says what it installs. ARGS goes to the program it runs:
 #     make test ARGS="-k attrs"    make compat ARGS=h5netcdf    make bench ARGS=gzip-read
 
-HDF5_2 := $(CURDIR)/.envs/hdf5-2.2
-
-.PHONY: help build demo test test-samples test-c fuzz test-hdf5-2 test-numpy-1 lint format compat
-.PHONY: test-mpi test-mpich test-parallel-build bench bench-mpi clean
+.PHONY: help build demo test test-samples test-c fuzz test-mpi test-mpich test-parallel-build matrix
+.PHONY: lint format compat bench bench-mpi docs wheel test-wheel installs bare-debian clean
 .NOTPARALLEL:
 
 help: ## list the targets
@@ -18,29 +16,19 @@ demo: build ## write a compressed image dataset and read it back in shuffled bat
 
 test: ## run the tests against the system's libhdf5
 	@ci/build-in-place.sh test
-	.venv/bin/python -m pytest $(ARGS)
+	.venv/bin/python -m pytest -n auto $(ARGS)
 
 test-samples: ## run the command on every HDF5 file in the folder H5BIND_SAMPLES
 	@ci/build-in-place.sh test
-	.venv/bin/python -m pytest tests/command_on_samples.py $(ARGS)
+	.venv/bin/python -m pytest -n auto tests/command_on_samples.py $(ARGS)
 
-test-c: ## run the C tests of the engine
+test-c: ## run the C tests of the engine and the file driver, under sanitizers
 	@ci/system-packages.sh
 	tests/c/run.sh
 
 fuzz: ## fuzz the parsers briefly, or for ten minutes each with FUZZ_SECONDS=600
 	@ci/system-packages.sh fuzz
 	tests/fuzz/run.sh $(ARGS)
-
-# From another folder, so that the installed package is tested and not the source tree.
-test-hdf5-2: ## run the tests against HDF5 2.2
-	@ci/build-hdf5-2.sh
-	cd build/hdf5-2.2 && PATH="$(HDF5_2)/bin:$$PATH" python -m pytest ../../tests $(ARGS)
-
-test-numpy-1: ## run the tests on NumPy 1.26, with the build made for NumPy 2
-	@ci/build-hdf5-2.sh numpy-1 ci/numpy-1.txt
-	cd build/hdf5-2.2 && PATH="$(HDF5_2)/bin:$$PATH" \
-	    ../../.envs/numpy-1/bin/python -m pytest ../../tests $(ARGS)
 
 test-mpi: ## run the MPI tests at 1 to 4 ranks, with the system's Open MPI and libhdf5
 	@ci/mpi.sh openmpi test $(ARGS)
@@ -51,7 +39,10 @@ test-mpich: ## run the MPI tests with conda-forge's MPICH and HDF5 2.2
 test-parallel-build: ## run the serial tests on a parallel build
 	@ci/mpi.sh openmpi serial $(ARGS)
 
-lint: ## run ruff, mypy, stubtest, cython-lint and the C compiler's warnings
+matrix: ## run the tests on every supported HDF5, on NumPy 1.26, and without optional libraries
+	@ci/matrix.sh $(ARGS)
+
+lint: ## run ruff, mypy, stubtest, cython-lint, actionlint and the C compiler's warnings
 	@ci/build-in-place.sh test dev
 	@ci/lint.sh
 
@@ -60,15 +51,33 @@ format: ## format the Python code
 	.venv/bin/ruff format
 
 compat: ## run the suites of h5py, h5netcdf, xarray, dask and hdf5plugin on h5bind
-	@ci/build-hdf5-2.sh compat ci/compat/requirements.txt
+	@ci/build-with-hdf5.sh 2.2 compat ci/compat/requirements.txt
 	.envs/compat/bin/python ci/compat/run.py $(ARGS)
 
 bench: build ## compare h5bind's speed with h5py's
-	@ci/build-hdf5-2.sh bench benchmarks/requirements.txt
+	@ci/build-with-hdf5.sh 2.2 bench benchmarks/requirements.txt
 	.envs/bench/bin/python benchmarks/run.py --system-python .venv/bin/python $(ARGS)
 
 bench-mpi: ## compare a collective write at two ranks with raw MPI-IO and with h5py built for MPI
 	@ci/mpi.sh openmpi bench $(ARGS)
+
+docs: ## build the manual as a site, in build/docs
+	@ci/build-in-place.sh docs
+	.venv/bin/sphinx-build --quiet --fail-on-warning --keep-going docs build/docs
+
+wheel: ## build the sdist and self-contained wheels, in dist/
+	@ci/wheel.sh $(ARGS)
+
+test-wheel: ## build the wheel for Python 3.12, try its installation, and run the tests on it
+	@ci/wheel.sh 3.12
+	@ci/installs.sh wheel
+	@ci/test-wheel.sh 3.12 $(ARGS)
+
+installs: wheel ## install in each way that users do, and run an example
+	@ci/installs.sh
+
+bare-debian: ## after `make wheel`: try the wheel, demo and tests in a new Debian tree (needs root)
+	@ci/bare-debian.sh $(ARGS)
 
 clean: ## remove what was built, but keep the environments
 	rm -rf build dist *.egg-info

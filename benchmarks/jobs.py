@@ -4,6 +4,9 @@ h5py writes every input file, so that all libraries read the same bytes, and rea
 output file. Expected values come from NumPy.
 """
 
+import os
+import shutil
+import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -89,6 +92,27 @@ def epochs(path: Path, stack: Array, chunk_rows: int, size: int) -> tuple[Job, J
     options = {"size": size, "buffer_bytes": stack.nbytes // 4}
     in_order = Job(workloads.sum_epoch, path, options, expected)
     return in_order, replace(in_order, arguments=options | {"shuffle": True, "seed": 0})
+
+
+def with_and_without_transaction(job: Job) -> tuple[Job, Job]:
+    work = workloads.append_after_flush if job.work is workloads.append else job.work
+    arguments = {"work": work, "arguments": job.arguments, "transactional": True}
+    inside = replace(job, work=workloads.durably, arguments=arguments)
+    return inside, replace(inside, arguments=arguments | {"transactional": False})
+
+
+def repacking(path: Path, scale: float, **storage: Any) -> tuple[Job, Job]:
+    """Return h5repack's and h5bind's way to put a field into gzip. The start-up is timed too."""
+    array, source = data.field(3 * scale), str(path.with_name("source.h5"))
+    workloads.write(h5py, source, array, chunks=data.FIELD_CHUNKS, **storage)
+    search = os.pathsep.join([os.path.dirname(sys.executable), f"{sys.base_prefix}/bin"])
+    h5repack = shutil.which("h5repack", path=search) or "h5repack"
+    theirs = [h5repack, "-f", "SHUF", "-f", "GZIP=4", source]
+    ours = [sys.executable, "-m", "h5bind", "repack", "-c", "gzip:4", "--shuffle", source]
+    job = Job(
+        workloads.run_program, path, {"command": theirs}, array, partial(workloads.read, h5py)
+    )
+    return job, replace(job, arguments={"command": ours})
 
 
 def read_saved(path: str) -> dict[str, Array]:

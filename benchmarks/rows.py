@@ -110,6 +110,17 @@ EPOCHS: dict[str, Callable[[Path, float], tuple[Job, Job]]] = {
 SHUFFLING_LIMIT = 1.5  # times the time in order
 SAVE_TARGET, LOAD_TARGET = 4, 2.5  # times the speed of np.savez_compressed and np.load
 
+TRANSACTIONS = ["plain-write", "gzip-write", "grow-images"]  # rows of the table
+TRANSACTION_LIMIT = 1.15  # times the time of an ordinary write and an fsync
+
+# How the source is stored.
+REPACKS: dict[str, dict[str, Any]] = {
+    "repack-plain": {},
+    "repack-gzip": {"compression": "gzip", "compression_opts": 1},
+}
+REPACK_TARGET = 3  # times h5repack's speed
+COMMAND_MEMORY_LIMIT = 300_000_000
+
 # Each is run with a factor of 1 and of 10, which multiplies what its name says.
 GROWTH: dict[str, Callable[[Path, float, int], Job]] = {
     "elements": lambda path, scale, factor: jobs.read_field(path, scale * factor / 2),

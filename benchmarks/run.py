@@ -25,7 +25,16 @@ from statistics import geometric_mean
 
 import chart
 from measure import BenchmarkError
-from rows import EPOCHS, GEOMETRIC_MEAN_TARGET, GROWTH, NOTHING_SLOWER, PEERS, TABLE
+from rows import (
+    EPOCHS,
+    GEOMETRIC_MEAN_TARGET,
+    GROWTH,
+    NOTHING_SLOWER,
+    PEERS,
+    REPACKS,
+    TABLE,
+    TRANSACTIONS,
+)
 from sections import Benchmark, count_cpus
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -56,6 +65,14 @@ def plan(bench: Benchmark) -> dict[str, tuple[str, Steps]]:
             headings("in order", "shuffled", "limit"),
             {name: partial(bench.shuffling, name) for name in EPOCHS},
         ),
+        "repack": (
+            headings("h5repack", "h5bind", "target"),
+            {name: partial(bench.repack, name) for name in REPACKS},
+        ),
+        "transactions": (
+            headings("fsync", "commit", "limit"),
+            {f"transaction-{name}": partial(bench.transaction, name) for name in TRANSACTIONS},
+        ),
         "threads": ("", {"threads": bench.threads}),
         "growth": (
             headings("size", "10 × size", "limit"),
@@ -63,7 +80,11 @@ def plan(bench: Benchmark) -> dict[str, tuple[str, Steps]]:
         ),
         "memory": (
             "",
-            {"memory-read": bench.memory_of_read, "memory-append": bench.memory_of_append},
+            {
+                "memory-read": bench.memory_of_read,
+                "memory-append": bench.memory_of_append,
+                "memory-commands": bench.memory_of_commands,
+            },
         ),
     }
 

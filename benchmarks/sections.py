@@ -3,6 +3,8 @@
 import importlib
 import math
 import os
+import subprocess
+import sys
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -16,18 +18,27 @@ import peers
 import workloads
 from measure import Job, Measurement, measure
 from rows import (
+    COMMAND_MEMORY_LIMIT,
     EPOCHS,
     GROWTH,
     GROWTH_LIMIT,
     LOAD_TARGET,
+    REPACK_TARGET,
+    REPACKS,
     SAVE_TARGET,
     SHUFFLING_LIMIT,
     TABLE,
+    TRANSACTION_LIMIT,
     Peer,
     Row,
 )
 
 MB = 1_000_000
+_PEAK_OF_CHILDREN = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def count_cpus() -> int:
@@ -121,17 +132,26 @@ class Benchmark:
         workloads.save(importlib.import_module("h5bind"), str(ours.path), arrays)
         self._compare("load", theirs, "numpy", ours, LOAD_TARGET)
 
+    def repack(self, name: str, folder: Path) -> None:
+        theirs, ours = jobs.repacking(folder / "data.h5", self.scale, **REPACKS[name])
+        self._compare(name, theirs, "subprocess", ours, REPACK_TARGET)
+
+    def _overhead(self, name: str, plain: Job, other: Job, limit: float) -> None:
+        before, after = (
+            self._measure(f"{name} {key}", job, "h5bind").seconds
+            for key, job in (("without", plain), ("with", other))
+        )
+        text = f"{duration(before):>10}{duration(after):>11}{after / before:>8.2f}×{limit:>7}×"
+        self.report(name, text, after / before <= limit)
+
     def shuffling(self, name: str, folder: Path) -> None:
-        epochs = EPOCHS[name](folder / "data.h5", self.scale)
-        in_order, shuffled = (
-            self._measure(f"{name} {order}", job, "h5bind").seconds
-            for order, job in zip(("in order", "shuffled"), epochs, strict=True)
-        )
-        ratio = shuffled / in_order
-        text = (
-            f"{duration(in_order):>10}{duration(shuffled):>11}{ratio:>8.2f}×{SHUFFLING_LIMIT:>7}×"
-        )
-        self.report(name, text, ratio <= SHUFFLING_LIMIT)
+        self._overhead(name, *EPOCHS[name](folder / "data.h5", self.scale), SHUFFLING_LIMIT)
+
+    def transaction(self, row_name: str, folder: Path) -> None:
+        row = next(row for row in TABLE if row.name == row_name)
+        job = row.prepare(folder / "data.h5", self.scale)
+        inside, plain = jobs.with_and_without_transaction(job)
+        self._overhead(f"transaction-{row_name}", plain, inside, TRANSACTION_LIMIT)
 
     def threads(self, folder: Path) -> None:
         in_turn, at_once, beside = jobs.two_datasets(folder / "data.h5", self.scale)
@@ -154,15 +174,10 @@ class Benchmark:
             )
 
     def growth(self, what: str, folder: Path) -> None:
-        name = f"growth-{what}"
         small, large = (
-            self._measure(
-                f"{name} {factor}", GROWTH[what](folder / "data.h5", self.scale, factor), "h5bind"
-            ).seconds
-            for factor in (1, 10)
+            GROWTH[what](folder / f"{factor}.h5", self.scale, factor) for factor in (1, 10)
         )
-        text = f"{duration(small):>10}{duration(large):>11}{large / small:>8.2f}×{GROWTH_LIMIT:>7}×"
-        self.report(name, text, large / small <= GROWTH_LIMIT)
+        self._overhead(f"growth-{what}", small, large, GROWTH_LIMIT)
 
     def memory_of_read(self, folder: Path) -> None:
         # Large enough that a second copy of the result could not hide in the allowance.
@@ -188,3 +203,23 @@ class Benchmark:
         )
         text = f"{short / MB:.0f} MB to append {sizes[0]:,} MB, {long / MB:.0f} MB for {sizes[1]:,}"
         self.report("memory-append", f"{text} (limit 16 MB more)", long <= short + 16 * MB)
+
+    def memory_of_commands(self, folder: Path) -> None:
+        megabytes = data.scaled(10_000, self.scale)
+        job = jobs.long_append(folder / "data.h5", megabytes)
+        job.work(importlib.import_module("h5bind"), str(job.path), **job.arguments)
+        for line in (
+            "check data.h5",
+            "repack data.h5 copy.h5 --compression zstd",
+            "diff data.h5 copy.h5",
+            "show data.h5 data --plot plot.png",
+        ):
+            name, command = f"memory-{line.split()[0]}", [sys.executable, "-m", "h5bind"]
+            # A child's peak starts at that of its parent, so a small process stands between.
+            output = subprocess.check_output(
+                [sys.executable, "-c", _PEAK_OF_CHILDREN, *command, *line.split()], cwd=folder
+            )
+            peak = self.measurements[name] = 1024 * int(output.split()[-1])
+            text = f"{peak / MB:.0f} MB for a dataset of {megabytes:,} MB"
+            limit = COMMAND_MEMORY_LIMIT
+            self.report(name, f"{text} (limit {limit / MB:.0f} MB)", peak <= limit)

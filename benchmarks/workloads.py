@@ -1,9 +1,13 @@
 """The code that is timed. `h5` is h5py or h5bind, and nothing here asks which."""
 
+import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,6 +82,32 @@ def append(h5: Any, path: str, items: Array, count: int, **storage: Any) -> None
         for n in range(count):
             dataset.resize(n + 1, axis=0)
             dataset[n] = items[n % period]
+
+
+def durably(
+    h5: Any, path: str, work: Callable[..., None], arguments: dict[str, Any], transactional: bool
+) -> None:
+    """Write in a transaction, or else the ordinary way and then wait for the disk as it does."""
+    work(SimpleNamespace(File=partial(h5.File, transactional=transactional)), path, **arguments)
+    if not transactional:
+        for name in (path, os.path.dirname(path)):
+            descriptor = os.open(name, os.O_RDONLY)
+            os.fsync(descriptor)
+            os.close(descriptor)
+
+
+def append_after_flush(h5: Any, path: str, items: Array, count: int, **storage: Any) -> None:
+    """The file has committed content, so a transaction needs its journal."""
+    shape = items.shape[1:]
+    with h5.File(path, "w") as file:
+        dataset = file.create_dataset("data", data=items[:1], maxshape=(None, *shape), **storage)
+        file.flush()
+        for n in range(1, count):
+            dataset.append(items[n])
+
+
+def run_program(h5: Any, path: str, command: list[str]) -> None:
+    subprocess.run([*command, path], check=True, stdout=subprocess.DEVNULL)
 
 
 def create_objects(h5: Any, path: str, arrays: Array) -> None:

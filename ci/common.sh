@@ -44,13 +44,44 @@ conda_environment() {
     shift
     if [ "$(cat "$prefix/h5bind-conda.txt" 2>/dev/null)" = "$*" ]; then return; fi
     conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-        die "HDF5 2.2 comes from conda-forge, which takes micromamba, mamba or conda." \
+        die "This step installs from conda-forge, which takes micromamba, mamba or conda." \
             "Install one (for example 'brew install micromamba' or 'sudo dnf install micromamba';" \
             "on Debian, follow the installation page of Mamba or Miniforge), then try again."
     say "Installing into $prefix from conda-forge: $*"
     rm -rf "$prefix"
     "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
     echo "$*" >"$prefix/h5bind-conda.txt"
+}
+
+# conda_hdf5 PREFIX VERSION=BUILD: an environment with a Python and that libhdf5.
+conda_hdf5() {
+    conda_environment "$1" python=3.12 pip "hdf5=$2" libdeflate zstd zlib "${@:3}"
+}
+
+# use_mpi openmpi|mpich: installs it with its libhdf5, and points the build and MPIEXEC at them.
+# Ranks talk through shared memory and loopback alone, and give way while they wait: there may be
+# more of them than cores.
+use_mpi() {
+    unset HDF5_DIR HDF5_INCLUDEDIR HDF5_LIBDIR
+    case $1 in
+    openmpi)
+        ci/system-packages.sh mpi
+        export HDF5_MPI=ON MPIEXEC=${MPIEXEC:-$(command -v mpirun.openmpi || echo mpirun)}
+        export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+        export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
+        export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
+        export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
+        export OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_plm_rsh_agent=false
+        ;;
+    mpich)
+        export HDF5_DIR=$PWD/.envs/mpich
+        conda_hdf5 "$HDF5_DIR" "2.2.*=mpi_mpich*" mpi4py
+        PYTHON=$HDF5_DIR/bin/python ci/system-packages.sh
+        export MPIEXEC="$HDF5_DIR/bin/mpiexec -launcher fork -localhost 127.0.0.1"
+        export MPIR_CVAR_ENABLE_HEAVY_YIELD=1 UCX_TLS=self,sm FI_PROVIDER=tcp FI_TCP_IFACE=lo
+        ;;
+    *) die "The MPI is openmpi or mpich, not $1" ;;
+    esac
 }
 
 # install_from FOLDER PYTHON: builds h5bind in that folder, and installs it for that Python.
@@ -61,4 +92,33 @@ install_from() {
     printf '[build]\nbuild_base = %s\n[egg_info]\negg_base = %s\n' "$1" "$1" >"$1/setup.cfg"
     DIST_EXTRA_CONFIG="$1/setup.cfg" \
         "$2" -m pip install --quiet --no-build-isolation --no-deps --force-reinstall .
+}
+
+# bare_python VERSION: prints the path of a Python that has nothing but pip.
+bare_python() {
+    conda_environment "$PWD/.envs/python-$1" "python=$1" pip >&2
+    echo "$PWD/.envs/python-$1/bin/python"
+}
+
+# test_installed PYTHON [ARGUMENT...]: from another folder, so that the source tree is not imported.
+test_installed() {
+    local python=$1 top=$PWD
+    mkdir -p build/elsewhere
+    (cd build/elsewhere && "$python" -m pytest -n auto "$top/tests" "${@:2}")
+}
+
+# run_all COMMAND NAME...: runs the command for each name, also after a failure, and reports on all.
+run_all() {
+    local name start outcome report=() status=0
+    for name in "${@:2}"; do
+        say "$1 $name"
+        start=$SECONDS outcome=passed
+        set +e
+        (set -e && "$1" "$name") # as a condition, it would go on after a failed step
+        [ $? = 0 ] || outcome=FAILED status=1
+        set -e
+        report+=("$(printf '%-20s %s in %d s' "$name" "$outcome" $((SECONDS - start)))")
+    done
+    printf '%s\n' "" "${report[@]}"
+    return $status
 }

@@ -17,10 +17,12 @@ check "ruff check" ruff check --quiet
 check "ruff format" ruff format --check --quiet
 check "mypy" mypy
 check "mypy (examples, benchmarks)" mypy examples benchmarks
-check "mypy (compatibility runner)" mypy ci/compat
+check "mypy (scripts)" mypy ci
 check "stubtest" python -m mypy.stubtest --concise --mypy-config-file pyproject.toml \
     --allowlist ci/stubtest-allowlist.txt --ignore-unused-allowlist "${stubbed[@]}"
 check "cython-lint" cython-lint "${cython[@]}"
+conda_environment "$PWD/.envs/actionlint" actionlint
+check "actionlint" .envs/actionlint/bin/actionlint .github/workflows/*.yml
 # This doubles as the check that h5bind builds without its optional libraries.
 check "C warnings" env H5BIND_WERROR=1 H5BIND_WITHOUT=libdeflate,zstd CFLAGS=-O0 \
     python setup.py --quiet build_ext --build-lib build/lint/lib --build-temp build/lint/temp

@@ -13,33 +13,13 @@ shift 2
 top=$PWD
 prefix=$top/.envs/$mpi
 
-# Ranks talk through shared memory and loopback alone, and give way while they wait: there may be
-# more of them than cores.
-case $mpi in
-openmpi)
-    ci/system-packages.sh mpi
-    [ -x "$prefix/bin/pip" ] || "${PYTHON:-python3}" -m venv "$prefix"
-    export HDF5_MPI=ON MPIEXEC=${MPIEXEC:-$(command -v mpirun.openmpi || echo mpirun)}
-    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-    export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
-    export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
-    export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
-    export OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_plm_rsh_agent=false
-    ;;
-mpich)
-    conda_environment "$prefix" "python=3.12" pip "hdf5=2.2.0=mpi_mpich*" mpi4py libdeflate zstd zlib
-    export HDF5_DIR=$prefix MPIEXEC="$prefix/bin/mpiexec -launcher fork -localhost 127.0.0.1"
-    PYTHON=$prefix/bin/python ci/system-packages.sh
-    export MPIR_CVAR_ENABLE_HEAVY_YIELD=1 UCX_TLS=self,sm FI_PROVIDER=tcp FI_TCP_IFACE=lo
-    ;;
-*) die "$usage" ;;
-esac
-unset HDF5_INCLUDEDIR HDF5_LIBDIR
+use_mpi "$mpi"
+[ -x "$prefix/bin/pip" ] || "${PYTHON:-python3}" -m venv "$prefix"
 python=$prefix/bin/python
 
 {
     requirements "$python" mpi
-    requirements "$python" test | grep -E '^(h5py|pytest)\b'
+    requirements "$python" test | grep -E '^(h5py|pytest)[=>]'
 } | pip_install "$prefix" mpi
 build=$top/build/$mpi
 case $job in
@@ -71,7 +51,7 @@ cd "$build"
 export PATH=$(dirname "$python"):$PATH
 case $job in
 test) exec python -m pytest --confcutdir "$top/tests/mpi" "$top/tests/mpi" "$@" ;;
-serial) exec env -u MPIEXEC python -m pytest "$top/tests" "$@" ;;
+serial) exec python -m pytest -n auto "$top/tests" "$@" ;;
 bench) exec $MPIEXEC -n 2 python -m mpi4py "$top/benchmarks/collective_write.py" "$@" ;;
 run) exec "$@" ;;
 *) die "$usage" ;;

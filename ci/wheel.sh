@@ -14,8 +14,7 @@ Linux-x86_64) platform=linux-64 ;;
 Linux-aarch64) platform=linux-aarch64 ;;
 *) die "Wheels are built on Linux only. Elsewhere, install from source: pip install ." ;;
 esac
-conda_environment "$tools" python=3.12 pip "hdf5=2.2.0=nompi*" libdeflate zstd zlib \
-    "gcc_impl_$platform=14" "sysroot_$platform=2.17"
+conda_hdf5 "$tools" "2.2.*=nompi*" "gcc_impl_$platform=14" "sysroot_$platform=2.17"
 printf '%s\n' "auditwheel>=6" build "patchelf>=0.17" wheel | pip_install "$tools" wheel
 
 say "Building the sdist"

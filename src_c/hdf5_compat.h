@@ -134,7 +134,7 @@ static inline herr_t h5b_reclaim(hid_t type, hid_t space, void *buffer)
 #endif
 }
 
-/* Reads a chunk as it is stored; fails if it has more than `size` bytes. */
+/* Reads a chunk as it is stored; fails unless it has `size` bytes. */
 static inline herr_t h5b_read_chunk(hid_t dataset, hid_t dxpl, const hsize_t *origin,
                                     uint32_t *mask, void *buffer, size_t size)
 {
@@ -143,17 +143,17 @@ static inline herr_t h5b_read_chunk(hid_t dataset, hid_t dxpl, const hsize_t *or
 
     if (H5Dread_chunk2(dataset, dxpl, origin, mask, buffer, &stored) < 0)
         return -1;
-    if (stored <= size)
+    if (stored == size)
         return 0;
 #else
     hsize_t stored = 0;
 
     if (H5Dget_chunk_storage_size(dataset, origin, &stored) < 0)
         return -1;
-    if (stored <= size)
+    if (stored == size)
         return H5Dread_chunk(dataset, dxpl, origin, mask, buffer);
 #endif
-    return h5b_fail(H5E_ARGS, H5E_BADVALUE, "the buffer is smaller than the stored chunk");
+    return h5b_fail(H5E_ARGS, H5E_BADVALUE, "the chunk index gives a wrong size");
 }
 
 #if !H5B_HAVE_CHUNK_ITER

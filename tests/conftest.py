@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 import h5bind
 from h5bind._low import h5f
 
+collect_ignore = ["mpi"]  # `make test-mpi` runs those, on a parallel build
+
 settings.register_profile(
     "h5bind",
     derandomize=True,

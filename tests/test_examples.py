@@ -16,13 +16,19 @@ import pytest
 import h5bind
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
-NAMES = sorted(path.stem for path in EXAMPLES.glob("*.py"))
+# All but one, which is made of what h5py lacks.
+NAMES = sorted({path.stem for path in EXAMPLES.glob("*.py")} - {"training"})
 IMAGES = 37  # one full chunk and part of another
 ARGUMENTS = {"images": [str(IMAGES)]}
 LAUNCHER = """
 import importlib, runpy, sys
 _, library, *sys.argv = sys.argv
 sys.modules["h5bind"] = importlib.import_module(library)
+def append(dataset, rows):
+    dataset.resize(len(dataset) + len(rows), axis=0)
+    dataset[-len(rows) :] = rows
+if library == "h5py":
+    sys.modules["h5py"].Dataset.append = append
 runpy.run_path(sys.argv[0], run_name="__main__")
 """
 
@@ -160,3 +166,12 @@ def test_exported_text_holds_the_point_clouds(run):
     exported = [np.loadtxt(text, np.float32) for text in sorted(path.parent.glob("*.xyz"))]
     with h5py.File(run("point_clouds", "h5py").file, "r") as file:
         assert np.array_equal(exported, file["test/data"][()])
+
+
+def test_training_learns_and_resumes(run):
+    path, output = run("training", "h5bind")
+    scores = [float(score) for score in re.findall(r"Epoch \d: ([\d.]+)% right", output)]
+    assert len(scores) == 4 and scores[-1] > 97 and "Resuming after epoch 2" in output
+    assert differences(contents(h5bind, path), contents(h5py, path)) == []
+    with h5py.File(path.with_name("checkpoint.h5")) as checkpoint:
+        assert (checkpoint["epoch"][()], checkpoint["model/weights"].shape) == (4, (16,))

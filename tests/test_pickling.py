@@ -6,6 +6,8 @@ import io
 import multiprocessing
 import os
 import pickle
+import subprocess
+import sys
 import threading
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -49,10 +51,19 @@ def test_every_kind_of_object(stored, duplicate):
         originals = [file, *(file[name] for name in ("/", "group", "plain", "type"))]
         copies = list(map(duplicate, originals))
         assert copies == originals and list(map(type, copies)) == list(map(type, originals))
-        view = duplicate(file["words"].asstr())
-    assert np.array_equal(copies[0]["group/packed"], VALUES) and view[:].tolist() == WORDS
+        assert duplicate(file["words"].asstr())[:].tolist() == WORDS
+    assert np.array_equal(copies[0]["group/packed"], VALUES)
     copies[0].close()
     assert np.array_equal(copies[3], VALUES)
+
+
+def test_a_pickle_made_under_replace_h5py_needs_no_such_call_on_arrival(stored):
+    code = (
+        "import pickle, sys, h5bind; h5bind.replace_h5py(); import h5py;"
+        "sys.stdout.buffer.write(pickle.dumps(h5py.File(sys.argv[1])['plain']))"
+    )
+    dataset = pickle.loads(subprocess.check_output([sys.executable, "-c", code, stored]))
+    assert type(dataset) is h5bind.Dataset and np.array_equal(dataset, VALUES)
 
 
 def test_a_copy_at_home_does_not_keep_the_file_open(stored):

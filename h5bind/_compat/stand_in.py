@@ -57,6 +57,9 @@ def replace_h5py() -> None:
             "or any package that uses it"
         )
     sys.modules.update(_modules())
+    # Packages such as h5netcdf tell h5py's objects from other libraries' by their class's module.
+    for cls, home in _HOMES.items():
+        cls.__module__ = f"h5py._hl.{home}"
 
 
 def reach_workers() -> None:
@@ -96,10 +99,6 @@ def _modules() -> dict[str, ModuleType]:
         parent, _, child = name.rpartition(".")
         if parent:
             setattr(modules[parent], child, module)
-
-    # Packages such as h5netcdf tell h5py's objects from other libraries' by their class's module.
-    for cls, home in _HOMES.items():
-        cls.__module__ = f"h5py._hl.{home}"
     return modules
 
 

@@ -2,6 +2,7 @@
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
+from h5bind._core.driver cimport driver_status
 from h5bind._core.errors cimport check_as, take_failure
 from h5bind._libhdf5.compat cimport h5b_read_chunk
 from h5bind._libhdf5.H5D cimport H5Dget_chunk_storage_size, H5Dwrite_chunk
@@ -43,8 +44,10 @@ cdef int64_t read_stored(
 ) except -1:
     cdef uint32_t mask = 0
     cdef int status
+    driver_status.chunk_buffer, driver_status.chunk_size = buffer, size
     with nogil:
         status = h5b_read_chunk(dataset, dxpl, origin, &mask, buffer, size)
+    driver_status.chunk_buffer = NULL
     if status < 0 and failed_as_absent():
         return ABSENT
     check_as(status, OSError, "read a chunk of", dataset, None)

@@ -155,7 +155,7 @@ cdef int empty_library_cache(Layout layout, hid_t dataset) except -1:
     for key in range(layout.chunk_count):
         layout.locate(key, origin)
         stored = bytearray(stored_size(dataset, origin) + 1)
-        read_stored(dataset, H5P_DEFAULT, origin, <char *>stored, len(stored))
+        read_stored(dataset, H5P_DEFAULT, origin, <char *>stored, len(stored) - 1)
     return 0
 
 

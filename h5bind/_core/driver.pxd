@@ -18,6 +18,8 @@ cdef extern from "driver/status.h":
         int troubled
         h5b_loss *losses
         bint is_exiting
+        const void *chunk_buffer
+        size_t chunk_size
 
 
 cdef h5b_driver_status *driver_status

@@ -123,7 +123,7 @@ cdef Layout read_layout(
         elif kind == H5D.H5D_CHUNKED:
             layout.storage = CHUNKED
             if read_chunking(layout, dcpl) and suits_engine:
-                plan_for_engine(layout, dataset, dcpl, element)
+                plan_for_engine(layout, dataset, dcpl, element, file)
     finally:
         H5P.H5Pclose(dcpl)
     return layout
@@ -172,7 +172,9 @@ cdef bint read_chunking(Layout layout, hid_t dcpl) except -1:
     return usable and not options & H5D.H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS
 
 
-cdef int plan_for_engine(Layout layout, hid_t dataset, hid_t dcpl, Element element) except -1:
+cdef int plan_for_engine(
+    Layout layout, hid_t dataset, hid_t dcpl, Element element, OpenFile file
+) except -1:
     cdef H5D.H5D_fill_time_t fill_time
     cdef H5D.H5D_fill_value_t fill_state
     cdef H5D.H5D_chunk_index_t index
@@ -187,6 +189,9 @@ cdef int plan_for_engine(Layout layout, hid_t dataset, hid_t dcpl, Element eleme
     # libhdf5 lists the chunks of an extensible array under wrong coordinates unless the unlimited
     # axis is the first.
     layout.addresses_reliable = index != H5D.H5D_CHUNK_IDX_EARRAY or layout.limit[0] == INT64_MAX
+    if H5B_VERSION < 20000 and index == H5D.H5D_CHUNK_IDX_BTREE and layout.pipeline.count == 0:
+        if file.descriptor < 0:  # only our own driver can keep such a chunk within its buffer
+            return 0
     layout.engine_reads = True
     if layout.pipeline.count == 0:
         layout.engine_writes = layout.pipeline.chunk_bytes <= LARGEST_PLAIN_CHUNK

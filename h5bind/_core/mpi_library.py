@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from h5bind._core import build
 
 HOW_TO_GET_PARALLEL = (
     "This build of h5bind is serial, without MPI support. For the 'mpio' driver, build it from "
-    "source against a parallel libhdf5: HDF5_DIR=<its prefix> pip install \".[mpi]\", or with "
+    'source against a parallel libhdf5: HDF5_DIR=<its prefix> pip install ".[mpi]", or with '
     "HDF5_MPI=ON for the system's"
 )
 
@@ -28,6 +29,10 @@ def load_mpi() -> Any:
         raise RuntimeError(conflict)
     if not build.mpi_is_running():
         raise RuntimeError("The 'mpio' driver works only between MPI.Init() and MPI.Finalize()")
+    vendor, version = MPI.get_vendor()
+    if vendor == "Open MPI" and (4, 1, 0) <= version < (4, 1, 5):
+        # With it, overlapping collective reads give wrong values. The first open file decides.
+        os.environ.setdefault("OMPI_MCA_fbtl_posix_read_datasieving", "0")
     return MPI
 
 

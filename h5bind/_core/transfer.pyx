@@ -43,6 +43,8 @@ cdef enum:
     # Flushing libhdf5's buffer of contiguous data only pays for a larger read, or for many.
     SMALL_READ_BYTES = 64 << 10
     READS_BEFORE_FLUSH = 8
+    # libhdf5 1.10 fails at an independent MPI transfer of 2 GiB.
+    MPI_CALL_BYTES = 1 << 30
 
 cdef tuple BAD_ARGUMENT = (TypeError, ValueError, IndexError, OverflowError)
 cdef object CHANGED = object()
@@ -160,8 +162,8 @@ cdef bint read_into(
         return True
     if state.file.is_parallel and read_in_parallel(state, dataset, element, selection, array, text):
         return True
-    if selection.coupled:
-        for part, view in uncouple(selection, array):
+    if needs_parts(state, element, selection):
+        for part, view in in_parts(element, selection, array):
             if not read_into(state, dataset, element, part, view, text):
                 return False
         return True
@@ -196,6 +198,20 @@ cdef bint read_into(
             return False
         assign(view, widen_raw_numbers(staged, element, array.descr))
     return True
+
+
+cdef inline bint needs_parts(DatasetState state, Element element, Selection selection) except -1:
+    return selection.coupled != 0 or (
+        state.file.is_parallel
+        and selection.size > 1
+        and <size_t>selection.size > MPI_CALL_BYTES // element.itemsize
+    )
+
+
+cdef list in_parts(Element element, Selection selection, cnp.ndarray array):
+    if selection.coupled:
+        return uncouple(selection, array)
+    return split(selection, array, NULL, MPI_CALL_BYTES // element.itemsize)
 
 
 cdef bint is_on_disk(DatasetState state, hid_t dataset) except -1:
@@ -339,8 +355,8 @@ cdef int write_from(
     cdef Selection part
     if state.file.is_parallel and write_in_parallel(state, dataset, element, selection, values):
         return 0
-    if selection.coupled:
-        for part, view in uncouple(selection, values):
+    if needs_parts(state, element, selection):
+        for part, view in in_parts(element, selection, values):
             write_from(state, dataset, element, part, view)
         return 0
     cdef bint by_engine = (

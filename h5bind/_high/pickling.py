@@ -23,6 +23,8 @@ from h5bind._low import h5f, h5i, h5o
 # Each holds a descriptor, of which a process may have as few as 256.
 _MOST_KEPT = 128
 
+_CLASSES = {cls.__name__: cls for cls in (File, Group, Dataset, Datatype, HLObject)}
+
 _REFUSED_DRIVERS = {
     "fileobj": "it is read from a file object, which has no path to open it by",
     "mpio": "it is open through MPI-IO, which takes all ranks together",
@@ -52,19 +54,24 @@ def reduce(obj: HLObject) -> tuple[Any, ...]:
         except _Untransportable as reason:
             raise TypeError(f"{describe_object(obj.id)} cannot be pickled: {reason}") from None
         _departed[_key(path, options)] = os.getpid()
-    base = next(cls for cls in (File, Group, Dataset, Datatype, HLObject) if isinstance(obj, cls))
-    own = {key: value for key, value in vars(obj).items() if key != "_id" and not hasattr(base, key)}
-    return arrive, (type(obj), path, options, name, _stamp(path)), own or None
+    base = next(cls for cls in _CLASSES.values() if isinstance(obj, cls))
+    own = {
+        key: value for key, value in vars(obj).items() if key != "_id" and not hasattr(base, key)
+    }
+    # By name, since after replace_h5py() they claim a module that is h5py's in other processes.
+    kind = base.__name__ if type(obj) is base else type(obj)
+    return arrive, (kind, path, options, name, _stamp(path)), own or None
 
 
 def arrive(
-    cls: type[HLObject], path: bytes, options: dict[str, Any], name: bytes | None, stamp: Any
+    kind: str | type[HLObject], path: bytes, options: dict[str, Any], name: bytes | None, stamp: Any
 ) -> HLObject:
     """Open a pickled object.
 
     The stamp only makes the pickles of two versions of a file differ, for those who cache results
     by the pickle of their input, as dask does.
     """
+    cls = _CLASSES[kind] if isinstance(kind, str) else kind
     key = _key(path, options)
     with library_lock:
         is_home = _departed.get(key) == os.getpid() and key not in arrived
@@ -92,9 +99,11 @@ def _shared_file(key: tuple[bytes, bytes], options: dict[str, Any]) -> h5f.FileI
     stamp = _stamp(path)
     if options.get("swmr") and stamp is not None:
         stamp = stamp[:1]  # it is meant to change
-    file, known_stamp = arrived.pop(key, (None, None))
+    file: h5f.FileID
+    nothing: Any = None, None
+    file, known_stamp = arrived.pop(key, nothing)
     if file and known_stamp != stamp and stamp and known_stamp[0] == stamp[0]:
-        # Rewritten in place. libhdf5 would go on using what it has cached, and so would old handles.
+        # Rewritten in place. libhdf5 would go on using what it has cached, as would old handles.
         File(file).close()
     if not file or known_stamp != stamp:
         file = File(path, "r", **options).id
@@ -142,7 +151,7 @@ def _key(path: bytes, options: dict[str, Any]) -> tuple[bytes, bytes]:
     return path, repr(sorted(options.items())).encode()
 
 
-def _stamp(path: bytes) -> tuple[int, int, int] | None:
+def _stamp(path: bytes) -> tuple[int, ...] | None:
     try:
         status = os.stat(path)
     except OSError:  # a family has no file of that very name; otherwise opening it will complain

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import errno
 import os
-import sys
-import warnings
 from typing import Any
 
 from h5bind._core import driver
+from h5bind._core.warning_types import warn
 from h5bind._high import diagnosis, file_options
 from h5bind._low import h5f
 
@@ -58,12 +57,7 @@ def decline(name: str | bytes, obstacle: str, demanded: bool) -> None:
     message = f"Unable to have a transaction on {os.fsdecode(name)!r} ({obstacle})"
     if demanded:
         raise ValueError(message)
-    level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("h5bind._high."):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(
-        f"{message}: it is written the ordinary way, despite {VARIABLE}", stacklevel=level
-    )
+    warn(f"{message}: it is written the ordinary way, despite {VARIABLE}", UserWarning)
 
 
 def roll_back_if_torn(name: bytes) -> None:

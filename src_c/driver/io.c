@@ -1,3 +1,4 @@
+#define _GNU_SOURCE /* for fallocate */
 #include "io.h"
 
 #include <errno.h>
@@ -41,6 +42,16 @@ int h5b_write_at(int descriptor, uint64_t address, size_t size, const void *buff
             return errno;
     }
     return 0;
+}
+
+void h5b_reserve(int descriptor, uint64_t address, size_t size)
+{
+#ifdef FALLOC_FL_KEEP_SIZE
+    /* Only a hint: if it fails, the write will say why. */
+    (void)!fallocate(descriptor, FALLOC_FL_KEEP_SIZE, (off_t)address, (off_t)size);
+#else
+    (void)descriptor, (void)address, (void)size;
+#endif
 }
 
 int h5b_set_length(int descriptor, uint64_t length)

@@ -17,6 +17,8 @@
 /* Fills with zeros what lies past the end. `found`, unless NULL, gets the bytes that did not. */
 int h5b_read_at(int descriptor, uint64_t address, size_t size, void *buffer, size_t *found);
 int h5b_write_at(int descriptor, uint64_t address, size_t size, const void *buffer);
+/* Has blocks allocated in one go, which makes a large write quicker. The length stays. */
+void h5b_reserve(int descriptor, uint64_t address, size_t size);
 int h5b_set_length(int descriptor, uint64_t length);
 
 /* The first makes content and length durable, the second also the owner, mode or entries. */

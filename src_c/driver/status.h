@@ -3,6 +3,7 @@
 #define H5B_DRIVER_STATUS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
@@ -20,6 +21,11 @@ typedef struct {
     int troubled;     /* how many open files take no changes: they failed or were inherited */
     h5b_loss *losses; /* for the caller to report, unlink and free */
     bool is_exiting;  /* set by the caller: losses now go to stderr and into the exit status */
+
+    /* Set by the caller while H5Dread_chunk fills this buffer. Before 2.0, libhdf5 reports the
+     * nominal size of an unfiltered chunk, and then reads as much as a damaged index says. */
+    const void *chunk_buffer;
+    size_t chunk_size;
 } h5b_driver_status;
 
 #endif

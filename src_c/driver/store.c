@@ -11,6 +11,8 @@
 #include "recovery.h"
 #include "transaction.h"
 
+enum { WORTH_RESERVING = 16 << 20 };
+
 static bool overlaps(h5b_range range, uint64_t address, uint64_t size)
 {
     return address < range.end && address + size > range.start;
@@ -153,6 +155,8 @@ static int hold(h5b_store *store, uint64_t address, size_t size, const uint8_t *
 
 static int write_through(h5b_store *store, uint64_t address, size_t size, const uint8_t *bytes)
 {
+    if (size >= WORTH_RESERVING && address >= store->disk_length)
+        h5b_reserve(store->descriptor, address, size);
     store->disk_length = h5b_max(store->disk_length, address + size);
     return h5b_write_at(store->descriptor, address, size, bytes);
 }

@@ -59,7 +59,9 @@ class CollectiveBlock:
         entry = _entry_of(self._dataset)
         if entry is None:
             return
-        joinable = {it.address: it for it in _blocks.entered if it.file is entry.file and it.dataset}
+        joinable = {
+            it.address: it for it in _blocks.entered if it.file is entry.file and it.dataset
+        }
         _blocks.entered.remove(entry)
         if entry.file not in parallel_files.open_files():
             return

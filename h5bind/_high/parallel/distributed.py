@@ -49,7 +49,9 @@ def read_share(dataset: Dataset, axis: int) -> Any:
         file.ranks.agree(statement, error)
     file.ranks.agree(statement._replace(arguments=(("axis", str(axis)),)))
     with dataset.collective:
-        return dataset[_along(axis, even_share(dataset.shape[axis], file.ranks.rank, file.ranks.size))]
+        return dataset[
+            _along(axis, even_share(dataset.shape[axis], file.ranks.rank, file.ranks.size))
+        ]
 
 
 def create_from_blocks(
@@ -100,7 +102,9 @@ def create_from_copies(
             f"({describe_object(parent.id, name)})"
         )
     values = values.reshape(shape + inner)
-    dataset = parent.create_dataset(name, shape, values.dtype if dtype is None else dtype, **options)
+    dataset = parent.create_dataset(
+        name, shape, values.dtype if dtype is None else dtype, **options
+    )
     place = parallel_files.locate(dataset.id)
     assert place is not None
     ranks = place[0].ranks
@@ -135,7 +139,9 @@ def _block(local: Any, options: dict[str, Any]) -> tuple[NDArray[Any], np.dtype[
     return block, block.dtype if dtype is None else dtype
 
 
-def _joined_shape(shapes: tuple[Shape, ...], axis: int, subject: str) -> tuple[Shape, int, list[int]]:
+def _joined_shape(
+    shapes: tuple[Shape, ...], axis: int, subject: str
+) -> tuple[Shape, int, list[int]]:
     """Return the whole shape, the axis counted from the front, and each rank's length on it."""
     # An empty list has no other axes to match.
     first = next((rank for rank, shape in enumerate(shapes) if shape != (0,)), 0)

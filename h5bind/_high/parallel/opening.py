@@ -116,7 +116,7 @@ def _from_first_rank(ranks: Ranks, function: Callable[[], str]) -> str:
             outcome = function()
         except Exception as error:
             outcome = error
-    outcome = ranks.comm.bcast(outcome)
-    if isinstance(outcome, Exception):
-        raise outcome
-    return outcome
+    shared: str | Exception = ranks.comm.bcast(outcome)
+    if isinstance(shared, Exception):
+        raise shared
+    return shared

@@ -82,7 +82,9 @@ def test_the_longest_string_decides(file, path):
 )
 def test_one_odd_rank(file, odd, kind, message):
     with pytest.raises(kind, match=message):
-        file.create_distributed(**{"name": "x", "local": np.zeros((2, 3))} | (odd if is_last else {}))
+        file.create_distributed(
+            **{"name": "x", "local": np.zeros((2, 3))} | (odd if is_last else {})
+        )
     assert not len(file)
 
 

@@ -307,4 +307,6 @@ def test_beyond_2_gib(file, path, way):
     blocks = [slice(start, start + step) for start in range(0, len(values), step)]
     assert all(np.array_equal(found[block], values[block]) for block in blocks)
     with by_h5py(file, path) as serial:
-        assert np.array_equal(serial["x"][part.stop - len(values[-step:]) : part.stop], values[-step:])
+        assert np.array_equal(
+            serial["x"][part.stop - len(values[-step:]) : part.stop], values[-step:]
+        )
