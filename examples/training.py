@@ -41,7 +41,7 @@ def train(path: Path, checkpoint: Path, epochs: int) -> None:
                 error = 1 / (1 + np.exp(-(x @ model["weights"] + model["bias"]))) - y
                 model["weights"] -= 0.1 * error @ x / len(x)
                 model["bias"] -= 0.1 * error.mean()
-                right += np.count_nonzero(abs(error) < 0.5)
+                right += int(np.sum(abs(error) < 0.5))
             print(f"Epoch {epoch}: {right / len(labels):.1%} right")
             # If the program is killed meanwhile, the checkpoint before this one stays whole.
             h5bind.save(checkpoint, {"epoch": epoch, "model": model})

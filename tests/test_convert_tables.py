@@ -278,3 +278,8 @@ def test_nested_records_become_columns(convert):
     )
     records = np.array([((0.5, -2), (3, 4), b",\n", b"abc")], dtype)
     assert exported(records, "t.csv") == b"at.x,at.y,v[0],v[1],raw,s\n0.5,-2,3,4,0x2c0a,abc\n"
+
+
+def test_a_note_in_the_first_cell_does_not_make_a_header(convert):
+    assert "could be names or data" in error_of(convert("about 1.5,2.25,3\n4.5,5,6.75\n7,8,9\n"))
+    assert stored(convert("nm,400,410\n4.5,5,6.75\n7,8,9\n")).dtype.names == ("nm", "400", "410")

@@ -175,6 +175,13 @@ def test_an_image_keeps_its_colours(show, picture, form):
     assert (pixels_of(picture) == (255, 0, 0)).all(2).mean() > 0.4
 
 
+def test_a_stack_of_point_clouds_is_told_from_an_image(show, picture):
+    noise = np.random.default_rng(0).normal(size=(120, 128, 3))
+    assert "point cloud of /x[0]" in show(noise, "--plot", picture).out
+    assert "image" in show(noise, "--plot", picture, "--force", "--kind", "image").out
+    assert "image" in show(noise.cumsum(axis=0), "--plot", picture, "--force").out
+
+
 def test_a_long_line_keeps_a_spike(show, picture):
     signal = np.zeros(3_000_000, "f4")
     signal[2_500_001], signal[7] = 1, np.inf

@@ -29,7 +29,7 @@ cdef enum:
     BATCH_BYTES = 256 << 10  # tiny chunks are encoded together, up to this
     BATCHES_PER_THREAD = 2
 
-budget_setting = integer_setting("H5BIND_CACHE_MB")
+cdef object budget_setting = integer_setting("H5BIND_CACHE_MB")
 budget = (DEFAULT_BUDGET_MB if budget_setting is None else budget_setting) << 20
 
 cdef size_t used = 0

@@ -25,6 +25,7 @@ _MOST_STEPS = 4000  # of a line; a longer one shows the least and the greatest v
 _MOST_LINES = 8
 _MOST_PIXELS = 1000  # along an axis
 _MOST_POINTS = 50_000
+_FEW_POINTS = 100
 _CHANNELS = (3, 4)
 _NUMBERS = "biufc"
 # Names from a file are neither formulas nor TeX.
@@ -77,7 +78,7 @@ def _fitted(part: Part, wanted: str | None) -> tuple[str, Part]:
     if part.size > 1:
         part = part[tuple(0 if length == 1 else slice(None) for length in part.shape)]
     while part.shape:
-        kinds = _kinds_for(part)
+        kinds = [] if wanted is None and _is_stack_of_clouds(part) else _kinds_for(part)
         if wanted in kinds or (kinds and wanted is None):
             return wanted or kinds[0], part
         part = part[0,]
@@ -97,6 +98,18 @@ def _kinds_for(part: Part) -> list[str]:
         return ["points", *kinds] if columns <= 3 < rows else [*kinds, "points"]
     is_image = len(shape) == 3 and (shape[2] in _CHANNELS or shape[0] == 3)
     return ["image"] * is_image
+
+
+def _is_stack_of_clouds(part: Part) -> bool:
+    """Its shape is an image's, but in an image each row is much like the next."""
+    shape = part.shape
+    if part.dataset.dtype.kind != "f" or len(shape) != 3 or shape[2] != 3 or shape[1] < _FEW_POINTS:
+        return False
+    middle = (shape[0] - 1) // 2
+    first, second = np.nan_to_num(_real(part[middle : middle + 2, :_MOST_PIXELS].read()))
+    aligned = np.abs(first - second).mean()
+    shifted = np.abs(first - np.roll(second, len(second) // 2, axis=0)).mean()
+    return bool(aligned > 0.8 * shifted and (first.min() < 0 or shape[1] > 8 * shape[0]))
 
 
 def _fields(part: Part) -> list[str]:

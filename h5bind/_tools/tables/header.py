@@ -128,7 +128,7 @@ class _Finder:
         names, numbers, repeats, words = likeness
         if names:
             self._refuse_second_header(index)
-        if names > len(numbers) or (names and _is_word(cells[0]) and _ascend(numbers)):
+        if names > len(numbers) or (names and _heads_labels(cells[0], numbers)):
             return True
         if names or (numbers and self._may_be_labels(index, likeness)):
             raise TableError(
@@ -228,6 +228,11 @@ def _is_word(cell: str) -> bool:
     if is_number(cell) or cell.lower() in TRUTH or re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", cell):
         return False
     return any(map(str.isalpha, cell)) or (cell != "" and not any(map(str.isdigit, cell)))
+
+
+def _heads_labels(first: str, numbers: list[str]) -> bool:
+    """Whether a row is like "sample, 400, 410", and not data with a note in its first cell."""
+    return _is_word(first) and not any(map(is_number, first.split())) and _ascend(numbers)
 
 
 def _form(cell: str) -> str:
