@@ -19,9 +19,9 @@ cdef enum:
     MAX_PLACES = 1 << 24
     # Listing this many chunks costs as much as fetching one small chunk through libhdf5.
     LISTED_PER_FETCH = 30
-    # Asking for one address walks the whole index: each chunk in it costs as much as copying this
-    # many bytes.
-    BYTES_PER_STEP = 170
+    # Asking for one address walks the whole index: each chunk in it costs as much as fetching
+    # this many bytes into new memory.
+    BYTES_PER_STEP = 40
     # Stands in for the address of a chunk that is known to have none.
     NOWHERE = 1
 

@@ -19,6 +19,7 @@ from h5bind._core.library_route cimport read_with_library, write_new, write_with
 from h5bind._core.lock cimport lock
 from h5bind._core.losses cimport check_write, foreign_values
 from h5bind._core.parallel_route cimport read_in_parallel, write_in_parallel
+from h5bind._core.references cimport RegionReference
 from h5bind._core.selection cimport Selection, parse
 from h5bind._core.states cimport DatasetState, state_of
 from h5bind._core.values cimport array_for_writing, broadcast, cast, new_array
@@ -77,6 +78,19 @@ def read(
     variable-length strings are decoded. The values go into `out` if that has just their shape, and
     then it is what is returned.
     """
+    return read_values(dataset, key, dtype, fields, text, orthogonal, out)
+
+
+def get_item(self, args, new_dtype=None):
+    """This is `Dataset.__getitem__`, for which a frame of Python would be a tenth of a row."""
+    if new_dtype is None and type(args) is not RegionReference:
+        return read_values(<ObjectID?>self._id, args, None, None, None, False, None)
+    return self._read(args, dtype=None if new_dtype is None else np.dtype(new_dtype))
+
+
+cdef object read_values(
+    ObjectID dataset, key, dtype, fields, tuple text, bint orthogonal, cnp.ndarray out
+):
     cdef bint holding = False
     lock.enter()
     try:

@@ -132,10 +132,7 @@ class Dataset(HLObject):
 
     # ---- Reading and writing ----
 
-    def __getitem__(self, args: Any, new_dtype: np.dtype[Any] | None = None) -> Any:
-        if new_dtype is None and type(args) is not RegionReference:
-            return _read(self._id, args)
-        return self._read(args, dtype=None if new_dtype is None else np.dtype(new_dtype))
+    __getitem__ = transfer.get_item
 
     def _read(self, key: Any, **how: Any) -> Any:
         if type(key) is RegionReference:
