@@ -139,7 +139,10 @@ def open_and_close(h5: Any, path: str, count: int) -> Any:
 
 def start_and_import(h5: Any, path: str) -> Any:
     program = f"import {h5.__name__} as h5; print(h5.File.__name__)"
-    return subprocess.check_output([sys.executable, "-c", program], text=True).strip()
+    # An in-place build gets its bytecode here, as an installed package has from the start.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    command = [sys.executable, "-c", program]
+    return subprocess.check_output(command, env=environment, text=True).strip()
 
 
 def read_two(h5: Any, path: str, threads: int) -> Any:
