@@ -14,6 +14,8 @@ from h5bind._low import h5p, h5z
 
 __all__ = ["FilterRefBase", "Gzip", "decode", "encode", "guess_chunk", "h5z"]
 
+__all__ = ["DEFAULT_GZIP", "DEFAULT_SZIP", "FilterRefBase", "Gzip", "decode", "encode"]
+
 DEFAULT_GZIP = 4
 DEFAULT_SZIP = ("nn", 8)
 _DEFAULT_ZSTD = 3

@@ -131,8 +131,8 @@ from collections import namedtuple
 from itertools import count
 import time
 
-from h5bind._core.identifiers import is_restricted
-from h5bind._low._superblock import with_valid_checksum
+from h5bind._core.identifiers import is_restricted as _is_restricted
+from h5bind._low._superblock import with_valid_checksum as _with_valid_checksum
 
 ACC_RDONLY = H5F_ACC_RDONLY
 ACC_RDWR = H5F_ACC_RDWR
@@ -223,7 +223,7 @@ cdef class FileID(GroupID):
                     settle(self)
             except BaseException as error:
                 failures.append(error)
-            if not commit or (failures and not is_restricted(file)):
+            if not commit or (failures and not _is_restricted(file)):
                 give_up_transaction(file)
             try:
                 identifiers = open_identifiers(file, (H5F_OBJ_ALL & ~H5F_OBJ_FILE) | H5F_OBJ_LOCAL)
@@ -340,7 +340,7 @@ cdef class FileID(GroupID):
             with nogil:
                 size = H5Fget_file_image(self.hid, data, size)
             check_at(size, self.hid, None)
-        return with_valid_checksum(image)
+        return _with_valid_checksum(image)
 
     def get_mdc_hit_rate(self):
         """Return the metadata cache's share of hits, from 0 to 1."""
@@ -416,7 +416,7 @@ cdef class FileID(GroupID):
 
 cdef int settle(FileID file) except -1:
     """Commit or raise for a writer that leaves. The driver does so only once all have left."""
-    if is_restricted(file.hid):
+    if _is_restricted(file.hid):
         return 0
     own = H5Fget_obj_count(file.hid, H5F_OBJ_ALL | H5F_OBJ_LOCAL)
     is_last = H5Fget_obj_count(file.hid, H5F_OBJ_ALL) == own

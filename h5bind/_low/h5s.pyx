@@ -16,7 +16,7 @@ cimport numpy as cnp
 
 import numpy as np
 
-from h5bind._low._encoded_space import check_encoded_space
+from h5bind._low._encoded_space import check_encoded_space as _check_encoded_space
 
 cnp.import_array()
 
@@ -328,7 +328,7 @@ def create_simple(dims_tpl, max_dims_tpl=None):
 def decode(buf):
     """Return the dataspace that `SpaceID.encode` turned into these bytes."""
     cdef bytes encoded = bytes(memoryview(buf))
-    check_encoded_space(encoded)
+    _check_encoded_space(encoded)
     with lock:
         return take(SpaceID, check(H5S.H5Sdecode(<const char *>encoded)))
 

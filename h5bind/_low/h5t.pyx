@@ -64,7 +64,7 @@ import re
 
 import numpy as np
 
-from h5bind._core import config, special_dtypes
+from h5bind._core import config as _config, special_dtypes as _special
 from h5bind._low import _predefined_types, _type_classes
 
 NO_CLASS = H5T_NO_CLASS
@@ -109,23 +109,23 @@ BKG_TEMP = H5T_BKG_TEMP
 BKG_YES = H5T_BKG_YES
 
 NUMPY_RUNTIME_VERSION_TUPLE = tuple(map(int, re.findall(r"\d+", np.__version__)[:3]))
-cfg = config.config
-check_complex_dtype = special_dtypes.check_complex_dtype
-check_dtype = special_dtypes.check_dtype
-check_enum_dtype = special_dtypes.check_enum_dtype
-check_opaque_dtype = special_dtypes.check_opaque_dtype
-check_ref_dtype = special_dtypes.check_ref_dtype
-check_string_dtype = special_dtypes.check_string_dtype
-check_vlen_dtype = special_dtypes.check_vlen_dtype
-complex_compat_dtype = special_dtypes.complex_compat_dtype
-enum_dtype = special_dtypes.enum_dtype
-opaque_dtype = special_dtypes.opaque_dtype
-ref_dtype = special_dtypes.ref_dtype
-regionref_dtype = special_dtypes.regionref_dtype
-special_dtype = special_dtypes.special_dtype
-string_dtype = special_dtypes.string_dtype
-string_info = special_dtypes.string_info
-vlen_dtype = special_dtypes.vlen_dtype
+cfg = _config.config
+check_complex_dtype = _special.check_complex_dtype
+check_dtype = _special.check_dtype
+check_enum_dtype = _special.check_enum_dtype
+check_opaque_dtype = _special.check_opaque_dtype
+check_ref_dtype = _special.check_ref_dtype
+check_string_dtype = _special.check_string_dtype
+check_vlen_dtype = _special.check_vlen_dtype
+complex_compat_dtype = _special.complex_compat_dtype
+enum_dtype = _special.enum_dtype
+opaque_dtype = _special.opaque_dtype
+ref_dtype = _special.ref_dtype
+regionref_dtype = _special.regionref_dtype
+special_dtype = _special.special_dtype
+string_dtype = _special.string_dtype
+string_info = _special.string_info
+vlen_dtype = _special.vlen_dtype
 
 globals().update((name, cls) for name, cls in vars(_type_classes).items() if name[:4] == "Type")
 
