@@ -207,3 +207,9 @@ def test_file_cut_short_while_it_is_open(path, chunks):
         with pytest.raises(OSError, match="truncated") as caught:
             dataset[-1]
     assert_names(caught, "'/d'")
+
+
+def test_a_shape_mismatch_has_h5pys_very_argument(file):
+    with pytest.raises(TypeError, match="'/x'") as caught:
+        file.create_dataset("x", (3, 2), "i4")[:] = np.ones((5, 2))
+    assert caught.value.args == ("Can't broadcast (5, 2) -> (3, 2)",)

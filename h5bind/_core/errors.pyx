@@ -32,6 +32,15 @@ class ConversionError(TypeError, OSError):
     """Values cannot take another type; h5py raises either base class for that."""
 
 
+class BroadcastError(TypeError):
+    """Values have the wrong shape. Programs compare `args[0]`, so the subject stays out of it."""
+
+    subject = ""
+
+    def __str__(self):
+        return f"{self.args[0]} ({self.subject})" if self.subject else self.args[0]
+
+
 # The class follows from the codes of the stack's outermost entry: both, or else the minor one.
 cdef dict CLASS_BY_CODES = {
     (H5E.H5E_ARGS, H5E.H5E_BADTYPE): ValueError,
@@ -140,7 +149,9 @@ cdef int add_subject(object error, hid_t where, object name) except -1:
     if hasattr(error, "hdf5_stack") or isinstance(error, ClosedError):
         return 0
     subject = describe(where, name)
-    if len(error.args) != 1 or not isinstance(error.args[0], str):
+    if isinstance(error, BroadcastError):
+        error.subject = subject
+    elif len(error.args) != 1 or not isinstance(error.args[0], str):
         error.add_note(f"This concerns {subject}.")
     elif subject not in error.args[0]:
         error.args = (f"{error.args[0]} ({subject})",)

@@ -8,6 +8,7 @@ cimport numpy as cnp
 
 import numpy as np
 
+from h5bind._core.errors import BroadcastError
 from h5bind._core import special_dtypes as special
 from h5bind._core.references import Reference, RegionReference
 
@@ -149,4 +150,4 @@ cdef cnp.ndarray broadcast(cnp.ndarray values, tuple shape, Element element):
     try:
         return np.broadcast_to(values.reshape(trimmed), shape)
     except ValueError:
-        raise TypeError(f"Can't broadcast {given} -> {shape}") from None
+        raise BroadcastError(f"Can't broadcast {given} -> {shape}") from None
