@@ -37,7 +37,7 @@ def test_info():
 def test_the_extra_all_has_every_other_but_mpi():
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    others = extras.keys() - {"all", "mpi", "test", "dev"}
+    others = extras.keys() - {"all", "mpi", "test", "dev", "docs"}
     assert set(extras["all"]) == {package for name in others for package in extras[name]}
 
 

@@ -71,6 +71,9 @@ def test_an_index_that_gives_a_wrong_size_for_an_unfiltered_chunk(path, size):
     content[first_key : first_key + 4] = size.to_bytes(4, "little")
     path.write_bytes(content)
     with h5bind.File(path) as file:
-        with pytest.raises(OSError, match="'/x'"):
-            file["x"][:100]
+        if size < 400:
+            with pytest.raises(OSError, match="'/x'"):
+                file["x"][:100]
+        else:  # as if the chunk had been written with padding
+            assert file["x"][:100].tolist() == list(range(100))
         assert file["x"][100] == 100

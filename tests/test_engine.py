@@ -196,7 +196,7 @@ def test_failure_to_store_is_raised_by_the_next_call(then):
     buffer = Limited()
     file = h5bind.File(buffer, "w")
     other = file.create_dataset("other", data=range(4))
-    dataset = file.create_dataset("d", (2, 50_000), "f8", chunks=(2, 50_000))
+    dataset = file.create_dataset("d", (2, 50_000), "f8", chunks=(2, 50_000), shuffle=True)
     file.flush()
     buffer.limit = 100_000
     dataset[0] = 1

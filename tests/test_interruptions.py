@@ -33,6 +33,7 @@ def interrupted_on_the_engine():
             raise KeyboardInterrupt
 
     usual = signal.signal(signal.SIGALRM, look)
+    gc.disable()  # an exception in Hypothesis's callback for it would be ignored
     signal.setitimer(signal.ITIMER_REAL, 1e-4, 1e-4)
     try:
         with threads(2), pytest.raises(KeyboardInterrupt):
@@ -40,6 +41,7 @@ def interrupted_on_the_engine():
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, usual)
+        gc.enable()
 
 
 @pytest.mark.parametrize("dtype", ["i4", "u4"])

@@ -101,6 +101,10 @@ def test_fresh_handles_and_failures(filled, work):
     assert bytes_per_cycle(lambda: work(filled), 2000) < 8
 
 
+@pytest.mark.skipif(
+    h5bind.version.hdf5_version_tuple[:2] == (1, 12),
+    reason="in plain C too, libhdf5 1.12 loses 2 kB for each file it reads variable lengths from",
+)
 def test_opening_and_closing(path, filled):
     filled.close()
 

@@ -8,8 +8,8 @@ cimport numpy as cnp
 
 import numpy as np
 
-from h5bind._core.errors import BroadcastError
 from h5bind._core import special_dtypes as special
+from h5bind._core.errors import BroadcastError
 from h5bind._core.references import Reference, RegionReference
 
 cnp.import_array()

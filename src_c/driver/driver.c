@@ -252,8 +252,11 @@ static herr_t read_file(H5FD_t *base, H5FD_mem_t kind, hid_t dxpl, haddr_t addre
     int error = EOVERFLOW;
 
     (void)dxpl;
-    if (buffer == h5b_driver.chunk_buffer && size != h5b_driver.chunk_size)
-        return h5b_fail(H5E_IO, H5E_READERROR, "the chunk index gives a wrong size");
+    if (buffer == h5b_driver.chunk_buffer) {
+        if (size < h5b_driver.chunk_size)
+            return h5b_fail(H5E_IO, H5E_READERROR, "the chunk index gives a wrong size");
+        size = h5b_driver.chunk_size; /* the rest is padding, which H5Dread passes over too */
+    }
     if (fits(address, size))
         error = h5b_store_read(store, address, size, buffer, kind == H5FD_MEM_DRAW);
     return error ? fail(H5E_IO, H5E_READERROR, "file read failed", error) : 0;
