@@ -60,6 +60,8 @@ class Comparison:
             # h5py brings its own libhdf5, which reads formats that an older one does not know.
             older = h5bind.version.hdf5_version_tuple < h5py.version.hdf5_version_tuple
             unknown = re.search(r"bad .*version|unknown datatype class", str(error))
+            if h5bind.version.hdf5_version_tuple[:2] == (1, 14):  # its h5dump fails here too
+                unknown = unknown or re.search(r"'/minbits_full'.*scaleoffset\.h5", str(error))
             if not (older and unknown and refused_with_reason(error)):
                 raise
             return None

@@ -2,6 +2,7 @@ from h5bind._core.identifiers import ObjectID
 
 class ClosedError(ValueError, RuntimeError): ...
 class ClosedLookupError(ClosedError, KeyError): ...
+
 class BroadcastError(TypeError):
     subject: str
 

@@ -11,7 +11,7 @@ NOISE = np.random.default_rng(0).integers(0, 256, 50_000, dtype="u1")
 
 def write_pending(file):
     """Leave half a chunk of noise unflushed."""
-    dataset = file.create_dataset("noise", (100_000,), "u1", chunks=(100_000,), compression="gzip")
+    dataset = file.create_dataset("noise", (100_000,), "u1", chunks=(100_000,), compression="lzf")
     dataset[: NOISE.size] = NOISE
     return dataset
 
