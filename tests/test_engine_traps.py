@@ -162,6 +162,7 @@ def test_early_fill_of_contiguous_data_is_seen_by_the_engine(file):
 
 
 @pytest.mark.parametrize("chunks", [None, LARGE_CHUNKS])
+@pytest.mark.skipif(h5bind.get_config().mpi, reason="a parallel libhdf5 has no page buffer")
 def test_file_with_a_page_buffer_is_not_read_behind_it(path, chunks):
     paging = {"fs_strategy": "page", "fs_page_size": 2**18, "page_buf_size": 2**20}
     with h5bind.File(path, "w", **paging) as file:

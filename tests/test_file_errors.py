@@ -136,7 +136,7 @@ def test_the_mark_of_a_dead_writer(path):
         ({"libver": "v999"}, KeyError),
         ({"libver": ("latest", "earliest")}, ValueError),
         ({"driver": "floppy"}, ValueError),
-        ({"driver": "mpio"}, ValueError),
+        ({"driver": "mpio"}, TypeError if h5bind.get_config().mpi else ValueError),
         ({"driver": "core", "colour": 1}, TypeError),
         ({"colour": 1}, TypeError),
         ({"locking": "maybe"}, ValueError),
@@ -182,3 +182,9 @@ def test_properties_of_a_closed_file(file, name):
     file.close()
     with pytest.raises(ValueError, match="closed"):
         getattr(file, name)
+
+
+def test_options_that_conflict_are_reported_for_the_file_itself(path):
+    with pytest.raises(OSError, match=r"test\.h5' \(.*[Pp]age buffering"):
+        h5bind.File(path, "w", page_buf_size=65536)
+    assert not path.exists()

@@ -126,6 +126,7 @@ def test_options_reach_libhdf5(path):
         assert file.create_dataset("data", data=np.arange(100)).id.get_offset() % 512 == 0
 
 
+@pytest.mark.skipif(h5bind.get_config().mpi, reason="a parallel libhdf5 has no page buffer")
 def test_paged_file(path):
     options = {"fs_strategy": "page", "fs_page_size": 8192, "fs_persist": True, "fs_threshold": 4}
     with File(path, "w", page_buf_size=16384, min_meta_keep=20, **options) as file:

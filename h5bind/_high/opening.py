@@ -156,8 +156,13 @@ class Request:
     def _rehearse(self, fcpl: h5p.PropFCID) -> None:
         """Try the options in memory: libhdf5 empties a file before it sees that they conflict."""
         fapl = file_options.access_plist(self.access, "core", {"backing_store": False}, new=True)
-        with library_lock:
-            h5f.create(self.name + b"/(trial)", h5f.ACC_TRUNC, fapl=fapl, fcpl=fcpl).close()
+        try:
+            with library_lock:
+                h5f.create(self.name + b"/(trial)", h5f.ACC_TRUNC, fapl=fapl, fcpl=fcpl).close()
+        except OSError as error:
+            if error.errno is None:
+                error.args = (str(error).replace("/(trial)'", "'"),)
+            raise
 
     def _locks_on_disk(self) -> bool:
         if self.driver not in _SINGLE_FILE_DRIVERS:

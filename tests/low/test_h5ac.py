@@ -1,7 +1,7 @@
 import h5py
 import pytest
 
-from h5bind import h5ac, h5p
+from h5bind import h5, h5ac, h5p
 
 FIELDS = [name for name in dir(h5py.h5ac.CacheConfig) if not name.startswith("_")]
 
@@ -13,8 +13,11 @@ def fields(config):
 def test_defaults_are_those_of_h5py():
     theirs = h5py.h5p.create(h5py.h5p.FILE_ACCESS).get_mdc_config()
     ours = h5p.create(h5p.FILE_ACCESS).get_mdc_config()
+    expected = fields(theirs)
+    if h5.get_config().mpi:  # a parallel libhdf5 has two of its own
+        expected |= {"flash_multiple": 1.0, "min_clean_fraction": 0.3}
     # libhdf5 1.10 has its defaults in single precision.
-    assert fields(ours) == pytest.approx(fields(theirs), rel=2**-23)
+    assert fields(ours) == pytest.approx(expected, rel=2**-23)
 
 
 @pytest.mark.parametrize("name", [name for name in FIELDS if name != "version"])

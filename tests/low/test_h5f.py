@@ -166,6 +166,7 @@ def test_metadata_cache(file):
     assert file.id.get_mdc_hit_rate() == 0
 
 
+@pytest.mark.skipif(h5bind.get_config().mpi, reason="a parallel libhdf5 has no page buffer")
 def test_page_buffer_statistics(path):
     with h5bind.File(path, "w", fs_strategy="page", page_buf_size=2**16) as file:
         file.create_group("a")
