@@ -11,7 +11,7 @@ import sys
 import numpy as np
 import pytest
 
-from h5bind import File
+from h5bind import File, get_config
 
 
 @pytest.fixture
@@ -136,7 +136,7 @@ def test_the_mark_of_a_dead_writer(path):
         ({"libver": "v999"}, KeyError),
         ({"libver": ("latest", "earliest")}, ValueError),
         ({"driver": "floppy"}, ValueError),
-        ({"driver": "mpio"}, TypeError if h5bind.get_config().mpi else ValueError),
+        ({"driver": "mpio"}, TypeError if get_config().mpi else ValueError),
         ({"driver": "core", "colour": 1}, TypeError),
         ({"colour": 1}, TypeError),
         ({"locking": "maybe"}, ValueError),
@@ -186,5 +186,5 @@ def test_properties_of_a_closed_file(file, name):
 
 def test_options_that_conflict_are_reported_for_the_file_itself(path):
     with pytest.raises(OSError, match=r"test\.h5' \(.*[Pp]age buffering"):
-        h5bind.File(path, "w", page_buf_size=65536)
+        File(path, "w", page_buf_size=65536)
     assert not path.exists()
