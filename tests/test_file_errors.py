@@ -185,6 +185,6 @@ def test_properties_of_a_closed_file(file, name):
 
 
 def test_options_that_conflict_are_reported_for_the_file_itself(path):
-    with pytest.raises(OSError, match=r"test\.h5' \(.*[Pp]age buffering"):
+    with pytest.raises(OSError, match=r"test\.h5' \(.*[Pp]age [Bb]uffering"):
         File(path, "w", page_buf_size=65536)
     assert not path.exists()

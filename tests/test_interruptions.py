@@ -74,6 +74,14 @@ def test_ctrl_c_leaves_no_half_made_dataset(file):
     assert list(file) == []
 
 
+@pytest.fixture
+def ctrl_c_works():
+    """A shell starts its background jobs with the signal ignored."""
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, usual)
+
+
 class Hooked(io.BytesIO):
     """Calls its hook, once, in the middle of a call of libhdf5."""
 
@@ -87,7 +95,7 @@ class Hooked(io.BytesIO):
 
 
 @pytest.mark.parametrize("ending", ["held[0].flush()", "held[0].close()", "held.clear()"])
-def test_ctrl_c_inside_a_file_object_is_not_lost(ending):
+def test_ctrl_c_inside_a_file_object_is_not_lost(ending, ctrl_c_works):
     stream = Hooked()
     held = [h5bind.File(stream, "w")]
     held[0].create_dataset("d", data=np.arange(9), chunks=(2,))
