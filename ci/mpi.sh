@@ -35,7 +35,10 @@ bench)
             if [ "$mpi" = openmpi ]; then
                 export CC=mpicc.openmpi HDF5_PKGCONFIG_NAME=hdf5-openmpi
             fi
-            HDF5_MPI=ON "$python" -m pip install --quiet --no-cache-dir --no-binary h5py \
+            # In isolation it would first compile an old mpi4py, for longer than itself.
+            "$python" -m pip install --quiet packaging pkgconfig
+            HDF5_MPI=ON CFLAGS="-O2 -g0" "$python" -m pip install --quiet --no-cache-dir \
+                --no-build-isolation --no-binary h5py \
                 "$(requirements "$python" test | grep '^h5py')"
         )
     fi

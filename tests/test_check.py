@@ -190,3 +190,11 @@ def test_the_cap_on_memory(path):
         ("/x", "not checked", "it needs more than 90 MB (--memory)")
     ]
     assert problems_in(path) == []
+
+
+@pytest.mark.parametrize(("mask", "status"), [(1, 0), (0, 1)])
+def test_a_missing_filter_matters_only_if_a_chunk_went_through_it(path, mask, status):
+    with h5bind.File(path, "w") as file:
+        options = {"chunks": (4,), "compression": 300, "allow_unknown_filter": True}
+        file.create_dataset("x", (4,), "u1", **options).id.write_direct_chunk((0,), b"abcd", mask)
+    assert h5bind_command("check", path).status == status

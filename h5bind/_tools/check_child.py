@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn, TextIO
 
+from h5bind._core import plugins
 from h5bind._core.threads import get_num_threads, set_num_threads
 from h5bind._high.dataset import Dataset
 from h5bind._high.files import File
@@ -28,6 +29,13 @@ _OPENING = 0  # the first stage of each link
 _MOST_FAILURES = 1000  # in one dataset, whose shape may be what is damaged
 _MOST_THREADS = 8  # their stacks count as memory
 _OUT_OF_MEMORY = re.compile(r"memory allocation failed|can't allocate|unable to allocate", re.I)
+
+
+def _needs_a_missing_filter(dataset: Dataset) -> bool:
+    """A writer that lacked an optional filter has stored its chunks without it."""
+    numbers = enumerate(dataset.filter_ids)
+    missing = sum(1 << place for place, number in numbers if not plugins.ensure_filter(number))
+    return bool(dataset.id.chunk_iter(lambda chunk: missing & ~chunk.filter_mask or None))
 
 
 class _Reader:
@@ -126,7 +134,7 @@ class _Reader:
         elif dataset.external and (lacking := list(sources.lacking_raw_files(dataset))):
             for message in lacking:
                 self.report(MISSING, about + message)
-        elif (message := missing_filter(dataset) or "") and dataset.id.get_storage_size():
+        elif (message := missing_filter(dataset) or "") and _needs_a_missing_filter(dataset):
             self.report(UNCHECKED, about + message)
         else:
             self.read_blocks(dataset, about)
