@@ -358,7 +358,7 @@ cdef void before_mpi_ends() noexcept nogil:
     # libhdf5 would otherwise free its communicators when the process exits, which is too late.
     if Py_IsInitialized():
         finish_while_python_runs()
-    elif not library_ends_with_mpi:
+    else:  # even if it should end with MPI: another binding may have started it earlier
         H5close()
 
 
