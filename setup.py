@@ -1,4 +1,4 @@
-"""Builds h5bind's extension modules. The rest of the package is described in pyproject.toml.
+"""Builds h5bind's extension. The rest of the package is described in pyproject.toml.
 
 The build reads these environment variables:
 

@@ -1,4 +1,4 @@
-"""Builds the extension modules in parallel, redoing only what changed."""
+"""Builds the extension in parallel, redoing only what changed."""
 
 import os
 import re
@@ -23,9 +23,7 @@ from build_support.libraries import (
 )
 from build_support.mpi import find_mpi
 
-ENGINE = "h5bind._core.engine"
-DRIVER = "h5bind._core.driver"
-DIMENSION_SCALES = "h5bind._low.h5ds"
+EXTENSION = "h5bind._core.compiled"
 CODECS = [("deflate", "libdeflate.h", "H5B_HAVE_LIBDEFLATE"), ("zstd", "zstd.h", "H5B_HAVE_ZSTD")]
 DIRECTIVES = {"language_level": 3, "binding": True, "auto_pickle": False}
 NUMPY_FLAGS = [
@@ -40,46 +38,32 @@ WARNINGS_AS_ERRORS = ["-Wall", "-Wextra", "-Werror"]
 
 
 def find_extensions() -> list[Extension]:
-    """Return one extension for each .pyx file."""
-    extensions = []
-    for path in sorted(Path("h5bind").rglob("*.pyx")):
-        name = ".".join(path.with_suffix("").parts)
-        sources = [path]
-        if name == ENGINE:
-            sources += [*sorted(Path("src_c/engine").glob("*.c")), Path("src_c/filters.c")]
-        elif name == DRIVER:
-            sources += sorted(Path("src_c/driver").glob("*.c"))
-        extensions.append(Extension(name, [source.as_posix() for source in sources]))
-    return extensions
+    """Return the one extension, which holds every Cython module and all the C."""
+    sources = [*sorted(Path("h5bind").rglob("*.pyx")), *sorted(Path("src_c").rglob("*.c"))]
+    return [Extension(EXTENSION, [source.as_posix() for source in sources])]
 
 
 class BuildExtensions(build_ext):
     """Cythonizes, compiles and links. setuptools alone tracks neither headers nor flags."""
 
     def build_extensions(self) -> None:
-        """Bring every extension module up to date."""
+        """Bring the extension up to date."""
         try:
             self._choose_flags()
         except MissingLibraryError as error:
             raise PlatformError(str(error)) from None
         jobs = int(self.parallel or _count_cpus())
-        generated = self._cythonize(jobs)
-        sources = {ext.name: [generated[ext.name], *ext.sources[1:]] for ext in self.extensions}
+        given = [str(source) for source in self.extensions[0].sources]
+        self._modules = self._cythonize([s for s in given if s.endswith(".pyx")], jobs)
+        sources = [*self._modules.values(), *(s for s in given if s.endswith(".c"))]
         # The largest first, so that no long job is left to run alone at the end.
-        queue = sorted({s for group in sources.values() for s in group}, key=os.path.getsize)[::-1]
+        queue = sorted(sources, key=os.path.getsize, reverse=True)
         with ThreadPoolExecutor(jobs) as pool:
-            objects = dict(zip(queue, pool.map(self._compile, queue), strict=True))
-            groups = [[objects[source] for source in group] for group in sources.values()]
-            list(pool.map(self._link, sources, groups))
+            self._link(sorted(pool.map(self._compile, queue)))
 
     def _choose_flags(self) -> None:
         hdf5 = find_hdf5()
-        self._link_flags = hdf5.link_flags
-        self._extra_link_flags = {
-            ENGINE: ["-pthread"],
-            DRIVER: ["-pthread"],
-            DIMENSION_SCALES: find_high_level(hdf5).link_flags,
-        }
+        self._link_flags = [*hdf5.link_flags, *find_high_level(hdf5).link_flags, "-pthread", "-lm"]
         self._compile_flags = ["-Isrc_c", f"-I{hdf5.include_dir}"]
         found = [str(hdf5.file)]
         if is_parallel(hdf5):
@@ -94,17 +78,17 @@ class BuildExtensions(build_ext):
             found.append(str(codec.file) if codec else f"no lib{name}")
             if codec:
                 self._compile_flags.append(f"-I{codec.include_dir}")
-                self._extra_link_flags[ENGINE] += codec.link_flags
+                self._link_flags += codec.link_flags
         if os.environ.get("H5BIND_WERROR", "0") not in ("", "0"):
             self._compile_flags += WARNINGS_AS_ERRORS
         self.announce(f"building with {', '.join(found)}", level=20)
 
-    def _cythonize(self, jobs: int) -> dict[str, str]:
+    def _cythonize(self, sources: list[str], jobs: int) -> dict[str, str]:
         """Return each module's C file, which is the same for every libhdf5."""
         folder = Path(self.build_temp, "cython")
         record = folder / "directives"
         modules = cythonize(  # type: ignore[no-untyped-call]
-            [Extension(ext.name, ext.sources[:1]) for ext in self.extensions],
+            [Extension(s.removesuffix(".pyx").replace("/", "."), [s]) for s in sources],
             build_dir=str(folder),
             compiler_directives=DIRECTIVES,
             nthreads=jobs if jobs > 1 else 0,
@@ -125,18 +109,19 @@ class BuildExtensions(build_ext):
             flags = [*NUMPY_FLAGS, *CYTHON_OUTPUT_FLAGS, *user_flags]
             for folder in (numpy.get_include(), *compiler.include_dirs):
                 flags += ["-isystem", folder]
+        if source == self._modules[EXTENSION]:
+            flags.append(f'-DH5B_MODULES="{",".join(sorted(self._modules))}"')
         depfile = target.with_suffix(".d")
         command = [*compiler.compiler_so, *self._compile_flags, *flags]
         command += ["-MD", "-MF", str(depfile), "-c", source]
         self._make(target, command, _prerequisites(depfile))
         return target
 
-    def _link(self, name: str, objects: list[Path]) -> None:
+    def _link(self, objects: list[Path]) -> None:
         compiler: Any = self.compiler
         command = [*compiler.linker_so, *map(str, objects), *self._link_flags]
-        command += self._extra_link_flags.get(name, [])
-        record = Path(self.build_temp, f"{name}.command")
-        self._make(Path(self.get_ext_fullpath(name)), [*command, "-lm"], objects, record)
+        record = Path(self.build_temp, "link.command")
+        self._make(Path(self.get_ext_fullpath(EXTENSION)), command, objects, record)
 
     def _make(
         self, target: Path, command: list[str], inputs: list[Path], record: Path | None = None

@@ -28,7 +28,7 @@ Load your cluster's module for it, or install it with one of
     conda install -c conda-forge "hdf5=*=mpi_mpich*" mpi4py
 and, if it is still not found, set HDF5_DIR to the folder that holds its include/ and lib/."""
 
-# Always shared: every extension module must see the one copy of libhdf5's state.
+# Always shared: filter plugins must see the same copy of libhdf5's state.
 _SUFFIX = ".dylib" if sys.platform == "darwin" else ".so"
 
 # A folder of headers, and a folder of libraries that may go with it.

@@ -1,0 +1,7 @@
+"""The lock, errors, identifiers, selections, types, caches and transfers."""
+
+import sys
+
+from h5bind._core.compiled import Finder
+
+sys.meta_path.insert(0, Finder)

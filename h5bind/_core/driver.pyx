@@ -1,4 +1,4 @@
-"""The one extension module that the C file driver is linked into."""
+"""The way to the C file driver: opening, commits, failures and recovery."""
 
 from libc.errno cimport EPERM
 from libc.stdlib cimport free

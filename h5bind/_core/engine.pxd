@@ -1,5 +1,4 @@
-# The C engine, which src_c/engine/engine.h documents. It holds state, so it is linked into this one
-# module and the others call it through the functions at the end.
+# The C engine, which src_c/engine/engine.h documents.
 
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint32_t, uint64_t
@@ -74,20 +73,15 @@ cdef extern from "engine/engine.h" nogil:
     ctypedef struct h5b_encoding:
         pass
 
-
-cdef int threads() noexcept nogil
-cdef bint pipeline_add(h5b_pipeline *pipeline, int filter_id, int parameter) noexcept nogil
-cdef void cursor_start(h5b_cursor *cursor, const h5b_mapping *mapping) noexcept nogil
-cdef bint cursor_next(h5b_cursor *cursor, const h5b_mapping *mapping) noexcept nogil
-cdef void gather(const h5b_mapping *mapping, int64_t key, void *chunk) noexcept nogil
-cdef void fill(void *buffer, size_t size, const void *element, size_t itemsize) noexcept nogil
-cdef h5b_piece *read(
-    const h5b_mapping *mapping, const h5b_source *source, h5b_piece *pieces, size_t count
-) noexcept nogil
-cdef h5b_encoding *encoding_start(
-    const h5b_pipeline *pipeline, h5b_packet *packets, size_t count
-) noexcept nogil
-cdef bint encoding_finished(h5b_encoding *encoding) noexcept nogil
-cdef bint encoding_help(h5b_encoding *encoding) noexcept nogil
-cdef void encoding_wait(h5b_encoding *encoding) noexcept nogil
-cdef void encoding_free(h5b_encoding *encoding) noexcept nogil
+    int threads "h5b_threads" ()
+    bint pipeline_add "h5b_pipeline_add" (h5b_pipeline *, int, int)
+    void cursor_start "h5b_cursor_start" (h5b_cursor *, const h5b_mapping *)
+    bint cursor_next "h5b_cursor_next" (h5b_cursor *, const h5b_mapping *)
+    void gather "h5b_gather" (const h5b_mapping *, int64_t, void *)
+    void fill "h5b_fill" (void *, size_t, const void *, size_t)
+    h5b_piece *read "h5b_read" (const h5b_mapping *, const h5b_source *, h5b_piece *, size_t)
+    h5b_encoding *encoding_start "h5b_encoding_start" (const h5b_pipeline *, h5b_packet *, size_t)
+    bint encoding_finished "h5b_encoding_finished" (h5b_encoding *)
+    bint encoding_help "h5b_encoding_help" (h5b_encoding *)
+    void encoding_wait "h5b_encoding_wait" (h5b_encoding *)
+    void encoding_free "h5b_encoding_free" (h5b_encoding *)
