@@ -17,7 +17,7 @@ from h5bind._core.selection cimport MAX_RANK
 from h5bind._core.values cimport array_for_new_object, array_for_writing, cast, new_array
 from h5bind._libhdf5 cimport H5A, H5O, H5S
 from h5bind._libhdf5.compat cimport h5b_reclaim
-from h5bind._libhdf5.H5 cimport H5_INDEX_NAME, H5_ITER_NATIVE, hsize_t
+from h5bind._libhdf5.H5 cimport H5_INDEX_NAME, H5_ITER_NATIVE, H5free_memory, hsize_t
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 from h5bind._libhdf5.H5T cimport H5Tclose, H5Tget_size
 
@@ -71,17 +71,24 @@ cdef int extent_of(hid_t attribute, cnp.npy_intp *dims) except -2:
 cdef object read_all(hid_t attribute, Element element, tuple text):
     """Return an attribute's values as an array, or Empty."""
     cdef cnp.npy_intp dims[MAX_RANK]
-    cdef int rank = extent_of(attribute, dims)
+    return read_array(attribute, element, extent_of(attribute, dims), dims, text)
+
+
+cdef object read_array(hid_t attribute, Element element, int rank, cnp.npy_intp *dims, tuple text):
     if rank < 0:
         return Empty(element.dtype)
     cdef cnp.ndarray values = new_array(rank, dims, element.dtype, True)
     cdef cnp.ndarray wire = wire_for(element, values)
-    check_as(
-        H5A.H5Aread(attribute, element.memory_type, cnp.PyArray_DATA(wire)),
-        OSError, "read an attribute of", attribute, None,
-    )
+    read_wire(attribute, element, wire.data)
     unpack(element, wire, values, text, attribute)
     return values
+
+
+cdef int read_wire(hid_t attribute, Element element, void *data) except -1:
+    return check_as(
+        H5A.H5Aread(attribute, element.memory_type, data),
+        OSError, "read an attribute of", attribute, None,
+    )
 
 
 cdef int write_all(hid_t attribute, Element element, cnp.ndarray values) except -1:
@@ -113,11 +120,30 @@ cdef hid_t open_attribute(hid_t parent, bytes name) except -1:
 
 def value_of(ObjectID attribute not None):
     """Return the value of an open attribute."""
+    cdef cnp.npy_intp dims[MAX_RANK]
     cdef Element element
-    with lock:
+    cdef int rank
+    lock.enter()
+    try:
         element = attribute_element(attribute.hid)
-        values = read_all(attribute.hid, element, AS_TEXT if element.form == STRING else None)
-    return values[()] if cnp.PyArray_Check(values) and cnp.PyArray_NDIM(values) == 0 else values
+        rank = extent_of(attribute.hid, dims)
+        if rank == 0 and element.form == STRING:
+            return read_text(attribute.hid, element)
+        text = AS_TEXT if element.form == STRING else None
+        values = read_array(attribute.hid, element, rank, dims, text)
+    finally:
+        lock.leave()
+    return values[()] if rank == 0 and not element.shape else values
+
+
+cdef str read_text(hid_t attribute, Element element):
+    """Many attributes are one string, for which an array is a detour."""
+    cdef char *text = NULL
+    try:
+        read_wire(attribute, element, &text)
+        return "" if text == NULL else text.decode("utf-8", "surrogateescape")
+    finally:
+        H5free_memory(text)
 
 
 def exists(ObjectID parent not None, name):
@@ -139,16 +165,28 @@ cdef int collect_name(
 def names(ObjectID parent not None):
     """Return the names of an object's attributes: in order of creation if that is tracked."""
     cdef list found = []
-    with lock:
+    lock.enter()
+    try:
         check_at(
             H5A.H5Aiterate2(
                 parent.hid, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect_name, <void *>found
             ),
             parent.hid, None,
         )
-        if len(found) > 1:
-            found.sort(key=itemgetter(1 if tracks_order(parent.hid) else 0))
+        found.sort()
+        if not is_in_creation_order(found) and tracks_order(parent.hid):
+            found.sort(key=itemgetter(1))
+    finally:
+        lock.leave()
     return [decode_name(name) for name, _ in found]
+
+
+cdef bint is_in_creation_order(list found) except -1:
+    cdef Py_ssize_t i
+    for i in range(1, len(found)):
+        if found[i - 1][1] > found[i][1]:
+            return False
+    return True
 
 
 cdef bint tracks_order(hid_t parent) except -1:
@@ -226,10 +264,14 @@ cdef bint create_scalar(hid_t parent, bytes name, data) except -1:
         element, scalar.integer = INTEGER, PyLong_AsLongAndOverflow(data, &overflow)
     else:
         return False
-    if not overflow:
-        with lock:
-            put(parent, name, element.memory_type, scalar_space, element.memory_type, &scalar)
-    return not overflow
+    if overflow:
+        return False
+    lock.enter()
+    try:
+        put(parent, name, element.memory_type, scalar_space, element.memory_type, &scalar)
+    finally:
+        lock.leave()
+    return True
 
 
 cdef cnp.ndarray new_values(data, dtype):

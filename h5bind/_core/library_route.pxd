@@ -32,8 +32,5 @@ cdef int write_spaces(
     hid_t dataset, hid_t memory_type, hid_t memory_space, hid_t file_space, hid_t dxpl, void *data
 ) except -1
 
-# All values of a contiguous dataset that has just been created, and so has nothing cached.
-cdef int write_new(hid_t dataset, hid_t memory_type, const void *data) except -1
-
 # None, or the collective call that the next transfer is: its `join()` gives the transfer list.
 cdef object collective_call

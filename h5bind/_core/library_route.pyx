@@ -2,7 +2,7 @@
 
 from h5bind._core.blocks cimport split
 from h5bind._core.chunk_lengths cimport expect_any_chunks, expect_chunks_of
-from h5bind._core.coherence cimport after_data_change, after_first_write, before_library_read
+from h5bind._core.coherence cimport after_data_change, before_library_read
 from h5bind._core.driver cimport before_change
 from h5bind._core.errors cimport check, check_as, check_at, describe
 from h5bind._core.hyperslabs cimport apply_selection, is_in_file_order
@@ -65,13 +65,6 @@ cdef int write_spaces(
     finally:
         expect_any_chunks()
         after_data_change(state, dataset)
-    return before_change(dataset)
-
-
-cdef int write_new(hid_t dataset, hid_t memory_type, const void *data) except -1:
-    after_first_write()
-    cdef int status = H5Dwrite(dataset, memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data)
-    check_transfer(status, "write to", dataset, None)
     return before_change(dataset)
 
 

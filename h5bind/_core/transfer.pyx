@@ -8,14 +8,14 @@ from libc.stdint cimport int64_t, uint64_t
 from h5bind._core cimport engine
 from h5bind._core.blocks cimport split, uncouple
 from h5bind._core.conversion cimport assign, converted, widen_raw_numbers
-from h5bind._core.elements cimport PLAIN, STRING, Element, element_for
+from h5bind._core.elements cimport PLAIN, STRING, Element
 from h5bind._core.engine_read cimport read_with_engine
 from h5bind._core.engine_write cimport write_with_engine
 from h5bind._core.errors cimport add_subject, describe
 from h5bind._core.heap_strings cimport read_heap_strings
 from h5bind._core.identifiers cimport ObjectID
 from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, Layout
-from h5bind._core.library_route cimport read_with_library, write_new, write_with_library
+from h5bind._core.library_route cimport read_with_library, write_with_library
 from h5bind._core.lock cimport lock
 from h5bind._core.losses cimport check_write, foreign_values
 from h5bind._core.parallel_route cimport read_in_parallel, write_in_parallel
@@ -270,26 +270,6 @@ def write(ObjectID dataset not None, key, value, bint orthogonal=False):
         raise
     finally:
         lock.leave()
-
-
-def write_first(ObjectID dataset not None, cnp.ndarray values not None):
-    """Fill a contiguous dataset that has just been created from the shape and dtype of `values`.
-
-    Finding out all about a small dataset would cost as much as creating it.
-    """
-    global library_transfers
-    cdef Element element = element_for(values.descr)
-    if (
-        element is None
-        or element.form != PLAIN
-        or not cnp.PyArray_CheckExact(values)
-        or not cnp.PyArray_IS_C_CONTIGUOUS(values)
-        or not 0 < cnp.PyArray_NBYTES(values) <= BLOCK_BYTES
-    ):
-        return write(dataset, ..., values)
-    with lock:
-        library_transfers += 1
-        write_new(dataset.hid, element.memory_type, cnp.PyArray_DATA(values))
 
 
 cdef object foreign_array(ObjectID dataset, value):

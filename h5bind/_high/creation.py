@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from h5bind._core import buffers, driver, transfer
+from h5bind._core import buffers, transfer
 from h5bind._core.config import config
 from h5bind._core.empty import Empty
 from h5bind._core.errors import name_subject
@@ -21,7 +21,7 @@ from h5bind._high import filters
 from h5bind._high.chunking import guess_chunk
 from h5bind._high.datatype import Datatype
 from h5bind._high.links import create_linked
-from h5bind._low import h5d, h5f, h5g, h5p, h5s, h5t
+from h5bind._low import _small_datasets, h5d, h5f, h5g, h5p, h5s, h5t
 
 Shape = tuple[int, ...]
 Limits = tuple[int | None, ...]
@@ -50,11 +50,31 @@ def create_dataset(
     **options: Any,
 ) -> h5d.DatasetID:
     """Create a dataset and write `data` to it. If any of that fails, nothing is left behind."""
-    from_data_alone = dtype is None and not options
     try:
         datatype, dtype = stored_type(dtype)
         if data is not None and not isinstance(data, Empty):
             data = checked_array(data, dtype, parent, name)
+    except (TypeError, ValueError, OverflowError) as error:
+        name_subject(error, parent, name)
+        raise
+    from_data_alone = shape is None and datatype is None and not options
+    if from_data_alone and name is not None and _small_datasets.suits(data, dtype):
+        dcpl = _plain_plist(bool(config.track_order))
+        make_small = functools.partial(_small_datasets.create, parent, data, dcpl)
+        return create_linked(parent, name, make_small)
+    return _create(parent, name, shape, dtype, datatype, data, options)
+
+
+def _create(
+    parent: h5g.GroupID,
+    name: str | bytes | None,
+    shape: Any,
+    dtype: Any,
+    datatype: h5t.TypeID | None,
+    data: Any,
+    options: dict[str, Any],
+) -> h5d.DatasetID:
+    try:
         shape, dtype, values = _shape_type_and_values(shape, dtype, data)
         if datatype is None:
             datatype = _datatype_for(dtype)
@@ -76,14 +96,9 @@ def create_dataset(
         dataset = h5d.create(parent, path, datatype, space, dcpl=dcpl, lcpl=lcpl, dapl=dapl)
         if values is not None:
             try:
-                if from_data_alone:
-                    transfer.write_first(dataset, values)
-                else:
-                    transfer.write(dataset, ..., values)
+                transfer.write(dataset, ..., values)
             except BaseException:
-                dataset.close()
-                if path is not None and not driver.takes_no_changes(parent):
-                    parent.unlink(path)
+                parent._discard(path, dataset)
                 raise
         return dataset
 
@@ -126,7 +141,7 @@ def _shape_type_and_values(
             if shape is None:
                 raise TypeError("One of data, shape or dtype must be specified")
             message = "Creating a dataset without data or dtype is deprecated: pass dtype='f4'"
-            warnings.warn(message, H5pyDeprecationWarning, stacklevel=4)
+            warnings.warn(message, H5pyDeprecationWarning, stacklevel=5)
             dtype = np.dtype("f4")
         return shape, dtype, None
 

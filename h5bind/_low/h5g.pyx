@@ -68,6 +68,8 @@ from h5bind._low._listing cimport Listing
 from h5bind._low.h5l cimport link_value, links_of, list_links
 from h5bind._low.h5p cimport PropID, wrap_plist
 
+from h5bind._core.driver import takes_no_changes
+
 UNKNOWN = H5G_UNKNOWN
 GROUP = H5G_GROUP
 DATASET = H5G_DATASET
@@ -250,6 +252,12 @@ cdef class GroupID(ObjectID):
         with lock:
             collect(self.hid, H5_INDEX_NAME, add_link, links)
         return links
+
+    def _discard(self, bytes path, ObjectID member not None):
+        """Close a new member that could not be completed, and remove its link, if it has one."""
+        member.close()
+        if path is not None and not takes_no_changes(self):
+            self.unlink(path)
 
     def _object_type(self, name, PropID lapl=None):
         """Return the h5o.TYPE_ constant of the object at a path, without opening it."""
