@@ -54,7 +54,8 @@ compat: ## run the suites of h5py, h5netcdf, xarray, dask and hdf5plugin on h5bi
 	@ci/build-with-hdf5.sh 2.2 compat ci/compat/requirements.txt
 	.envs/compat/bin/python ci/compat/run.py $(ARGS)
 
-bench: build ## compare h5bind's speed with h5py's
+bench: ## compare h5bind's speed with h5py's
+	@ci/build-in-place.sh test
 	@ci/build-with-hdf5.sh 2.2 bench benchmarks/requirements.txt
 	.envs/bench/bin/python benchmarks/run.py --system-python .venv/bin/python $(ARGS)
 

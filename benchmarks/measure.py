@@ -1,4 +1,4 @@
-"""Runs a job in a process of its own, and checks what it read or wrote."""
+"""Runs jobs in turn, each in a process of its own, and checks what they read or wrote."""
 
 import json
 import os
@@ -6,12 +6,15 @@ import pickle
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from worker import digest, remove
+
+SECONDS_FOR_REPEATS = 6  # no further run of a job starts once its runs have taken this long
 
 
 @dataclass(frozen=True)
@@ -44,38 +47,68 @@ class BenchmarkError(Exception):
     """A workload failed, or gave a wrong result."""
 
 
-def measure(
-    job: Job, library: str, repeats: int, python: str = sys.executable, memory: bool = False
-) -> Measurement:
-    """Time the job on the module named `library`."""
+class Contender(NamedTuple):
+    """A job, the module that it is given, and the Python that runs it."""
+
+    job: Job
+    library: str
+    python: str = sys.executable
+
+
+def measure(contenders: list[Contender], repeats: int, memory: bool = False) -> list[Measurement]:
+    """Time the contenders a run at a time, so that the machine's slow spells fall on all alike."""
+    os.sync()  # so that writing the inputs back to disk does not compete with the jobs
+    with ExitStack() as stack:
+        turns = [stack.enter_context(closing(_runs(each, repeats, memory))) for each in contenders]
+        results: dict[int, Measurement] = {}
+        while len(results) < len(turns):
+            for index, turn in enumerate(turns):
+                if index not in results and (result := next(turn)):
+                    results[index] = result
+    return [results[index] for index in range(len(turns))]
+
+
+def _runs(
+    contender: Contender, repeats: int, memory: bool
+) -> Generator[Measurement | None, None, None]:
+    """Make one run at each step, and yield the measurement after the last."""
+    job, library, python = contender
     order = {
         "work": job.work,
         "path": str(job.path),
         "arguments": job.arguments,
         "writes": job.read_back is not None,
         "cold": job.cold,
-        "repeats": repeats,
         "memory": memory,
     }
     order_file = job.path.with_name("order.pickle")
     order_file.write_bytes(pickle.dumps(order))
-    os.sync()  # so that writing the inputs back to disk does not compete with the job
-    process = subprocess.run(
+    reports = []
+    with subprocess.Popen(
         [python, Path(__file__).with_name("worker.py"), order_file, library],
         env=os.environ | job.environment,
         cwd=job.path.parent,
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-    )
-    if process.returncode:
-        raise BenchmarkError(f"{library} ended with status {process.returncode}")
-    report = json.loads(process.stdout.splitlines()[-1])
+    ) as worker:
+        assert worker.stdin and worker.stdout
+        while True:
+            if not (line := worker.stdout.readline()):
+                raise BenchmarkError(f"{library} ended with status {worker.wait()}")
+            order_file.unlink(missing_ok=True)
+            reports.append(json.loads(line))
+            runs = [report["seconds"] for report in reports]
+            if len(runs) == repeats or sum(runs) > SECONDS_FOR_REPEATS:
+                break
+            yield None
+            os.write(worker.stdin.fileno(), b"again\n")
 
     files = job.path.rglob("*") if job.path.is_dir() else [job.path]
     file_size = sum(file.stat().st_size for file in files if file.is_file())
-    digests = report["digests"]
+    digests = {report["digest"] for report in reports}
     if job.read_back:
-        digests = [digest(job.read_back(str(job.path)))]
+        digests = {digest(job.read_back(str(job.path)))}
         remove(job.path)
-    if set(digests) != {digest(job.expected)}:
+    if digests != {digest(job.expected)}:
         raise BenchmarkError(f"{library} gave a wrong result")
-    return Measurement(report["seconds"], report["memory"], file_size)
+    yield Measurement(runs, max(report["memory"] for report in reports), file_size)

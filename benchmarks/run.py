@@ -1,8 +1,8 @@
 """Compares h5bind with h5py and other libraries, on the same source and the same files.
 
-Each library runs in a process of its own. Files are opened and closed inside the timing, the
-page cache is warm, and results are checked. A time is the median of up to five runs; no further
-run starts after six seconds. The sizes are in rows.py, and the data in data.py.
+Each library runs in a process of its own, and they take turns. Files are opened and closed inside
+the timing, the page cache is warm, and results are checked. A time is the median of up to nine
+runs; no further run starts after six seconds. The sizes are in rows.py, and the data in data.py.
 
 A missed target is marked. Only a failure or a wrong result makes the exit status non-zero.
 To run two rows on an in-place build:
@@ -123,8 +123,8 @@ def parse_arguments() -> argparse.Namespace:
     add("names", nargs="*", default=["*"], help="sections or rows, with wildcards (default: all)")
     add("--list", action="store_true", help="print the names of sections and rows")
     add("--scale", type=float, default=1, help="multiply the sizes (titles state those at 1)")
-    add("--repeats", type=int, default=5, help="the most runs of one job")
-    add("--system-python", help="a Python with h5bind on the system's libhdf5, for its own column")
+    add("--repeats", type=int, default=9, help="the most runs of one job")
+    add("--system-python", help="a Python with h5py, and h5bind on the system's libhdf5")
     add("--folder", type=Path, default=OUTPUT, help="where the files are written")
     add("--chart", type=Path, help="default: docs/benchmark.svg, at scale 1 only")
     options = parser.parse_args()

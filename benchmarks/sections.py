@@ -16,7 +16,7 @@ import data
 import jobs
 import peers
 import workloads
-from measure import Job, Measurement, measure
+from measure import Contender, Job, Measurement, measure
 from rows import (
     COMMAND_MEMORY_LIMIT,
     EPOCHS,
@@ -67,23 +67,31 @@ class Benchmark:
         if not met:
             self.missed.append(name)
 
-    def _measure(self, key: str, job: Job, library: str, **options: Any) -> Measurement:
-        options.setdefault("repeats", self.repeats)
-        measurement = measure(job, library, **options)
-        self.measurements[f"{key} {library}"] = asdict(measurement)
-        return measurement
+    def _measure(self, key: str, *contenders: Contender, memory: bool = False) -> list[Measurement]:
+        measurements = measure(list(contenders), 1 if memory else self.repeats, memory)
+        self.measurements[key] = [
+            {"library": contender.library} | asdict(measurement)
+            for contender, measurement in zip(contenders, measurements, strict=True)
+        ]
+        return measurements
+
+    def _both(self, key: str, job: Job, python: str = sys.executable) -> list[Measurement]:
+        return self._measure(key, Contender(job, "h5py", python), Contender(job, "h5bind", python))
+
+    def _peak(self, key: str, job: Job) -> int:
+        return self._measure(key, Contender(job, "h5bind"), memory=True)[0].memory
 
     def against_h5py(self, row: Row, folder: Path) -> None:
         job = row.prepare(folder / "data.h5", self.scale)
-        theirs, ours = (self._measure(row.name, job, name) for name in ("h5py", "h5bind"))
+        theirs, ours = self._both(row.name, job)
         ratio = self.ratios[row.name] = theirs.seconds / ours.seconds
         met = ratio >= row.target
         text = f"{duration(theirs.seconds):>10}{duration(ours.seconds):>11}"
         text += f"{ratio:>8.2f}×{row.target:>7g}×"
         if self.system_python:
-            system = self._measure(f"{row.name} system", job, "h5bind", python=self.system_python)
-            self.system_ratios[row.name] = theirs.seconds / system.seconds
-            met = met and system.seconds <= theirs.seconds
+            beside, system = self._both(f"{row.name} system", job, self.system_python)
+            self.system_ratios[row.name] = beside.seconds / system.seconds
+            met = met and system.seconds <= beside.seconds
             text += f"{self.system_ratios[row.name]:>8.2f}×"
         text += f"  {row.title}"
         if row.largest_file:
@@ -110,8 +118,7 @@ class Benchmark:
         self._compare(name, their_job, peer.library, job, peer.target)
 
     def _compare(self, name: str, their_job: Job, library: str, job: Job, target: float) -> None:
-        theirs = self._measure(name, their_job, library)
-        ours = self._measure(name, job, "h5bind")
+        theirs, ours = self._measure(name, Contender(their_job, library), Contender(job, "h5bind"))
         ratio = theirs.seconds / ours.seconds
         text = f"{duration(theirs.seconds):>10}{duration(ours.seconds):>11}{ratio:>8.2f}×"
         text += f"{target:>7.2g}×  stored in {theirs.file_size / MB:.1f} MB"
@@ -137,10 +144,8 @@ class Benchmark:
         self._compare(name, theirs, "subprocess", ours, REPACK_TARGET)
 
     def _overhead(self, name: str, plain: Job, other: Job, limit: float) -> None:
-        before, after = (
-            self._measure(f"{name} {key}", job, "h5bind").seconds
-            for key, job in (("without", plain), ("with", other))
-        )
+        both = self._measure(name, Contender(plain, "h5bind"), Contender(other, "h5bind"))
+        before, after = (measurement.seconds for measurement in both)
         text = f"{duration(before):>10}{duration(after):>11}{after / before:>8.2f}×{limit:>7}×"
         self.report(name, text, after / before <= limit)
 
@@ -154,12 +159,10 @@ class Benchmark:
         self._overhead(f"transaction-{row_name}", plain, inside, TRANSACTION_LIMIT)
 
     def threads(self, folder: Path) -> None:
-        in_turn, at_once, beside = jobs.two_datasets(folder / "data.h5", self.scale)
+        three = jobs.two_datasets(folder / "data.h5", self.scale)
         for library in ("h5py", "h5bind"):
-            serial, parallel, small = (
-                self._measure(f"threads {key}", job, library).seconds
-                for key, job in [("in turn", in_turn), ("at once", at_once), ("small", beside)]
-            )
+            found = self._measure(f"threads {library}", *(Contender(j, library) for j in three))
+            serial, parallel, small = (measurement.seconds for measurement in found)
             is_judged = library == "h5bind"
             self.report(
                 f"overlap-{library}",
@@ -182,7 +185,7 @@ class Benchmark:
     def memory_of_read(self, folder: Path) -> None:
         # Large enough that a second copy of the result could not hide in the allowance.
         job = jobs.read_field(folder / "data.h5", 4 * self.scale)
-        peak = self._measure("memory-read", job, "h5bind", repeats=1, memory=True).memory
+        peak = self._peak("memory-read", job)
         result = job.expected.nbytes
         chunk = math.prod(data.FIELD_CHUNKS) * job.expected.itemsize
         limit = result + 64 * MB + 2 * chunk * count_cpus()
@@ -192,13 +195,7 @@ class Benchmark:
     def memory_of_append(self, folder: Path) -> None:
         sizes = [data.scaled(megabytes, self.scale) for megabytes in (1000, 10_000)]
         short, long = (
-            self._measure(
-                f"memory-append {size}",
-                jobs.long_append(folder / "data.h5", size),
-                "h5bind",
-                repeats=1,
-                memory=True,
-            ).memory
+            self._peak(f"memory-append {size}", jobs.long_append(folder / "data.h5", size))
             for size in sizes
         )
         text = f"{short / MB:.0f} MB to append {sizes[0]:,} MB, {long / MB:.0f} MB for {sizes[1]:,}"

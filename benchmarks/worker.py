@@ -16,8 +16,6 @@ import numpy as np
 
 from workloads import Timed
 
-SECONDS_FOR_REPEATS = 6  # no further run starts after this
-
 
 def digest(value: Any, crc: int = 0) -> int:
     """Return a checksum of types, shapes and values."""
@@ -60,34 +58,33 @@ def peak_memory(reset: bool = False) -> int:
     return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
 
 
+def run_once(order: dict[str, Any], library: Any) -> dict[str, float]:
+    """Carry out what measure() pickled, and return the measurements."""
+    path = Path(order["path"])
+    if order["writes"]:
+        remove(path)
+    if order["cold"]:
+        evict(path)
+    resident = peak_memory(reset=True) if order["memory"] else 0
+
+    start = time.perf_counter()
+    result = order["work"](library, str(path), **order["arguments"])
+    seconds = time.perf_counter() - start
+
+    memory = peak_memory() - resident if order["memory"] else 0
+    if isinstance(result, Timed):
+        result, seconds = result
+    return {"seconds": seconds, "memory": memory, "digest": digest(result)}
+
+
 def main(order_file: str, library_name: str) -> None:
-    """Carry out what measure() pickled, and print the measurements."""
+    """Make one run, and another for each line of input."""
     order = pickle.loads(Path(order_file).read_bytes())
     library = importlib.import_module(library_name)
-    path = Path(order["path"])
-    report: dict[str, Any] = {"seconds": [], "digests": [], "memory": 0}
-    began = time.perf_counter()
-    for _ in range(order["repeats"]):
-        if order["writes"]:
-            remove(path)
-        if order["cold"]:
-            evict(path)
-        resident = peak_memory(reset=True) if order["memory"] else 0
-
-        start = time.perf_counter()
-        result = order["work"](library, str(path), **order["arguments"])
-        seconds = time.perf_counter() - start
-
-        if order["memory"]:
-            report["memory"] = max(report["memory"], peak_memory() - resident)
-        if isinstance(result, Timed):
-            result, seconds = result
-        report["seconds"].append(seconds)
-        report["digests"].append(digest(result))
-        del result
-        if time.perf_counter() - began > SECONDS_FOR_REPEATS:
-            break
-    print(json.dumps(report))
+    while True:
+        print(json.dumps(run_once(order, library)), flush=True)
+        if not sys.stdin.readline():
+            return
 
 
 if __name__ == "__main__":
