@@ -8,7 +8,6 @@ import sys as _sys
 import typing as _typing
 
 from h5bind import h5py_warnings, version
-from h5bind._compat import replace_h5py, run_tests
 from h5bind._core.config import get_config
 from h5bind._core.empty import Empty
 from h5bind._core.multiblock import MultiBlockSlice
@@ -35,7 +34,6 @@ from h5bind._core.warning_types import DataLossWarning, MissingSourceWarning
 from h5bind._high import filters
 from h5bind._high.attrs import AttributeManager
 from h5bind._high.base import HLObject
-from h5bind._high.completion import enable_ipython_completer
 from h5bind._high.dataset import Dataset
 from h5bind._high.datatype import Datatype
 from h5bind._high.drivers import register_driver, registered_drivers, unregister_driver
@@ -66,18 +64,27 @@ from h5bind._low import (
 from h5bind._low.h5s import UNLIMITED
 
 if _typing.TYPE_CHECKING:
+    from h5bind._compat import replace_h5py, run_tests
+    from h5bind._high.completion import enable_ipython_completer
     from h5bind._tools.batching import batches
     from h5bind._tools.saving import load, save
 else:
-    _TOOLS = {"batches": "batching", "load": "saving", "save": "saving"}
+    _LOADED_ON_USE = {
+        "batches": "_tools.batching",
+        "enable_ipython_completer": "_high.completion",
+        "load": "_tools.saving",
+        "replace_h5py": "_compat",
+        "run_tests": "_compat",
+        "save": "_tools.saving",
+    }
 
     def __getattr__(name):
-        if name not in _TOOLS:
+        if name not in _LOADED_ON_USE:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(_importlib.import_module(f"{__name__}._tools.{_TOOLS[name]}"), name)
+        return getattr(_importlib.import_module(f"{__name__}.{_LOADED_ON_USE[name]}"), name)
 
     def __dir__():
-        return [*globals(), *_TOOLS]
+        return [*globals(), *_LOADED_ON_USE]
 
 
 __version__ = version.version

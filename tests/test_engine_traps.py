@@ -118,6 +118,25 @@ def test_padding_of_an_edge_chunk_is_the_fill_value(path, compression):
     assert_same(as_h5py_reads(path), np.pad(np.ones((3, 3), "i2"), (0, 1), constant_values=9))
 
 
+@pytest.mark.parametrize("dtype", ["<f4", ">i2", "S3", "u1,<f8", "(2,)<i4"])
+@pytest.mark.parametrize("shape", [(40,), (40, 3), (40, 2, 2)], ids=str)
+def test_a_loop_over_rows_sees_writes_and_the_close(file, shape, dtype):
+    model = np.zeros(shape, dtype)
+    model.view("u1")[...] = np.random.default_rng(0).integers(1, 100, model.view("u1").shape)
+    dataset = file.create_dataset("d", shape, dtype)
+    dataset[...] = model
+    for index in [*range(-40, 40), *np.arange(40, dtype="u1")]:
+        if index == 20:
+            file["d"][20] = model[20] = model[19] if type(index) is int else model[0]
+        assert_same(dataset[index], model[index])
+    for index in (40, 2**70, -(2**70)):
+        with pytest.raises(IndexError, match="out of range"):
+            dataset[index]
+    file.close()
+    with pytest.raises(Exception, match="closed"):
+        dataset[0]
+
+
 def test_small_contiguous_write_is_seen_by_the_engine(file):
     values = np.arange(100_000)
     dataset = file.create_dataset("d", data=values)

@@ -1,3 +1,5 @@
+from libc.stdint cimport int64_t
+
 from h5bind._core.engine cimport h5b_mapping
 from h5bind._core.selection cimport Selection
 from h5bind._core.states cimport DatasetState
@@ -9,3 +11,6 @@ cdef bint read_with_engine(
     DatasetState state, hid_t dataset, Selection selection, cnp.ndarray array
 ) except -1
 cdef int load_chunks(DatasetState state, hid_t dataset, list chunks) except -1
+
+# `dataset[index]`, if its layout is known and that is one short read of the file. Otherwise None.
+cdef cnp.ndarray read_row(hid_t dataset, int64_t index)

@@ -21,6 +21,8 @@ from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, Layout
 from h5bind._core.lock cimport lock
 from h5bind._core.mapping cimport chunks_touched, map_selection
 from h5bind._core.selection cimport MAX_RANK
+from h5bind._core.states cimport state_of
+from h5bind._core.values cimport new_array
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 
@@ -194,7 +196,7 @@ cdef Plan new_plan(DatasetState state, hid_t dataset, int64_t pieces):
 cdef inline bint read_run(
     DatasetState state, Layout layout, Selection selection, cnp.ndarray array
 ) noexcept:
-    """Read a row, or any few elements that lie in a row, for which a plan would double the time.
+    """Read a few elements that lie together, for which a plan would double the time.
 
     False if they are not such, or if anything went wrong: a plan will then find out what.
     """
@@ -213,8 +215,36 @@ cdef inline bint read_run(
         count *= selection.axes[axis].count
         stride *= layout.extent[axis]
 
-    cdef uint64_t address = layout.address + first * layout.itemsize
-    cdef Py_ssize_t size = count * layout.itemsize, got
+    return read_short(state, layout.address + first * layout.itemsize, array)
+
+
+cdef cnp.ndarray read_row(hid_t dataset, int64_t index):
+    """Loops over rows are common, and parsing and routing would add a sixth to each turn."""
+    cdef DatasetState state
+    cdef Layout layout
+    cdef uint64_t address, version
+    lock.enter()
+    try:
+        state = state_of(dataset, "read")
+        layout, version = state.known_layout, state.version
+        if layout is None or not layout.row_bytes or not 0 <= index < layout.extent[0]:
+            return None
+        address = layout.address + index * layout.row_bytes
+        if state.unflushed or state.file.failure is not None:
+            return None
+        if state.file.is_stale(address, layout.row_bytes):
+            return None
+        dims = <cnp.npy_intp *>&layout.extent[1]
+        row = new_array(layout.rank - 1, dims, state.known_element.dtype, False)
+        is_read = read_short(state, address, row)
+        PyErr_CheckSignals()
+        return row if is_read and state.version == version else None
+    finally:
+        lock.leave()
+
+
+cdef bint read_short(DatasetState state, uint64_t address, cnp.ndarray array) noexcept:
+    cdef Py_ssize_t size = cnp.PyArray_NBYTES(array), got
     cdef int descriptor = state.file.descriptor
     cdef char *target = array.data
     lock.leave()

@@ -36,6 +36,7 @@ cdef class Layout:
     cdef int64_t chunk_count
     cdef int64_t chunk_elements
     cdef uint64_t address
+    cdef size_t row_bytes  # of contiguous data that the engine reads, if rows are short; else 0
     cdef h5b_pipeline pipeline
     cdef bytes fill  # one element, or None for zeros
     cdef bint addresses_reliable

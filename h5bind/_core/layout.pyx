@@ -110,6 +110,8 @@ cdef Layout read_layout(
         layout.storage, layout.address = CONTIGUOUS, address
         if suits_engine and file.descriptor >= 0:
             layout.engine_reads = cut_into_slabs(layout, dataset)
+            if layout.engine_reads and layout.chunk[0] > 1:
+                layout.row_bytes = layout.pipeline.chunk_bytes // layout.chunk[0]
         return layout  # which spares copying the creation properties
 
     cdef H5D.H5D_alloc_time_t allocation

@@ -9,7 +9,7 @@ from h5bind._core cimport engine
 from h5bind._core.blocks cimport split, uncouple
 from h5bind._core.conversion cimport assign, converted, widen_raw_numbers
 from h5bind._core.elements cimport PLAIN, STRING, Element
-from h5bind._core.engine_read cimport read_with_engine
+from h5bind._core.engine_read cimport read_row, read_with_engine
 from h5bind._core.engine_write cimport write_with_engine
 from h5bind._core.errors cimport add_subject, describe
 from h5bind._core.heap_strings cimport read_heap_strings
@@ -34,6 +34,9 @@ from h5bind._core.threads import integer_setting
 
 cnp.import_array()
 
+
+cdef extern from "Python.h":
+    Py_ssize_t PyNumber_AsSsize_t(object, void *) except? -1  # with NULL, it clips
 
 cdef extern from "numpy/arrayobject.h":
     object scalar_at "PyArray_Scalar" (void *, cnp.dtype, object)
@@ -83,9 +86,17 @@ def read(
 
 def get_item(self, args, new_dtype=None):
     """This is `Dataset.__getitem__`, for which a frame of Python would be a tenth of a row."""
-    if new_dtype is None and type(args) is not RegionReference:
-        return read_values(<ObjectID?>self._id, args, None, None, None, False, None)
-    return self._read(args, dtype=None if new_dtype is None else np.dtype(new_dtype))
+    global engine_transfers
+    cdef cnp.ndarray row
+    if new_dtype is not None or type(args) is RegionReference:
+        return self._read(args, dtype=None if new_dtype is None else np.dtype(new_dtype))
+    cdef ObjectID dataset = <ObjectID?>self._id
+    if engine_on and (type(args) is int or isinstance(args, cnp.integer)):
+        row = read_row(dataset.hid, PyNumber_AsSsize_t(args, NULL))
+        if row is not None:
+            engine_transfers += 1
+            return row if cnp.PyArray_NDIM(row) else scalar_at(row.data, row.descr, row)
+    return read_values(dataset, args, None, None, None, False, None)
 
 
 cdef object read_values(
