@@ -4,6 +4,7 @@ import os
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 from command import error_of, h5bind_command, h5bind_process
 
@@ -39,6 +40,30 @@ def test_the_extra_all_has_every_other_but_mpi():
     extras = project["optional-dependencies"]
     others = extras.keys() - {"all", "mpi", "test", "dev", "docs"}
     assert set(extras["all"]) == {package for name in others for package in extras[name]}
+
+
+@pytest.mark.parametrize("name", ["zfp", "sz", "sz3", "sperr"])
+def test_no_tool_writes_with_a_compression_that_changes_values(path, name):
+    pytest.importorskip("hdf5plugin")
+    values, array = np.linspace(1, 2, 9999), path.with_name("in.npy")
+    np.save(array, values)
+    h5bind.save(path, {"values": values}, compression="gzip")
+    complaint = f"'{name}' may change values"
+    with pytest.raises(ValueError, match=complaint):
+        h5bind.save(path, {"values": values}, compression=name)
+    assert complaint in error_of(h5bind_command("repack", path, path, "-f", "-c", name))
+    assert complaint in error_of(h5bind_command("convert", array, path, "-f", "-c", name))
+    assert np.array_equal(h5bind.load(path)["values"], values)
+
+
+@pytest.mark.parametrize(
+    "name", ["gzip", "zstd", "lzf", "blosc", "blosc2", "lz4", "bitshuffle", "bzip2"]
+)
+def test_a_lossless_compression_keeps_every_bit(path, name):
+    pytest.importorskip("hdf5plugin")
+    values = np.linspace(1, 2, 9999)
+    h5bind.save(path, {"values": values}, compression=name)
+    assert np.array_equal(h5bind.load(path)["values"], values)
 
 
 def test_an_output_that_appears_meanwhile_is_kept(path):

@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--compression",
         type=options.compression,
         metavar="NAME[:LEVEL]",
-        help="gzip[:0-9], zstd[:LEVEL], lzf or a filter of hdf5plugin; for .npz, gzip",
+        help="gzip[:0-9], zstd[:LEVEL], lzf or a lossless filter of hdf5plugin; for .npz, gzip",
     )
     options.add_force(parser)
     options.add_json(parser)

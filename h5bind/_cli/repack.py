@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=options.compression,
         default=(None, None),
         metavar="NAME[:LEVEL]",
-        help="gzip[:0-9], zstd[:LEVEL], lzf, a filter of hdf5plugin such as blosc2, or none",
+        help="gzip[:0-9], zstd[:LEVEL], lzf, a lossless filter of hdf5plugin, or none",
     )
     add("--shuffle", action=argparse.BooleanOptionalAction, help="shuffle bytes before compressing")
     add(

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from h5bind import Dataset, Empty, File, Group, check_string_dtype, h5d, h5p, string_dtype
 from h5bind._core.errors import describe_object
 from h5bind._tools import unicode_arrays
+from h5bind._tools.lossless import require_lossless
 from h5bind._tools.output import whole_output
 
 LAYOUT_VERSION = 1
@@ -51,16 +52,14 @@ def save(
 
     The file takes the place of any other at `path` once it is complete and on disk. Every value
     has a checksum, and nothing is pickled. `attrs` become the file's attributes, and
-    `compression` is as in `Group.create_dataset`.
+    `compression` is as in `Group.create_dataset`, but has to be lossless.
     """
     name = os.fsdecode(path)
     if not isinstance(mapping, Mapping):
         raise TypeError(f"save() takes a path and a mapping, not a {type(mapping).__name__}")
     if attrs and _LAYOUT in attrs:
         raise ValueError(f"Unable to save {name!r}: the attribute {_LAYOUT!r} is reserved")
-    if compression is not None:  # a mistake is to show even while all values are small
-        with File.in_memory() as trial:
-            trial.create_dataset("compression", (1024,), "f4", compression=compression)
+    require_lossless(compression)
     with (
         whole_output(name, overwrite=True) as draft,
         File(draft, "w", libver=_FORMAT, track_order=True) as file,

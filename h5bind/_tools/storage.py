@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from h5bind._core import plugins
 from h5bind._high import filters
 from h5bind._high.chunking import guess_chunk
 from h5bind._high.dataset import Dataset
 from h5bind._low import h5d, h5p, h5t, h5z
+from h5bind._tools.lossless import add_compression, require_lossless
 
 # Below this, an index of chunks takes more than compression saves.
 _SMALLEST_TO_CHUNK = 2048
@@ -36,22 +37,9 @@ class Storage:
 
     def __post_init__(self) -> None:
         if self.compression not in (None, "none"):
-            self.add_filters(h5p.create(h5p.DATASET_CREATE), shuffle=False, checksum=False)
+            require_lossless(self.compression, self.level)
         if self.chunks == "none" and (self.shuffle or self.compression not in (None, "none")):
-            raise ValueError("Filters need chunks")
-
-    def add_filters(self, dcpl: h5p.PropDCID, *, shuffle: bool, checksum: bool) -> None:
-        no_dtype: Any = None  # only the scale-offset filter looks at it
-        filters.add_filters(
-            dcpl,
-            no_dtype,
-            compression=None if self.compression == "none" else self.compression,
-            compression_opts=self.level,
-            shuffle=shuffle,
-            fletcher32=checksum,
-            scaleoffset=None,
-            allow_unknown_filter=False,
-        )
+            raise ValueError("--compression and --shuffle need chunks, so not --chunks none")
 
 
 class KeptAsItIs(Exception):
@@ -96,8 +84,12 @@ def new_creation_list(dataset: Dataset, storage: Storage) -> h5p.PropDCID | None
     if storage.compression is not None:
         if storage.compression == "none":
             shuffle = bool(storage.shuffle)
-        checksum = dataset.fletcher32 and not has_variable_length(dataset)
-        storage.add_filters(dcpl, shuffle=shuffle, checksum=checksum)
+        if shuffle:
+            dcpl.set_shuffle()
+        if storage.compression != "none":
+            add_compression(dcpl, storage.compression, storage.level)
+        if dataset.fletcher32 and not has_variable_length(dataset):
+            dcpl.set_fletcher32()
     elif has_reusable_filters(dataset):
         if shuffle:
             dcpl.set_shuffle()

@@ -11,6 +11,7 @@ from pathlib import Path
 from h5bind import File, is_hdf5
 from h5bind._tools.convert import exporting, images, importing
 from h5bind._tools.convert.job import Job
+from h5bind._tools.lossless import require_lossless
 from h5bind._tools.output import whole_output
 
 _EXPORTS: dict[str, Callable[[Job, File, Path], None]] = {
@@ -66,6 +67,7 @@ def convert(job: Job) -> None:
 
     if export is not None:
         raise ValueError(f"One of {job.source} and {job.target} must be an HDF5 file")
+    require_lossless(job.compression, job.level)
     fill = {
         "npy": importing.from_npy,
         "npz": importing.from_npz,
