@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from command import error_of, h5bind_command, h5bind_process
+from processes import python
 
 import h5bind
 from h5bind._cli import COMMANDS
@@ -81,3 +82,41 @@ def test_a_replaced_output_keeps_its_permissions_and_symbolic_links(path):
     with whole_output(link, overwrite=True) as draft:
         draft.write_text("new")
     assert (path.read_text(), path.stat().st_mode & 0o777, link.is_symlink()) == ("new", 0o640, 1)
+
+
+@pytest.mark.parametrize("transactional", [False, True])
+def test_a_file_that_is_open_for_writing_is_not_replaced(path, transactional):
+    np.save(array := path.with_name("in.npy"), [1])
+    h5bind.save(path, {"early": 1})
+    with h5bind.File(path, "a", transactional=transactional) as file:
+        message = error_of(h5bind_command("convert", array, path, "--force"))
+        assert message.startswith(f"{path}: It is open for writing")
+        with pytest.raises(BlockingIOError, match="open for writing"):
+            h5bind.save(path, {})
+        file["late"] = [2]
+    assert list(h5bind.load(path)) == ["early", "late"]
+
+
+def test_a_write_protected_file_is_not_replaced():
+    code = """
+        import os, pathlib, tempfile
+        from h5bind._tools.output import whole_output
+        if os.getuid() == 0:
+            os.setuid(65534)
+        with tempfile.TemporaryDirectory() as folder:
+            path = pathlib.Path(folder, "file")
+            path.write_text("precious")
+            path.chmod(0o444)
+            try:
+                with whole_output(path, overwrite=True):
+                    pass
+            except PermissionError:
+                print("refused", path.read_text())
+    """
+    assert python(code).stdout == "refused precious\n"
+
+
+def test_the_name_of_a_missing_folder_makes_no_file(tmp_path):
+    with pytest.raises(FileNotFoundError), whole_output(f"{tmp_path}/out/", overwrite=True):
+        pass
+    assert os.listdir(tmp_path) == []

@@ -130,5 +130,5 @@ def _signals_raise() -> Iterator[None]:
 
 def _explain(error: Exception, can_force: bool) -> str:
     if isinstance(error, FileExistsError) and error.filename and can_force:
-        return f"{error.filename} exists: pass --force to replace it"
+        return f"{error.filename} exists: pass --force to replace it, with all that it holds"
     return describe_error(error)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import fcntl
 import os
 import secrets
 import stat
@@ -18,10 +19,39 @@ def whole_output(path: str | os.PathLike[str], *, overwrite: bool) -> Iterator[P
 
     Without `overwrite`, it is a FileExistsError if `path` exists, before the block or after it.
     A file that is replaced hands on its permissions, and a symbolic link is written through.
+    One that is write-protected, or open for writing, is not replaced.
     """
     name = os.fspath(path)
-    target = Path(os.path.realpath(name))
     mode = _mode_to_keep(name, overwrite)
+    with (
+        contextlib.nullcontext() if mode is None else _without_writers(name),
+        _draft_of(name, mode, overwrite) as draft,
+    ):
+        yield draft
+
+
+@contextlib.contextmanager
+def _without_writers(name: str) -> Iterator[None]:
+    """Hold a reader's lock on a file. A writer would go on writing to the one that is replaced."""
+    descriptor = os.open(name, os.O_RDWR)  # a rename alone would pass over write protection
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            cause = "It is open for writing, here or in another process: close it first"
+            raise BlockingIOError(error.errno, cause, name) from None
+        except OSError:  # the file system has no locks
+            pass
+        yield
+    finally:
+        with contextlib.suppress(OSError):  # a child forked meanwhile would keep the lock
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def _draft_of(name: str, mode: int | None, overwrite: bool) -> Iterator[Path]:
+    target = Path(os.path.realpath(name))
     # The start of the name is enough to recognise it by, and leaves room within NAME_MAX.
     draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.partial")
     try:
@@ -65,6 +95,8 @@ def _mode_to_keep(name: str, overwrite: bool) -> int | None:
     try:
         mode = os.stat(name).st_mode
     except FileNotFoundError:
+        if not os.path.basename(name):  # it names a folder, or nothing
+            raise
         return None
     if stat.S_ISDIR(mode):
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), name)
