@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import zlib
+from collections import deque
 
 import h5py
 import numpy as np
@@ -123,7 +124,13 @@ def cycle():
         (np.zeros(1, "i4,O"), "pickled"),
         ([[1], [2, 3]], "inhomogeneous"),
         ([2**63 + 1, -1], "rounded"),
+        (deque([2**53 + 1, 0.5]), "rounded"),
+        ([2**53 + 1, 1j], "rounded"),
+        (deque(["a", 1]), "int.*pickled"),
+        ([1, None], "NoneType.*pickled"),
+        ([np.array(["a"]), np.array([1.5])], "turned into text"),
         (np.ma.array([1], mask=True), "mask"),
+        ([[np.ma.array([1, 2], mask=[False, True])]], "mask"),
         ("\udc80", "surrogate"),
         ({1: 2}, r"\[1\].*keys must be strings"),
         (cycle(), "contains itself"),
@@ -143,6 +150,8 @@ def test_bad_arguments(path):
     for options in [{"compression": "zip"}, {"attrs": {"h5bind_layout": 0}}]:
         with pytest.raises(ValueError, match="zip|reserved"):
             h5bind.save(path, {"a": 1}, **options)
+    with pytest.raises(TypeError, match=r"attrs\['seed'\] in .*"):
+        h5bind.save(path, {}, attrs={"seed": None})
     with pytest.raises(TypeError, match="mapping"):
         h5bind.save(path, np.zeros(3))
     with pytest.raises(FileNotFoundError, match="absent/a.h5"):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import zlib
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
@@ -27,6 +29,7 @@ _CRC = "h5bind_crc32"
 _FORMAT = ("v110", "v110")
 _LARGEST_COMPACT = 4096
 _DEEPEST = 100
+_SEQUENCES = (list, tuple, deque)
 
 _RESTORERS: dict[str, Callable[[NDArray[Any]], Any]] = {
     "array": lambda stored: stored,
@@ -65,8 +68,9 @@ def save(
         File(draft, "w", libver=_FORMAT, track_order=True) as file,
     ):
         file.attrs[_LAYOUT] = LAYOUT_VERSION
-        file.attrs.update(attrs or {})
-        _Writer(name, compression).write_group(file, mapping, ())
+        writer = _Writer(name, compression)
+        writer.write_attributes(file, attrs or {})
+        writer.write_group(file, mapping, ())
 
 
 class _Writer:
@@ -75,26 +79,33 @@ class _Writer:
         self.compact = h5p.create(h5p.DATASET_CREATE)
         self.compact.set_layout(h5d.COMPACT)
 
+    def write_attributes(self, file: File, attrs: Mapping[str, Any]) -> None:
+        for key, value in attrs.items():
+            with self._naming(f"attrs[{key!r}]"):
+                file.attrs[key] = value
+
     def write_group(self, group: Group, mapping: Mapping[str, Any], keys: tuple[str, ...]) -> None:
         if len(keys) > _DEEPEST:
-            cause = f"it contains itself, or is nested more than {_DEEPEST} deep"
-            raise ValueError(self._refusal(keys[:1], cause))
+            with self._naming(_place(keys[:1])):
+                raise ValueError(f"it contains itself, or is nested more than {_DEEPEST} deep")
         for key, value in mapping.items():
-            if not isinstance(key, str):
-                raise TypeError(self._refusal((*keys, key), "keys must be strings"))
-            if isinstance(value, Mapping):
+            with self._naming(_place((*keys, key))):
+                if not isinstance(key, str):
+                    raise TypeError("keys must be strings")
+                if not isinstance(value, Mapping):
+                    self._write_value(group, _link_name(key), value)
+                    continue
                 below = group.create_group(_link_name(key), track_order=True)
-                self.write_group(below, value, (*keys, key))
-                continue
-            try:
-                self._write_value(group, _link_name(key), value)
-            except (TypeError, ValueError) as error:
-                kind = TypeError if isinstance(error, TypeError) else ValueError
-                raise kind(self._refusal((*keys, key), str(error))) from error
+            self.write_group(below, value, (*keys, key))
 
-    def _refusal(self, keys: tuple[Any, ...], cause: str) -> str:
-        place = "".join(f"[{key!r}]" for key in keys)
-        return f"Unable to save {place} in {self.filename!r}: {cause}"
+    @contextlib.contextmanager
+    def _naming(self, place: str) -> Iterator[None]:
+        """Make a refusal say which value it is about."""
+        try:
+            yield
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"Unable to save {place} in {self.filename!r}: {error}") from error
 
     def _write_value(self, group: Group, name: str, value: Any) -> None:
         kind, stored = _stored_form(value)
@@ -116,6 +127,10 @@ class _Writer:
             dataset.attrs[_KIND] = np.bytes_(kind)  # of fixed length, to be in the header too
         if kind == "strings":
             dataset.attrs[_CRC] = np.uint32(_checksum(stored))
+
+
+def _place(keys: tuple[Any, ...]) -> str:
+    return "".join(f"[{key!r}]" for key in keys)
 
 
 def _link_name(key: str) -> str:
@@ -153,40 +168,51 @@ def _stored_form(value: Any) -> tuple[str, Any]:
 
 
 def _as_array(value: Any) -> NDArray[Any]:
-    if hasattr(value, "mask") and isinstance(value, np.ma.MaskedArray):
+    types = _types_in(value) if isinstance(value, _SEQUENCES) else {type(value)}
+    if any(hasattr(each, "mask") and issubclass(each, np.ma.MaskedArray) for each in types):
         raise TypeError("a masked array would lose its mask: save its data and its mask apart")
-    if isinstance(value, list | tuple) and _holds_text(value):
+    if any(issubclass(each, str | bytes) for each in types):
         array = np.array(value, object)  # NumPy would pad strings, and make strings of numbers
     else:
         array = np.asarray(value)
     if array.dtype.kind in "OT":
-        for item in array.flat:
-            if not isinstance(item, str):
-                raise TypeError(
-                    f"a {type(item).__name__} in this place would have to be pickled; "
-                    "there can be dicts, arrays, numbers, strings, bytes and None"
-                )
+        _require_strings(array)
     elif array.dtype.hasobject:
         raise TypeError(f"the objects in {array.dtype} would have to be pickled")
-    elif array.dtype == np.float64 and isinstance(value, list | tuple):
-        _refuse_rounding(value, array)
+    elif isinstance(value, _SEQUENCES):
+        _refuse_changes(value, array)
     return array
 
 
-def _holds_text(items: list[Any] | tuple[Any, ...], depth: int = 0) -> bool:
-    kinds = set(map(type, items))
-    if any(issubclass(kind, str | bytes) for kind in kinds):
-        return True
-    if depth == _DEEPEST or not any(issubclass(kind, list | tuple) for kind in kinds):
-        return False
-    return any(isinstance(item, list | tuple) and _holds_text(item, depth + 1) for item in items)
+def _types_in(items: Sequence[Any], depth: int = 0) -> set[type]:
+    """Return the types of the items, and of those in nested sequences."""
+    types = set(map(type, items))
+    if depth < _DEEPEST and any(issubclass(each, _SEQUENCES) for each in types):
+        for item in items:
+            if isinstance(item, _SEQUENCES):
+                types |= _types_in(item, depth + 1)
+    return types
 
 
-def _refuse_rounding(items: list[Any] | tuple[Any, ...], array: NDArray[Any]) -> None:
-    """NumPy makes floats of a list in which large integers meet floats or negative numbers."""
-    large = np.abs(array) >= 2**53
-    if large.any() and (np.array(items, object)[large] != array[large].astype(object)).any():
-        raise ValueError("its integers would be rounded to floats: pass an array")
+def _require_strings(array: NDArray[Any]) -> None:
+    others = dict.fromkeys(type(item) for item in array.flat if not isinstance(item, str))
+    if others:
+        names = " and ".join(each.__name__ for each in others)
+        raise TypeError(
+            f"{names} in this place would have to be pickled; "
+            "there can be dicts, arrays, numbers, strings, bytes and None"
+        )
+
+
+def _refuse_changes(items: Sequence[Any], array: NDArray[Any]) -> None:
+    """NumPy finds one type for all items, even if some of them change in it."""
+    if array.dtype.kind in "SU":
+        if (np.array(items, object) != array.astype(object)).any():
+            raise ValueError("some of its items would be turned into text: save them apart")
+    elif array.dtype in (np.float64, np.complex128):
+        large = np.isfinite(array) & (np.abs(array.real) >= 2**53)
+        if large.any() and (np.array(items, object)[large] != array[large].astype(object)).any():
+            raise ValueError("its integers would be rounded to floats: pass an array")
 
 
 def _checksum(strings: NDArray[Any]) -> int:
