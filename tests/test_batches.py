@@ -164,3 +164,18 @@ def test_mistakes_are_refused_at_the_call(file):
     ]:
         with pytest.raises(ValueError, match=complaint):
             h5bind.batches(file["x"], **{"size": 2} | options)
+
+
+def test_what_would_give_other_values_than_an_array_is_refused():
+    class Series:
+        """Like pandas', it takes a list for labels and a slice for positions."""
+
+        shape, dtype = (3,), np.dtype(int)
+
+        def __getitem__(self, key):
+            return np.arange(3)[key] if isinstance(key, slice) else np.arange(3)[::-1][key]
+
+    with pytest.raises(TypeError, match="not Series: see numpy.asarray"):
+        h5bind.batches(np.arange(3), Series(), size=2, shuffle=True)
+    with pytest.raises(TypeError, match="mask"):
+        h5bind.batches(np.ma.masked_equal([1, 2, 3], 2), size=2)

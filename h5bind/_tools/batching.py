@@ -42,7 +42,7 @@ def batches(
     """Go once through datasets of one length, and yield tuples with `size` rows of each.
 
     datasets
-        Datasets, views of them such as `ds.asstr()`, or arrays.
+        Datasets, views of them such as `ds.asstr()`, or NumPy's arrays.
     shuffle, seed
         Take the chunks in random order and mix their rows. A seed is what
         `numpy.random.default_rng` takes, such as the number of the epoch.
@@ -92,9 +92,16 @@ def _common_length(datasets: tuple[Any, ...]) -> int:
     if not datasets:
         raise TypeError("batches() needs at least one dataset")
     for dataset in datasets:
-        if not getattr(dataset, "shape", None) or not hasattr(dataset, "dtype"):
-            shown = repr(dataset)[:100]
-            raise TypeError(f"batches() takes datasets and arrays with an axis, not {shown}")
+        # What only looks like an array may take a list of rows for labels, as a pandas Series does.
+        if _stored(dataset) is None and not isinstance(dataset, np.ndarray):
+            raise TypeError(
+                "batches() takes h5bind's datasets, their views and NumPy's arrays, not "
+                f"{type(dataset).__name__}: see numpy.asarray()"
+            )
+        if not dataset.shape:
+            raise TypeError(f"batches() takes datasets with an axis, unlike {_name_of(dataset)}")
+        if hasattr(dataset, "mask") and isinstance(dataset, np.ma.MaskedArray):
+            raise TypeError("batches() would drop an array's mask: pass it as one more dataset")
     if len({dataset.shape[0] for dataset in datasets}) > 1:
         lengths = (f"{_name_of(dataset)} has {dataset.shape[0]}" for dataset in datasets)
         raise ValueError(f"The datasets differ in their number of rows: {', '.join(lengths)}")
