@@ -195,13 +195,14 @@ def test_what_is_only_likely_is_done_with_a_note(convert, text, line, guess, opt
         ("a,b\n1,x\0y\n" + "1,2\n" * 20, [], "line 2: this is not text"),
         (b"PK\3\4 and so on", [], "is a workbook or an archive"),
         ("a,b\n1,2\n", ["--encoding", "klingon"], "not a known encoding"),
-        ("a,b\n1,2\n", ["--compression", "rar"], "'/data' in 't.h5'"),
+        ("a,b\n1,2\n", ["--compression", "rar"], '"rar" is unavailable'),
+        ("a,b\n1,2\n", ["--dataset", "/"], "'/' in 't.h5'"),
         ("a,b\n1,2\n", ["--text", "c"], "'c' is not among the columns"),
         ("a,b\n1,2\n", ["--header", "5"], "line 5: --header names a line on which no row"),
         ("1," * (9 << 20), [], "line 1: a line may have at most"),
         (",".join(f"c{n}" for n in range(5000)) + "\n" + "1," * 5000, [], "5,000 columns"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_is_no_table_is_refused(convert, content, options, complaint):
     assert complaint in error_of(convert(content, *options))
@@ -283,3 +284,24 @@ def test_nested_records_become_columns(convert):
 def test_a_note_in_the_first_cell_does_not_make_a_header(convert):
     assert "could be names or data" in error_of(convert("about 1.5,2.25,3\n4.5,5,6.75\n7,8,9\n"))
     assert stored(convert("nm,400,410\n4.5,5,6.75\n7,8,9\n")).dtype.names == ("nm", "400", "410")
+
+
+@pytest.mark.parametrize(
+    ("cell", "missing"),
+    [
+        ("-999.00", "-999"),
+        ("-9.99e+02", "-999"),
+        ("-999,0", "-999"),
+        ("-99,90", "-99,9"),
+        ("-99,90", "-99.9"),
+        ("-999", "-999.0"),
+        ("1.0E+20", "1e20"),
+    ],
+)
+def test_a_missing_number_is_found_however_it_is_spelled(convert, cell, missing):
+    result = convert(f"a;b\n1;{cell}\n2;-998\n", f"--missing={missing}")
+    assert plain(stored(result)) == [(1, None), (2, -998)]
+
+
+def test_lines_to_skip_cannot_run_backwards(convert):
+    assert "'3-2' ends before it begins" in error_of(convert(CLEAN, "--skip", "3-2"))

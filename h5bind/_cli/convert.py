@@ -140,5 +140,7 @@ def _lines(text: str) -> list[range]:
         first, dash, last = part.strip().partition("-")
         start = options.positive_integer(first)
         stop = options.positive_integer(last) if last else 2**62 if dash else start
+        if stop < start:
+            raise argparse.ArgumentTypeError(f"{part!r} ends before it begins")
         spans.append(range(start, stop + 1))
     return spans

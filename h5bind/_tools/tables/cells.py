@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from decimal import Decimal
 
 NOT_A_NUMBER = frozenset({"", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "<NA>"})
 MISSING = NOT_A_NUMBER | {"na", "null", "NULL", "None", "\\N", "-", "--", "–", "—", "?", "."}
@@ -42,11 +44,21 @@ def to_python_syntax(mark: str) -> dict[int, str | None]:
 
 
 _NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}")
+_PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
     return _NUMBER.fullmatch(cell) is not None
+
+
+def plain_numbers(texts: Iterable[str], mark: str) -> list[Decimal]:
+    """Return the values of those texts that are finite numbers without thousands.
+
+    A point marks decimals whatever `mark` is, since that is how options are typed.
+    """
+    spelled = (text.replace("−", "-").replace(mark, ".") for text in texts)
+    return [Decimal(text) for text in spelled if _PLAIN_NUMBER.fullmatch(text)]
 
 
 # Spreadsheets take what begins so for a formula, unless an apostrophe comes first. Text that has

@@ -46,6 +46,9 @@ class Column:
     def __init__(self, name: str, options: TableOptions, *, is_text: bool = False) -> None:
         self.name, self._options = name, options
         self._missing = syntax.MISSING | set(options.missing)
+        if not is_text:  # `--missing -999.0` is also the integer -999
+            numbers = syntax.plain_numbers(options.missing, options.decimal or ".")
+            self._missing |= {str(int(number)) for number in numbers if number == int(number)}
         # The decimal marks with which all cells so far are numbers, and whether whole ones.
         self.marks = {} if is_text else dict.fromkeys(options.decimal or _MARKS, True)
         self.marked: Place | None = None  # the first number with a point or a comma
@@ -176,7 +179,11 @@ class Column:
         joined = "\n".join(cells)
         if (plain := joined.translate(syntax.to_python_syntax(self.mark))) != joined:
             cells = plain.split("\n")
-        return np.fromiter(map(float if kind == "f" else int, cells), self.dtype, len(cells))
+        values = np.fromiter(map(float if kind == "f" else int, cells), self.dtype, len(cells))
+        if kind == "f":  # `--missing -999` is also -999.00 and -9.99e+02
+            for number in syntax.plain_numbers(self._options.missing, self.mark):
+                values[values == float(number)] = np.nan
+        return values
 
 
 def settle_types(path: str, delimiter: str, columns: list[Column], note: Note) -> None:
