@@ -162,3 +162,28 @@ def test_without_pillow_the_install_command_is_named(monkeypatch):
     draw("a.png")
     monkeypatch.setitem(sys.modules, "PIL.Image", None)
     assert "pip install 'h5bind[images]'" in error_of(convert())
+
+
+@pytest.mark.parametrize(("folders", "labels"), [("1 10 2", [1, 10, 2]), ("01 02 10", [0, 1, 2])])
+def test_folders_that_are_numbers_are_the_labels(folders, labels):
+    draw(*(f"{folder}/a.png" for folder in folders.split()))
+    assert convert().status == 0
+    assert h5bind.load("out.h5")["labels"].tolist() == labels
+
+
+def test_splits_that_are_taken_for_classes_get_a_note():
+    draw("train/cat/a.png", "dev/cat/b.png")
+    assert "no splits, since dev/cat/b.png is in no folder such as train" in convert().err
+    assert samples() == [("b", "dev"), ("a", "train")]
+
+
+def test_no_frame_or_image_is_passed_over_in_silence():
+    first, second = (Image.new("L", (2, 2), level) for level in (5, 9))
+    for name in ("a.tif", "b.gif"):
+        first.save(f"in/{name}", save_all=True, append_images=[second.copy()])
+    first.save("in/c.jfif", "JPEG")
+    Path("in/d.heic").write_bytes(b"\0\0\0\x18ftypheic")
+    result = convert("--json")
+    assert result.json["notes"] == ["in: only the first frame of a.tif and of 1 other file is kept"]
+    assert (result.status, [item["name"] for item in result.json["left_out"]]) == (1, ["d.heic"])
+    assert h5bind.load("out.h5")["images"][:, 0, 0, 0].tolist() == [5, 5, 5]

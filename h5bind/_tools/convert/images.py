@@ -7,7 +7,7 @@ import stat
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from h5bind import File, get_num_threads, string_dtype
 from h5bind._tools.convert.job import Job
 from h5bind._tools.convert.labels import Sample, list_samples
 from h5bind._tools.extras import needs_extra
-from h5bind._tools.text import describe_error
+from h5bind._tools.text import counted, describe_error
 
 Pixels = NDArray[np.uint8]
 
@@ -26,6 +26,11 @@ _CHUNK_BYTES = 256 << 10
 _MOST_THREADS = 8  # each holds a whole photograph
 
 
+class _Decoded(NamedTuple):
+    pixels: Pixels
+    has_more_frames: bool
+
+
 def from_folder(job: Job, file: File) -> None:
     with needs_extra("images", "Reading images"):
         import PIL.Image  # noqa: F401
@@ -33,15 +38,18 @@ def from_folder(job: Job, file: File) -> None:
     top = file.require_group(job.dataset or "/")
     kept: dict[str, list[int]] = {}
     first: tuple[str, tuple[int, ...]] | None = None
+    stacks: list[str] = []
 
     for index, decoding in enumerate(_decode_all(job, samples)):
         sample = samples[index]
         job.progress(index, len(samples))
         try:
-            pixels = decoding.result()
+            pixels, has_more_frames = decoding.result()
         except Exception as error:  # decoders raise many kinds
             job.left_out.append((sample.path, f"it cannot be read: {_cause(error)}"))
             continue
+        if has_more_frames:
+            stacks.append(sample.path)
         first = first or (sample.path, pixels.shape)
         if pixels.shape != first[1]:
             raise ValueError(
@@ -59,6 +67,9 @@ def from_folder(job: Job, file: File) -> None:
     if not kept:
         first_cause = "".join(f" ({what}: {why})" for what, why in job.left_out[:1])
         raise ValueError(f"{job.source} has no image that could be converted{first_cause}")
+    if stacks:
+        others = f" and of {counted(len(stacks) - 1, 'other file')}" * (len(stacks) > 1)
+        job.notes.append(f"{job.source}: only the first frame of {stacks[0]}{others} is kept")
     for split, indices in kept.items():
         group = top[split or "."]
         job.record(group["images"])
@@ -83,10 +94,10 @@ def _cause(error: Exception) -> str:
     return getattr(error, "strerror", None) or describe_error(error)
 
 
-def _decode_all(job: Job, samples: list[Sample]) -> Iterator[Future[Pixels]]:
+def _decode_all(job: Job, samples: list[Sample]) -> Iterator[Future[_Decoded]]:
     """Yield in order, while threads work a few images ahead."""
     threads = min(get_num_threads(), _MOST_THREADS)
-    ahead: deque[Future[Pixels]] = deque()
+    ahead: deque[Future[_Decoded]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for sample in samples:
             ahead.append(pool.submit(_decode, os.path.join(job.source, sample.path), job.size))
@@ -95,13 +106,15 @@ def _decode_all(job: Job, samples: list[Sample]) -> Iterator[Future[Pixels]]:
         yield from ahead
 
 
-def _decode(path: str, size: tuple[int, int] | None) -> Pixels:
+def _decode(path: str, size: tuple[int, int] | None) -> _Decoded:
     """Return an image upright, in 8-bit RGB, with white behind what is transparent."""
     from PIL import Image, ImageOps
 
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise OSError("it is not a regular file")
     with Image.open(path, formats=_FORMATS) as opened:
+        # A camera's JPEG, which Pillow calls MPO, has previews for further frames.
+        has_more_frames = opened.format != "MPO" and getattr(opened, "is_animated", False)
         if size is not None:  # JPEG can be decoded at a fraction of its size, much sooner
             opened.draft(None, (2 * max(size),) * 2)
         ImageOps.exif_transpose(opened, in_place=True)
@@ -115,7 +128,7 @@ def _decode(path: str, size: tuple[int, int] | None) -> Pixels:
             image = image.convert("RGB")
         if size is not None:
             image = image.resize(size, Image.Resampling.BICUBIC)
-        return np.asarray(image)
+        return _Decoded(np.asarray(image), has_more_frames)
 
 
 def _eight_bits(levels: NDArray[Any]) -> Pixels:

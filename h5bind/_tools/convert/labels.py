@@ -21,8 +21,13 @@ from h5bind._tools.tables.options import TableError, shown
 from h5bind._tools.tables.records import TextFile
 from h5bind._tools.tables.table import rows_of
 
-SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+_SUFFIXES = (
+    *(".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm"),
+    *(".tif", ".tiff", ".webp"),
+    *(".avif", ".dcm", ".heic", ".heif", ".jp2", ".jxl"),  # not readable, but to be reported
+)
 _SPLIT_FOLDERS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+_FOLDER_NUMBER = re.compile("0|-?[1-9][0-9]{0,17}")  # as in a table, 007 is a name
 
 
 class Sample(NamedTuple):
@@ -48,9 +53,17 @@ def list_samples(job: Job) -> Listing:
         split = folders.pop(0) if folders and folders[0].lower() in _SPLIT_FOLDERS else ""
         samples.append(Sample(path, split.lower(), folders[0] if folders else ""))
     if not all(sample.split for sample in samples):
+        if any(sample.split for sample in samples):
+            stray = next(sample.path for sample in samples if not sample.split)
+            job.notes.append(
+                f"{job.source}: there are no splits, since {stray} is in no folder such as train, "
+                "val or test; --labels can name others"
+            )
         samples = [Sample(path, "", path.rpartition("/")[0].split("/")[0]) for path, *_ in samples]
+    if all(_FOLDER_NUMBER.fullmatch(sample.label) for sample in samples):
+        return Listing(samples, np.array([int(sample.label) for sample in samples], "i8"))
     if all(sample.label for sample in samples):
-        return _numbered(samples)
+        return _as_classes(samples)
     if any(sample.label for sample in samples):
         bare = next(sample.path for sample in samples if not sample.label)
         job.notes.append(f"{job.source}: there are no labels, since {bare} is in no class's folder")
@@ -58,7 +71,7 @@ def list_samples(job: Job) -> Listing:
 
 
 def _is_image(path: str) -> bool:
-    return path.lower().endswith(SUFFIXES)
+    return path.lower().endswith(_SUFFIXES)
 
 
 def _files_in(job: Job) -> list[str]:
@@ -83,7 +96,7 @@ def _files_in(job: Job) -> list[str]:
     return sorted(files)
 
 
-def _numbered(samples: list[Sample]) -> Listing:
+def _as_classes(samples: list[Sample]) -> Listing:
     classes = sorted({sample.label for sample in samples})
     numbers = {name: number for number, name in enumerate(classes)}
     return Listing(samples, np.array([numbers[sample.label] for sample in samples], "i8"), classes)
@@ -154,7 +167,7 @@ def _with_labels(job: Job, file: TextFile, samples: list[Sample]) -> Listing:
                 f"{file.path}, line {other.line}: {shown(other.label)} and "
                 f"{shown(sample.label)} (line {sample.line}) are kept as two classes"
             )
-    return _numbered(samples)
+    return _as_classes(samples)
 
 
 def _find_header(file: TextFile) -> tuple[Outline, list[int | None]]:
