@@ -167,8 +167,8 @@ def mixed():
 def test_what_numpy_cannot_hold_is_named_and_left_out(mixed):
     result = h5bind_command("convert", "a.h5", "out.npz", "--json")
     assert result.status == 1
-    names = [item["name"].strip("/") for item in result.json["left_out"]]
-    assert sorted(names) == ["lost", "nothing", "ragged"]
+    names = [item["name"] for item in result.json["left_out"]]
+    assert sorted(names) == ["/lost", "/nothing", "/ragged"]
     with np.load("out.npz") as back:
         assert (sorted(back), back["words"].tolist()) == (["cube", "words"], ["a", "crème"])
 
@@ -212,3 +212,25 @@ def test_it_runs_as_a_program(tmp_path):
     root = Path(h5bind.__file__).parents[1]
     result = h5bind_process("convert", tmp_path / "in.npy", tmp_path / "a.h5", cwd=root)
     assert result == (0, "/data  (60, 70, 80) float32\n", "")
+
+
+def test_a_linked_group_whose_datasets_are_not_exported_is_named():
+    h5bind.save("other.h5", {"far": [1]})
+    with h5py.File("a.h5", "w") as file:
+        file["top/inner/x"], file["beside/y"] = [2], [3]
+        file["top/again"], file["top/up"] = h5py.SoftLink("inner"), h5py.SoftLink("/top")
+        file["top/soft"] = h5py.SoftLink("/beside")
+        file["top/external"] = h5py.ExternalLink("other.h5", "/")
+    result = h5bind_command("convert", "a.h5", "out.npz", "--dataset", "top", "--json")
+    assert result.status == 1
+    assert [item["name"] for item in result.json["left_out"]] == ["/top/external", "/top/soft"]
+    convert("a.h5", "far.npz", "--dataset", "top/external")
+    with np.load("out.npz") as near, np.load("far.npz") as far:
+        assert (list(near), list(far)) == (["inner/x"], ["far"])
+
+
+def test_hdf5_is_not_written_under_the_ending_of_another_format():
+    np.save("in.npy", [1])
+    assert "would be an HDF5 file" in error_of(h5bind_command("convert", "in.npy", "out.XLSX"))
+    convert("in.npy", "out.nxs")
+    assert sorted(os.listdir()) == ["in.npy", "out.nxs"]

@@ -19,6 +19,11 @@ _EXPORTS: dict[str, Callable[[Job, File, Path], None]] = {
     ".npz": exporting.to_npz,
     **dict.fromkeys(exporting.DELIMITERS, exporting.to_text),
 }
+# HDF5 goes by many endings, but whoever types one of these expects another format.
+_OTHER_FORMATS = (
+    *(".json", ".ods", ".parquet", ".feather", ".xls", ".xlsx", ".zarr", ".mat", ".pkl", ".pt"),
+    *(".jpg", ".jpeg", ".png", ".tif", ".tiff", ".gz", ".tar", ".zip"),
+)
 
 
 def source_kind(path: str) -> str:
@@ -67,6 +72,8 @@ def convert(job: Job) -> None:
 
     if export is not None:
         raise ValueError(f"One of {job.source} and {job.target} must be an HDF5 file")
+    if Path(job.target).suffix.lower() in _OTHER_FORMATS:
+        raise ValueError(f"{job.target} would be an HDF5 file, whatever its ending: name it .h5")
     require_lossless(job.compression, job.level)
     fill = {
         "npy": importing.from_npy,

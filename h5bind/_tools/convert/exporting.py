@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import posixpath
 import re
 import tempfile
 import zipfile
@@ -14,7 +15,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from h5bind import Dataset, File, Group, check_string_dtype
+from h5bind import Dataset, File, Group, HardLink, check_string_dtype
 from h5bind._tools import blocks
 from h5bind._tools.convert.job import Job
 from h5bind._tools.tables.options import WHITESPACE
@@ -40,7 +41,8 @@ def to_npz(job: Job, file: File, draft: Path) -> None:
         raise ValueError("The only --compression of an .npz file is gzip, at a level from 0 to 9")
     top = file[job.dataset or "/"]
     if isinstance(top, Group):
-        paths = _dataset_paths(job, top)
+        paths, left_out = _dataset_paths(top)
+        job.left_out += left_out
     else:
         top, paths = top.parent, [_chosen_dataset(job, file).name.rpartition("/")[2]]
     source = _Source(job, draft.parent, sum(top[path].nbytes for path in paths))
@@ -49,7 +51,7 @@ def to_npz(job: Job, file: File, draft: Path) -> None:
         for path in paths:
             dataset = top[path]
             if cause := _why_not_plain(dataset):
-                job.left_out.append((decoded(dataset.name), cause))
+                job.left_out.append((_whole_path(top, path), cause))
                 continue
             with archive.open(_member_name(decoded(path)), "w", force_zip64=True) as stream:
                 _write_npy(source, dataset, stream)
@@ -85,7 +87,7 @@ def to_text(job: Job, file: File, draft: Path) -> None:
 def _chosen_dataset(job: Job, file: File) -> Dataset:
     found = file[job.dataset or "/"]
     if isinstance(found, Group):
-        group, paths = found, _dataset_paths(Job(job.source, job.target), found)
+        group, paths = found, _dataset_paths(found)[0]
         if len(paths) != 1:
             names = [decoded(group[path].name) for path in paths[:_NAMES_TO_SHOW]]
             choice = ", ".join(names) + ", ..." * (len(paths) > len(names))
@@ -101,18 +103,33 @@ def _chosen_dataset(job: Job, file: File) -> Dataset:
     return dataset
 
 
-def _dataset_paths(job: Job, top: Group) -> list[Any]:
+def _dataset_paths(top: Group) -> tuple[list[Any], list[tuple[str, str]]]:
+    """Return the paths of the datasets below a group, and the links that are left out, and why."""
     paths: list[Any] = []
+    left_out: list[tuple[str, str]] = []
+    entered, linked = {top}, {}
 
     def visit(path: Any) -> None:
         try:
-            if isinstance(top[path], Dataset):
+            member = top[path]
+            if isinstance(member, Dataset):
                 paths.append(path)
+            elif isinstance(member, Group):
+                if isinstance(top.get(path, getlink=True), HardLink):
+                    entered.add(member)
+                else:
+                    linked[path] = member
         except (KeyError, OSError, RuntimeError) as error:
-            job.left_out.append((decoded(path), describe_error(error)))
+            left_out.append((_whole_path(top, path), describe_error(error)))
 
     top.visit_links(visit)
-    return paths
+    cause = "it links to a group elsewhere, which --dataset can choose"
+    left_out += [(_whole_path(top, path), cause) for path in linked if linked[path] not in entered]
+    return paths, left_out
+
+
+def _whole_path(top: Group, path: str | bytes) -> str:
+    return posixpath.join(decoded(top.name), decoded(path))
 
 
 def _why_not_plain(dataset: Dataset) -> str | None:
