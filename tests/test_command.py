@@ -33,6 +33,7 @@ def test_info():
     assert facts["h5bind"] == h5bind.__version__
     assert facts["MPI"] is h5bind.get_config().mpi
     assert "gzip" in facts["filters"]
+    assert ("zstd" in facts["filters"]) is bool(facts["zstd"] or facts["hdf5plugin"])
     assert h5bind_command("info").out.startswith(h5bind.version.info)
 
 

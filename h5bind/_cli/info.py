@@ -8,6 +8,8 @@ import importlib.metadata
 import h5bind
 from h5bind._cli import options, terminal
 from h5bind._cli.status import OK
+from h5bind._core import plugins
+from h5bind._tools.lossless import LOSSLESS
 
 _OPTIONAL_PACKAGES = ("hdf5plugin", "matplotlib", "mpi4py", "pillow", "tqdm")
 
@@ -20,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
     facts = {
         **h5bind.version._facts(),
         "threads": h5bind.get_num_threads(),
-        "filters": sorted(h5bind.filters.decode),
+        "filters": _filters(),
         **{name: _installed_version(name) for name in _OPTIONAL_PACKAGES},
     }
     if args.json:
@@ -29,6 +31,13 @@ def run(args: argparse.Namespace) -> int:
         for name, value in facts.items():
             terminal.say((f"{name:<15}", "bold"), _as_text(value))
     return OK
+
+
+def _filters() -> list[str]:
+    """Name the filters that can be read. `filters.decode` has only those that h5py's has."""
+    numbers = {name: plugins.filter_id_for(name) for name in LOSSLESS}
+    further = [name for name, number in numbers.items() if number and plugins.ensure_filter(number)]
+    return sorted([*h5bind.filters.decode, *further])
 
 
 def _installed_version(package: str) -> str | None:

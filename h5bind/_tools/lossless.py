@@ -12,7 +12,7 @@ from h5bind._core import plugins
 from h5bind._high import filters
 from h5bind._low import h5p
 
-_LOSSLESS = ("gzip", "zstd", "lzf", "szip", "blosc", "blosc2", "lz4", "bitshuffle", "bzip2")
+LOSSLESS = ("gzip", "zstd", "lzf", "szip", "blosc", "blosc2", "lz4", "bitshuffle", "bzip2")
 
 
 def add_compression(dcpl: h5p.PropDCID, compression: Any, level: int | None = None) -> None:
@@ -36,8 +36,8 @@ def require_lossless(compression: Any, level: int | None = None) -> None:
     add_compression(dcpl, compression, level)
     for number, _, _, stored_name in filters.pipeline(dcpl):
         name = plugins.filter_name(number, stored_name)
-        if name not in _LOSSLESS:
+        if name not in LOSSLESS:
             raise ValueError(
                 f"The compression {name or number!r} may change values: choose one of "
-                + ", ".join(_LOSSLESS)
+                + ", ".join(LOSSLESS)
             )
