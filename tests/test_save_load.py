@@ -132,6 +132,8 @@ def cycle():
         (np.ma.array([1], mask=True), "mask"),
         ([[np.ma.array([1, 2], mask=[False, True])]], "mask"),
         ("\udc80", "surrogate"),
+        ({"caf\udce9": 1}, "surrogate"),
+        ({"caf\udce9": {}}, "surrogate"),
         ({1: 2}, r"\[1\].*keys must be strings"),
         (cycle(), "contains itself"),
     ],

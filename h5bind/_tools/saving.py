@@ -134,6 +134,7 @@ def _place(keys: tuple[Any, ...]) -> str:
 
 
 def _link_name(key: str) -> str:
+    key.encode()  # raises for surrogates, which would not come back
     if key in ("", "."):
         return "%2E" if key else "%"
     return re.sub("[%/\0]", lambda match: f"%{ord(match[0]):02X}", key)
