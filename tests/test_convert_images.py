@@ -187,3 +187,10 @@ def test_no_frame_or_image_is_passed_over_in_silence():
     assert result.json["notes"] == ["in: only the first frame of a.tif and of 1 other file is kept"]
     assert (result.status, [item["name"] for item in result.json["left_out"]]) == (1, ["d.heic"])
     assert h5bind.load("out.h5")["images"][:, 0, 0, 0].tolist() == [5, 5, 5]
+
+
+def test_a_missing_label_is_found_however_it_is_spelled():
+    draw("a.png", "b.png")
+    result = convert("--missing", "-1", labels="filename,label\na.png,-1.0\nb.png,3.0\n")
+    assert result.status == 1 and "a.png: line 2 of labels.csv has no label" in result.err
+    assert samples() == [("b", 3)]

@@ -303,5 +303,10 @@ def test_a_missing_number_is_found_however_it_is_spelled(convert, cell, missing)
     assert plain(stored(result)) == [(1, None), (2, -998)]
 
 
+def test_a_missing_number_with_thousands_is_not_taken_for_decimals(convert):
+    result = convert("a;b\n1;9.999\n2;9,999\n3;0,5\n", "--missing", "9.999")
+    assert plain(stored(result)) == [(1, None), (2, 9.999), (3, 0.5)]
+
+
 def test_lines_to_skip_cannot_run_backwards(convert):
     assert "'3-2' ends before it begins" in error_of(convert(CLEAN, "--skip", "3-2"))

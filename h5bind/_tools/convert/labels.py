@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from h5bind import string_dtype
 from h5bind._tools.convert.job import Job
-from h5bind._tools.tables.cells import MISSING
+from h5bind._tools.tables.cells import MISSING, plain_numbers
 from h5bind._tools.tables.columns import Column, settle_types
 from h5bind._tools.tables.header import Outline, used_width
 from h5bind._tools.tables.options import TableError, shown
@@ -142,17 +142,21 @@ def _from_label_file(job: Job, path: str, files: list[str]) -> Listing:
 
 def _with_labels(job: Job, file: TextFile, samples: list[Sample]) -> Listing:
     """Labels that are all numbers stay as they are, and any others are the names of classes."""
-    given = [sample for sample in samples if sample.label not in MISSING]
+    mark = job.table.decimal or "."
+    gaps = {*plain_numbers(job.table.missing, mark)}
+    given = [
+        sample
+        for sample in samples
+        if sample.label not in MISSING and gaps.isdisjoint(plain_numbers([sample.label], mark))
+    ]
     column = Column("label", job.table, is_text="label" in map(str.lower, job.table.text))
     cells = [sample.label for sample in given]
     column.watch(cells, [sample.line for sample in given])
     settle_types(file.path, file.delimiter, [column], job.notes.append)
     if given and column.dtype != string_dtype():
-        for sample in samples:
-            if sample.label in MISSING:  # among names, "None" or "?" could be a class
-                job.left_out.append(
-                    (sample.path, f"line {sample.line} of {file.path} has no label")
-                )
+        # Only among numbers: among names, "None" or "?" could be a class.
+        for sample in sorted({*samples} - {*given}, key=lambda sample: sample.line):
+            job.left_out.append((sample.path, f"line {sample.line} of {file.path} has no label"))
         labels = column.convert(cells)
         # pandas writes 1.0 for 1 in a column that has a gap.
         if labels.dtype.kind == "f" and (abs(labels) < 2**53).all() and not (labels % 1).any():

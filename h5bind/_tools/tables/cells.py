@@ -55,9 +55,12 @@ def is_number(cell: str) -> bool:
 def plain_numbers(texts: Iterable[str], mark: str) -> list[Decimal]:
     """Return the values of those texts that are finite numbers without thousands.
 
-    A point marks decimals whatever `mark` is, since that is how options are typed.
+    Options are often typed with a point, so one marks decimals unless it could mark thousands.
     """
-    spelled = (text.replace("−", "-").replace(mark, ".") for text in texts)
+    grouped = re.compile(f"(?=.*{grouping_pattern(mark)}){integer_pattern(mark)}")
+    spelled = (
+        text.replace("−", "-").replace(mark, ".") for text in texts if not grouped.fullmatch(text)
+    )
     return [Decimal(text) for text in spelled if _PLAIN_NUMBER.fullmatch(text)]
 
 
