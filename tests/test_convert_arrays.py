@@ -234,3 +234,12 @@ def test_hdf5_is_not_written_under_the_ending_of_another_format():
     assert "would be an HDF5 file" in error_of(h5bind_command("convert", "in.npy", "out.XLSX"))
     convert("in.npy", "out.nxs")
     assert sorted(os.listdir()) == ["in.npy", "out.nxs"]
+
+
+def test_a_second_array_in_one_file_is_reported():
+    with open("in.npy", "wb") as file:
+        np.save(file, [1])
+        np.save(file, [2])
+    result = h5bind_command("convert", "in.npy", "a.h5")
+    assert result.status == 1 and "left out the last 136 bytes of in.npy" in result.err
+    assert h5bind.load("a.h5")["data"].tolist() == [1]

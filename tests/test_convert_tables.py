@@ -310,3 +310,14 @@ def test_a_missing_number_with_thousands_is_not_taken_for_decimals(convert):
 
 def test_lines_to_skip_cannot_run_backwards(convert):
     assert "'3-2' ends before it begins" in error_of(convert(CLEAN, "--skip", "3-2"))
+
+
+def test_the_type_is_named_as_tree_names_it(convert):
+    (dataset,) = convert("n,word\n1,a\n", "--json").json["datasets"]
+    assert dataset["type"] == "{n: int64, word: string}"
+    assert dataset["type"] == h5bind_command("tree", "t.h5", "data", "--json").json[0]["type"]
+
+
+def test_columns_that_are_read_as_complex_get_a_note(convert):
+    result = convert("r,i\n17.5,16.25\n")
+    assert "complex" in result.err and stored(result).tolist() == [17.5 + 16.25j]

@@ -23,6 +23,7 @@ from h5bind._tools.convert import convert, source_kind, target_kind
 from h5bind._tools.convert.job import Job
 from h5bind._tools.tables.options import NO_HEADER, WHITESPACE, TableOptions
 from h5bind._tools.text import decoded
+from h5bind._tools.values import type_name
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "whitespace": WHITESPACE}
 _LONGEST_SIDE = 16384
@@ -87,7 +88,7 @@ def run(args: argparse.Namespace) -> int:
     for what, why in job.left_out:
         terminal.warn(f"left out {what}: {why}")
     datasets = [
-        {"path": decoded(path), "shape": shape, "type": str(dtype)}
+        {"path": decoded(path), "shape": shape, "type": type_name(dtype)}
         for path, shape, dtype in job.converted
     ]
     if args.json:

@@ -16,6 +16,7 @@ from h5bind import File, h5t
 from h5bind._tools.blocks import run_shape, shape_of, size_of, tiles, whole
 from h5bind._tools.convert.job import Job
 from h5bind._tools.tables.table import Table
+from h5bind._tools.text import counted
 
 DEFAULT_NAME = "data"
 _CHUNK_BYTES = 1 << 20
@@ -86,6 +87,10 @@ def _copy_npy(
         dataset[block[order]] = values.T if is_fortran else values
         advance(stream.tell())
     job.record(dataset)
+    if rest := length - stream.tell():  # as when np.save was called twice on one open file
+        job.left_out.append(
+            (f"the last {counted(rest, 'byte')} of {origin}", "they follow its array")
+        )
 
 
 def _read_header(origin: str, stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
@@ -117,6 +122,10 @@ def from_text(job: Job, file: File) -> None:
         _try_wide_type(job, table.dtype)
     options = job.storage(table.dtype) if table.shape[0] else {}
     dataset = file.create_dataset(job.dataset or DEFAULT_NAME, table.shape, table.dtype, **options)
+    if table.dtype.names and not dataset.dtype.names:
+        job.notes.append(
+            f"{job.source}: h5bind and h5py read columns named r and i as one of complex numbers"
+        )
     start = 0
     for rows in table.arrays():
         dataset[start : start + len(rows)] = rows
