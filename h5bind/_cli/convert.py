@@ -23,6 +23,7 @@ from h5bind._tools.convert import convert, source_kind, target_kind
 from h5bind._tools.convert.job import Job
 from h5bind._tools.tables.options import NO_HEADER, WHITESPACE, TableOptions
 from h5bind._tools.text import decoded
+from h5bind._tools.values import type_name
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "whitespace": WHITESPACE}
 _LONGEST_SIDE = 16384
@@ -39,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--compression",
         type=options.compression,
         metavar="NAME[:LEVEL]",
-        help="gzip[:0-9], zstd[:LEVEL], lzf or a filter of hdf5plugin; for .npz, gzip",
+        help="gzip[:0-9], zstd[:LEVEL], lzf or a lossless filter of hdf5plugin; for .npz, gzip",
     )
     options.add_force(parser)
     options.add_json(parser)
@@ -87,7 +88,7 @@ def run(args: argparse.Namespace) -> int:
     for what, why in job.left_out:
         terminal.warn(f"left out {what}: {why}")
     datasets = [
-        {"path": decoded(path), "shape": shape, "type": str(dtype)}
+        {"path": decoded(path), "shape": shape, "type": type_name(dtype)}
         for path, shape, dtype in job.converted
     ]
     if args.json:
@@ -140,5 +141,7 @@ def _lines(text: str) -> list[range]:
         first, dash, last = part.strip().partition("-")
         start = options.positive_integer(first)
         stop = options.positive_integer(last) if last else 2**62 if dash else start
+        if stop < start:
+            raise argparse.ArgumentTypeError(f"{part!r} ends before it begins")
         spans.append(range(start, stop + 1))
     return spans

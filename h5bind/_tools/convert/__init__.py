@@ -11,6 +11,7 @@ from pathlib import Path
 from h5bind import File, is_hdf5
 from h5bind._tools.convert import exporting, images, importing
 from h5bind._tools.convert.job import Job
+from h5bind._tools.lossless import require_lossless
 from h5bind._tools.output import whole_output
 
 _EXPORTS: dict[str, Callable[[Job, File, Path], None]] = {
@@ -18,6 +19,11 @@ _EXPORTS: dict[str, Callable[[Job, File, Path], None]] = {
     ".npz": exporting.to_npz,
     **dict.fromkeys(exporting.DELIMITERS, exporting.to_text),
 }
+# HDF5 goes by many endings, but whoever types one of these expects another format.
+_OTHER_FORMATS = (
+    *(".json", ".ods", ".parquet", ".feather", ".xls", ".xlsx", ".zarr", ".mat", ".pkl", ".pt"),
+    *(".jpg", ".jpeg", ".png", ".tif", ".tiff", ".gz", ".tar", ".zip"),
+)
 
 
 def source_kind(path: str) -> str:
@@ -66,6 +72,9 @@ def convert(job: Job) -> None:
 
     if export is not None:
         raise ValueError(f"One of {job.source} and {job.target} must be an HDF5 file")
+    if Path(job.target).suffix.lower() in _OTHER_FORMATS:
+        raise ValueError(f"{job.target} would be an HDF5 file, whatever its ending: name it .h5")
+    require_lossless(job.compression, job.level)
     fill = {
         "npy": importing.from_npy,
         "npz": importing.from_npz,

@@ -14,15 +14,20 @@ from numpy.typing import NDArray
 
 from h5bind import string_dtype
 from h5bind._tools.convert.job import Job
-from h5bind._tools.tables.cells import MISSING
+from h5bind._tools.tables.cells import MISSING, plain_numbers
 from h5bind._tools.tables.columns import Column, settle_types
 from h5bind._tools.tables.header import Outline, used_width
 from h5bind._tools.tables.options import TableError, shown
 from h5bind._tools.tables.records import TextFile
 from h5bind._tools.tables.table import rows_of
 
-SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+_SUFFIXES = (
+    *(".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm"),
+    *(".tif", ".tiff", ".webp"),
+    *(".avif", ".dcm", ".heic", ".heif", ".jp2", ".jxl"),  # not readable, but to be reported
+)
 _SPLIT_FOLDERS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+_FOLDER_NUMBER = re.compile("0|-?[1-9][0-9]{0,17}")  # as in a table, 007 is a name
 
 
 class Sample(NamedTuple):
@@ -48,9 +53,17 @@ def list_samples(job: Job) -> Listing:
         split = folders.pop(0) if folders and folders[0].lower() in _SPLIT_FOLDERS else ""
         samples.append(Sample(path, split.lower(), folders[0] if folders else ""))
     if not all(sample.split for sample in samples):
+        if any(sample.split for sample in samples):
+            stray = next(sample.path for sample in samples if not sample.split)
+            job.notes.append(
+                f"{job.source}: there are no splits, since {stray} is in no folder such as train, "
+                "val or test; --labels can name others"
+            )
         samples = [Sample(path, "", path.rpartition("/")[0].split("/")[0]) for path, *_ in samples]
+    if all(_FOLDER_NUMBER.fullmatch(sample.label) for sample in samples):
+        return Listing(samples, np.array([int(sample.label) for sample in samples], "i8"))
     if all(sample.label for sample in samples):
-        return _numbered(samples)
+        return _as_classes(samples)
     if any(sample.label for sample in samples):
         bare = next(sample.path for sample in samples if not sample.label)
         job.notes.append(f"{job.source}: there are no labels, since {bare} is in no class's folder")
@@ -58,7 +71,7 @@ def list_samples(job: Job) -> Listing:
 
 
 def _is_image(path: str) -> bool:
-    return path.lower().endswith(SUFFIXES)
+    return path.lower().endswith(_SUFFIXES)
 
 
 def _files_in(job: Job) -> list[str]:
@@ -83,7 +96,7 @@ def _files_in(job: Job) -> list[str]:
     return sorted(files)
 
 
-def _numbered(samples: list[Sample]) -> Listing:
+def _as_classes(samples: list[Sample]) -> Listing:
     classes = sorted({sample.label for sample in samples})
     numbers = {name: number for number, name in enumerate(classes)}
     return Listing(samples, np.array([numbers[sample.label] for sample in samples], "i8"), classes)
@@ -129,17 +142,21 @@ def _from_label_file(job: Job, path: str, files: list[str]) -> Listing:
 
 def _with_labels(job: Job, file: TextFile, samples: list[Sample]) -> Listing:
     """Labels that are all numbers stay as they are, and any others are the names of classes."""
-    given = [sample for sample in samples if sample.label not in MISSING]
+    mark = job.table.decimal or "."
+    gaps = {*plain_numbers(job.table.missing, mark)}
+    given = [
+        sample
+        for sample in samples
+        if sample.label not in MISSING and gaps.isdisjoint(plain_numbers([sample.label], mark))
+    ]
     column = Column("label", job.table, is_text="label" in map(str.lower, job.table.text))
     cells = [sample.label for sample in given]
     column.watch(cells, [sample.line for sample in given])
     settle_types(file.path, file.delimiter, [column], job.notes.append)
     if given and column.dtype != string_dtype():
-        for sample in samples:
-            if sample.label in MISSING:  # among names, "None" or "?" could be a class
-                job.left_out.append(
-                    (sample.path, f"line {sample.line} of {file.path} has no label")
-                )
+        # Only among numbers: among names, "None" or "?" could be a class.
+        for sample in sorted({*samples} - {*given}, key=lambda sample: sample.line):
+            job.left_out.append((sample.path, f"line {sample.line} of {file.path} has no label"))
         labels = column.convert(cells)
         # pandas writes 1.0 for 1 in a column that has a gap.
         if labels.dtype.kind == "f" and (abs(labels) < 2**53).all() and not (labels % 1).any():
@@ -154,7 +171,7 @@ def _with_labels(job: Job, file: TextFile, samples: list[Sample]) -> Listing:
                 f"{file.path}, line {other.line}: {shown(other.label)} and "
                 f"{shown(sample.label)} (line {sample.line}) are kept as two classes"
             )
-    return _numbered(samples)
+    return _as_classes(samples)
 
 
 def _find_header(file: TextFile) -> tuple[Outline, list[int | None]]:
