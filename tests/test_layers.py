@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from processes import python
+
 TOP = Path(__file__).resolve().parents[1]
 LAYERS = ["_libhdf5", "_core", "_low", "_high", "_tools", "_compat", "_cli"]
 # Two methods are tools, and import them when called.
@@ -28,6 +30,13 @@ def test_no_layer_imports_a_higher_one():
         for higher in upward_imports(layer, path.read_text(encoding="utf-8"))
     }
     assert found == EXCEPTIONS
+
+
+def test_modules_that_are_reached_through_their_package_are_loaded():
+    sources = "".join(path.read_text("utf-8") for path in (TOP / "h5bind/_high").glob("*.py"))
+    reached = set(re.findall(r"(?<![.\w])_high\.(\w+)\.", sources))
+    loaded = python("import h5bind; print(*vars(h5bind._high))").stdout.split()
+    assert reached and reached <= set(loaded)
 
 
 def test_every_form_of_import_is_seen():

@@ -153,3 +153,57 @@ def test_unknown_filters(filter_id):
     message = plugins.missing_filter_message(filter_id, b"squeeze; see its manual")
     assert f"'squeeze' (id {filter_id})" in message
     assert "HDF5_PLUGIN_PATH" in message
+
+
+FAILING_FILTER = """
+#include <stddef.h>
+static size_t refuse(void) { return 0; }
+static const struct {
+    int version, id;
+    unsigned encodes, decodes;
+    const char *name;
+    void *can_apply, *set_local, *filter;
+} filter = {1, 300, 1, 1, "refusing", 0, 0, refuse};
+int H5PLget_plugin_type(void) { return 0; }
+const void *H5PLget_plugin_info(void) { return &filter; }
+"""
+
+
+@pytest.mark.parametrize("handle", ["dropped", "closed", "kept"])
+def test_a_filter_that_fails_as_its_dataset_closes_is_reported(tmp_path, handle):
+    compiler = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "librefusing.so"]
+    subprocess.run(compiler, input=FAILING_FILTER, text=True, check=True)
+    program = f"""
+sys.unraisablehook = lambda _: os._exit(3)
+dcpl = h5bind.h5p.create(h5bind.h5p.DATASET_CREATE)
+dcpl.set_filter(300, h5bind.h5z.FLAG_MANDATORY)
+file = h5bind.File("a.h5", "w")
+file["before"] = DATA
+dataset = file.create_dataset("d", data=DATA, chunks=(50, 200), dcpl=dcpl)
+if {handle == "closed"}:
+    dataset.id.close()
+if {handle == "dropped"}:
+    del dataset
+try:
+    file.close()
+except OSError as error:
+    print(error)
+"""
+    message = run(program, tmp_path, HDF5_PLUGIN_PATH=str(tmp_path))
+    assert "'/d'" in message and "a.h5" in message
+    with h5py.File(tmp_path / "a.h5") as file:
+        assert np.array_equal(file["before"], DATA)
+
+
+def test_shuffling_before_a_lossy_plugin_warns(tmp_path):
+    program = """
+import warnings
+warnings.simplefilter("error")
+with h5bind.File("a.h5", "w") as file:
+    file.create_dataset("fine", data=DATA, compression="zfp")
+    try:
+        file.create_dataset("noise", data=DATA, compression="zfp", shuffle=True)
+    except h5bind.DataLossWarning as warning:
+        print(list(file), warning)
+"""
+    assert run(program, tmp_path).startswith("['fine'] zfp can round")

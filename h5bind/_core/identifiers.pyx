@@ -8,6 +8,7 @@ from h5bind._core.driver cimport after_close
 from h5bind._core.errors cimport check, closed_objects, describe
 from h5bind._core.lock cimport lock
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
+from h5bind._libhdf5.H5D cimport H5Dclose
 from h5bind._libhdf5.H5F cimport (
     H5F_OBJ_ALL,
     H5F_OBJ_FILE,
@@ -143,15 +144,19 @@ cdef hid_t or_default(ObjectID plist) noexcept:
 cdef int release(hid_t identifier) except -1:
     """Drop one reference, if the identifier is still valid. Every close comes through here."""
     cdef H5I_type_t kind
+    cdef bint has_failed = False
+    cdef int status
     if identifier <= 0 or H5Iis_valid(identifier) <= 0:
         closed_objects.pop(identifier, None)
         return 0
     kind = H5Iget_type(identifier)
     try:
         if close_hook and kind in (H5I_DATASET, H5I_FILE) and H5Iget_ref(identifier) == 1:
-            close_hook(identifier)
+            has_failed = close_hook(identifier)
     finally:
-        check(H5Idec_ref(identifier))
+        # If a dataset fails to close, H5Idec_ref keeps its identifier but frees what that leads to.
+        status = H5Dclose(identifier) if kind == H5I_DATASET else H5Idec_ref(identifier)
+        check(0 if has_failed else status)
         after_close()
     return release_unused_restricted() if restricted else 0
 
@@ -211,7 +216,10 @@ cdef int release_unused_restricted() except -1:
 
 
 cdef void set_close_hook(close_hook_t hook) noexcept:
-    """Have `hook` called just before a file's or dataset's identifier loses its last reference."""
+    """Have `hook` called just before a file's or dataset's identifier loses its last reference.
+
+    It returns true if it has noted a failure that the close will only repeat.
+    """
     global close_hook
     close_hook = hook
 

@@ -216,7 +216,26 @@ cdef int before_close(hid_t identifier) except -1:
     cdef h5b_object_info_t info
     if H5Iget_type(identifier) == H5I_FILE:
         return detach_file(info.fileno) if h5b_object_info(identifier, &info) >= 0 else 0
-    return detach(identifier)
+    cdef bint has_failed = not encode_what_libhdf5_holds(identifier)
+    detach(identifier)
+    return has_failed
+
+
+cdef bint encode_what_libhdf5_holds(hid_t dataset) except -1:
+    """A filter may fail only now, in a finalizer that cannot raise. So the file keeps the error."""
+    cdef DatasetState state = by_handle.get(dataset)
+    if state is None or state.handles > 1 or not state.unflushed:
+        return True
+    try:
+        layout = state.layout(dataset)
+        if len(layout.filters) > layout.pipeline.count:  # some are not the engine's
+            state.flush_library(dataset)
+    except OSError as error:
+        if state.file.failure is None:
+            error.add_note("Some of what was written to that dataset is not in the file.")
+            state.file.failure = error
+        return False
+    return True
 
 
 set_close_hook(before_close)

@@ -20,6 +20,7 @@ from h5bind._core.special_dtypes import check_string_dtype, string_info
 from h5bind._high import appending, filters, paths
 from h5bind._high.base import HLObject
 from h5bind._high.chunking import chunk_slices
+from h5bind._high.dims import DimensionManager
 from h5bind._high.regions import region_index
 from h5bind._high.views import (
     AsStrView,
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
 
     from numpy.typing import DTypeLike, NDArray
 
-    from h5bind._high.dims import DimensionManager
     from h5bind._low import h5p
 
 __all__ = ["AsStrView", "AsTypeView", "Dataset", "FieldsView"]
@@ -346,7 +346,7 @@ class Dataset(HLObject):
     @property
     def dims(self) -> DimensionManager:
         """The labels and dimension scales of the axes."""
-        return _high.dims.DimensionManager(self)
+        return DimensionManager(self)
 
     def make_scale(self, name: str | bytes = "") -> None:
         """Make this a dimension scale, which can be attached to other datasets' axes."""

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from h5bind._core import plugins
-from h5bind._high.chunking import guess_chunk
+from h5bind._core.warning_types import DataLossWarning, warn
+from h5bind._high.chunking import guess_chunk as guess_chunk  # where h5py has it
 from h5bind._low import h5p, h5z
-
-__all__ = ["FilterRefBase", "Gzip", "decode", "encode", "guess_chunk", "h5z"]
 
 __all__ = ["DEFAULT_GZIP", "DEFAULT_SZIP", "FilterRefBase", "Gzip", "decode", "encode"]
 
@@ -20,6 +19,7 @@ DEFAULT_GZIP = 4
 DEFAULT_SZIP = ("nn", 8)
 _DEFAULT_ZSTD = 3
 _FILTER_ZSTD = 32015
+_ROUNDING = ("sperr", "sz", "sz3", "zfp")
 
 _IDS = {
     "gzip": h5z.FILTER_DEFLATE,
@@ -193,6 +193,9 @@ def _add_by_id(dcpl: h5p.PropDCID, number: int, options: Any, allow_unknown: boo
         reason = plugins.missing_filter_message(number)
         raise ValueError(f"Unknown compression filter number: {number}; {reason}")
     values = () if options is None else tuple(map(operator.index, options))
+    if (name := plugins.filter_name(number)) in _ROUNDING and "shuffle" in get_filters(dcpl):
+        message = f"{name} can round numbers, and makes noise of shuffled ones: pass shuffle=False"
+        warn(message, DataLossWarning)
     dcpl.set_filter(number, h5z.FLAG_OPTIONAL, values)
 
 

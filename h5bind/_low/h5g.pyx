@@ -68,7 +68,7 @@ from h5bind._low._listing cimport Listing
 from h5bind._low.h5l cimport link_value, links_of, list_links
 from h5bind._low.h5p cimport PropID, wrap_plist
 
-from h5bind._core.driver import takes_no_changes
+from h5bind._core.driver import takes_no_changes as _takes_no_changes
 
 UNKNOWN = H5G_UNKNOWN
 GROUP = H5G_GROUP
@@ -256,7 +256,7 @@ cdef class GroupID(ObjectID):
     def _discard(self, bytes path, ObjectID member not None):
         """Close a new member that could not be completed, and remove its link, if it has one."""
         member.close()
-        if path is not None and not takes_no_changes(self):
+        if path is not None and not _takes_no_changes(self):
             self.unlink(path)
 
     def _object_type(self, name, PropID lapl=None):
