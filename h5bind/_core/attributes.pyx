@@ -173,18 +173,18 @@ def names(ObjectID parent not None):
             ),
             parent.hid, None,
         )
-        found.sort()
-        if not is_in_creation_order(found) and tracks_order(parent.hid):
-            found.sort(key=itemgetter(1))
+        if not is_in_both_orders(found):
+            found.sort(key=itemgetter(1 if tracks_order(parent.hid) else 0))
     finally:
         lock.leave()
     return [decode_name(name) for name, _ in found]
 
 
-cdef bint is_in_creation_order(list found) except -1:
+cdef bint is_in_both_orders(list found) except -1:
+    """Then there is no need to ask which applies."""
     cdef Py_ssize_t i
     for i in range(1, len(found)):
-        if found[i - 1][1] > found[i][1]:
+        if found[i - 1][0] > found[i][0] or found[i - 1][1] > found[i][1]:
             return False
     return True
 
