@@ -99,10 +99,9 @@ def _shared_file(key: tuple[bytes, bytes], options: dict[str, Any]) -> h5f.FileI
     stamp = _stamp(path)
     if options.get("swmr") and stamp is not None:
         stamp = stamp[:1]  # it is meant to change
-    file: h5f.FileID
-    nothing: Any = None, None
-    file, known_stamp = arrived.pop(key, nothing)
-    if file and known_stamp != stamp and stamp and known_stamp[0] == stamp[0]:
+    file: h5f.FileID | None
+    file, known_stamp = arrived.pop(key, (None, None))
+    if file and stamp and known_stamp and known_stamp != stamp and known_stamp[0] == stamp[0]:
         # Rewritten in place. libhdf5 would go on using what it has cached, as would old handles.
         File(file).close()
     if not file or known_stamp != stamp:
