@@ -253,3 +253,26 @@ def test_exit_reports_the_loss_and_fails(path, pending, keeper):
         assert other["fits"][()] == 1
     os.remove(f"{path}2")
     assert_as_flushed(path)
+
+
+@pytest.mark.parametrize("reopened", [False, True])
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+def test_deleted_groups_return_from_under_more_values_than_are_saved(path, libver, reopened):
+    file = h5bind.File(path, "w", libver=libver)
+    file["large"] = np.zeros(5 << 20)
+    for number in range(40):
+        file.create_group(f"late/{number}").attrs["number"] = number
+    file.flush()
+    if reopened:
+        file.close()
+        file = h5bind.File(path, "a")
+    with (
+        little_room(path.stat().st_size),
+        pytest.raises(OSError, match=r"values that were overwritten or deleted .* may be wrong"),
+        file,
+    ):
+        del file["late"], file["large"]
+        file["heir"] = np.ones(6 << 20)
+    with h5py.File(path) as file:
+        assert list(file) == ["large", "late"] and file["large"].shape == (5 << 20,)
+        assert [file[f"late/{number}"].attrs["number"] for number in range(40)] == list(range(40))

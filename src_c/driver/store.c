@@ -127,6 +127,12 @@ int h5b_store_unlock(h5b_store *store)
 
 /* Reading and writing */
 
+static void note_kind(h5b_store *store, uint64_t address, size_t size, bool is_data)
+{
+    if (!is_data && !store->transaction && !store->is_live)
+        h5b_undo_note_metadata(&store->undo, address, size);
+}
+
 int h5b_store_read(h5b_store *store, uint64_t address, size_t size, void *buffer, bool is_data)
 {
     size_t found;
@@ -138,6 +144,7 @@ int h5b_store_read(h5b_store *store, uint64_t address, size_t size, void *buffer
         return error;
     if (!store->writable) /* zeros must not pass for data that another process has cut off */
         return is_data && found < size && address + found < store->length ? EIO : 0;
+    note_kind(store, address, size, is_data);
     h5b_pages_overlay(&store->held, address, size, buffer);
     if (address + size > store->length && (store->must_empty || address < store->leftover_end)) {
         size_t kept = address < store->length ? store->length - address : 0;
@@ -231,6 +238,7 @@ int h5b_store_write(h5b_store *store, uint64_t address, size_t size, const void 
 {
     if (!store->writable)
         return EBADF;
+    note_kind(store, address, size, is_data);
     int error = size ? prepare(store, address) : 0;
     return error || size == 0 ? error : put(store, address, size, buffer, is_data);
 }
@@ -331,7 +339,7 @@ h5b_outcome h5b_store_close(h5b_store *store)
         outcome = h5b_transaction_close(store) ? H5B_LEFT_FOR_RECOVERY : H5B_UNDONE;
     else if (store->error && !store->inherited)
         outcome = undo(store);
-    h5b_undo_clear(&store->undo);
+    h5b_undo_free(&store->undo);
     h5b_pages_clear(&store->held);
 
     /* A child that was forked a moment ago may still share a writer's lock. */

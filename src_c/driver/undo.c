@@ -4,23 +4,31 @@
 
 static uint64_t used; /* by all logs */
 
+void h5b_undo_note_metadata(h5b_undo *undo, uint64_t address, uint64_t size)
+{
+    uint64_t end = address + size;
+
+    for (address -= address % H5B_PAGE; address < end; address += H5B_PAGE)
+        if (!h5b_pages_find(&undo->metadata, address) && h5b_pages_add(&undo->metadata, address, NULL))
+            undo->lacks_metadata = true;
+}
+
 void h5b_undo_save(h5b_undo *undo, int descriptor, uint64_t address, uint64_t size, bool is_data)
 {
-    uint64_t limit = is_data ? H5B_UNDO_DATA_LIMIT : H5B_UNDO_LIMIT, end = address + size;
-    bool *lacks = is_data ? &undo->lacks_data : &undo->lacks_metadata;
+    /* To save a part of a larger range would cost time and restore nothing whole. */
+    uint64_t data_limit = size > H5B_UNDO_DATA_LIMIT ? 0 : H5B_UNDO_DATA_LIMIT, end = address + size;
 
-    if (size > limit) { /* to save a part would cost time and restore nothing whole */
-        *lacks = true;
-        return;
-    }
     for (address -= address % H5B_PAGE; address < end; address += H5B_PAGE) {
         if (h5b_pages_find(&undo->saved, address) != NULL)
             continue;
-        if (used >= limit || h5b_pages_load(&undo->saved, address, descriptor)) {
-            *lacks = true;
-            return;
-        }
-        used += H5B_PAGE;
+        bool has_metadata = !is_data || h5b_pages_find(&undo->metadata, address) != NULL;
+        if (used < (has_metadata ? H5B_UNDO_LIMIT : data_limit)
+            && h5b_pages_load(&undo->saved, address, descriptor) == 0)
+            used += H5B_PAGE;
+        else if (has_metadata)
+            undo->lacks_metadata = true;
+        else
+            undo->lacks_data = true;
     }
 }
 
@@ -57,5 +65,11 @@ void h5b_undo_clear(h5b_undo *undo)
 {
     used -= undo->saved.count * H5B_PAGE;
     h5b_pages_clear(&undo->saved);
-    *undo = (h5b_undo){0};
+    undo->lacks_data = undo->lacks_metadata = false;
+}
+
+void h5b_undo_free(h5b_undo *undo)
+{
+    h5b_undo_clear(undo);
+    h5b_pages_clear(&undo->metadata);
 }

@@ -14,8 +14,13 @@
 
 typedef struct {
     h5b_pages saved;
+    h5b_pages metadata; /* which pages were read or written as such; outlasts commits */
     bool lacks_data, lacks_metadata; /* something was overwritten that it did not save */
 } h5b_undo;
+
+/* libhdf5 gives the space of deleted metadata to raw data, so a write's own kind does not say what
+ * it overwrites. But libhdf5 has read or written whatever metadata it deletes. */
+void h5b_undo_note_metadata(h5b_undo *undo, uint64_t address, uint64_t size);
 
 /* Saves a range that is about to be overwritten, if the budget allows. */
 void h5b_undo_save(h5b_undo *undo, int descriptor, uint64_t address, uint64_t size, bool is_data);
@@ -23,6 +28,8 @@ void h5b_undo_save(h5b_undo *undo, int descriptor, uint64_t address, uint64_t si
 /* Gives the file its old `length` and all that was saved. */
 int h5b_undo_apply(const h5b_undo *undo, int descriptor, uint64_t length);
 
+/* The first is for a commit, the second for closing. */
 void h5b_undo_clear(h5b_undo *undo);
+void h5b_undo_free(h5b_undo *undo);
 
 #endif
