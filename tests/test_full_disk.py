@@ -256,7 +256,7 @@ def test_exit_reports_the_loss_and_fails(path, pending, keeper):
 
 
 @pytest.mark.parametrize("reopened", [False, True])
-@pytest.mark.parametrize("libver", ["earliest", "latest"])
+@pytest.mark.parametrize("libver", [None, "latest"])
 def test_deleted_groups_return_from_under_more_values_than_are_saved(path, libver, reopened):
     file = h5bind.File(path, "w", libver=libver)
     file["large"] = np.zeros(5 << 20)

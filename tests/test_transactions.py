@@ -247,6 +247,65 @@ def test_a_live_writer_is_left_alone(old):
         assert before == (old.read_bytes(), journal_of(old).read_bytes())
 
 
+# ---- Files that lose their name ----
+
+
+def assert_cannot_commit(file):
+    with pytest.raises(OSError, match="moved or deleted while it was open") as failure, file:
+        file["lost"] = 1
+    assert failure.value.errno == errno.ESTALE
+
+
+@pytest.mark.parametrize("successor", [False, True], ids=["ordinary", "transactional"])
+@pytest.mark.parametrize("stage", ["opened", "changed", "committed"])
+@pytest.mark.parametrize("mode", ["a", "w"])
+def test_a_renamed_file_leaves_its_successor_alone(old, tmp_path, mode, stage, successor):
+    first = h5bind.File(old, mode, transactional=True)
+    if stage != "opened":
+        first["first"] = VALUES
+    if stage == "committed":
+        first.flush()
+    moved = old.rename(tmp_path / "moved.h5")
+    with h5bind.File(old, "w", transactional=successor) as second:
+        second["second"] = VALUES
+        assert_cannot_commit(first)
+    committed = ["first", "old"] if mode == "a" else ["first"]
+    assert names_in(moved) == (committed if stage == "committed" else ["old"])
+    assert names_in(old) == ["second"] and sorted(tmp_path.iterdir()) == [moved, old]
+
+
+def test_a_deleted_new_file_leaves_its_successor_alone(path):
+    first = h5bind.File(path, "w", transactional=True)
+    path.unlink()
+    code = "import sys, h5bind; h5bind.File(sys.argv[1], 'w')['second'] = 2"
+    assert python(code, path).returncode == 0
+    assert_cannot_commit(first)
+    assert names_in(path) == ["second"] and os.listdir(path.parent) == [path.name]
+
+
+def test_a_deleted_journal_matters_only_within_a_transaction(old):
+    file = h5bind.File(old, "a", transactional=True)
+    file["first"] = VALUES
+    file.flush()
+    journal_of(old).unlink()
+    file["second"] = VALUES
+    file.flush()
+    file["third"] = VALUES
+    journal_of(old).unlink()
+    assert_cannot_commit(file)
+    assert names_in(old) == ["first", "old", "second"]
+
+
+@pytest.mark.parametrize("mode", ["a", "w"])
+def test_the_folder_may_be_renamed(old, tmp_path, mode):
+    (tmp_path / "before").mkdir()
+    path = old.rename(tmp_path / "before" / "test.h5")
+    with h5bind.File(path, mode, transactional=True) as file:
+        folder = path.parent.rename(tmp_path / "after")
+        file["new"] = VALUES
+    assert "new" in names_in(folder / path.name) and os.listdir(folder) == [path.name]
+
+
 # ---- Torn files ----
 
 

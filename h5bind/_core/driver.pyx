@@ -32,6 +32,7 @@ cdef extern from "driver/driver.h" nogil:
 
     int H5B_ABANDONED
     h5b_driver_status h5b_driver
+    const char *h5b_driver_cause(int)
     hid_t h5b_driver_register()
     hid_t h5b_driver_open(const char *, unsigned, hid_t, hid_t, bint)
     h5b_file *h5b_driver_find(unsigned long)
@@ -105,8 +106,8 @@ cdef object refusal(h5b_file *file, str subject):
         )
     else:
         cause = (
-            f"{os.strerror(number)}; the file takes no more changes, and closing takes it back to "
-            "its last flush"
+            f"{os.fsdecode(<bytes>h5b_driver_cause(number))}; the file takes no more changes, and "
+            "closing takes it back to its last flush"
         )
     return OSError(number, f"Unable to write {subject} ({cause})")
 

@@ -56,6 +56,13 @@ static void exit_with_loss(void)
     _exit(LOSS_STATUS);
 }
 
+const char *h5b_driver_cause(int error)
+{
+    if (error == ESTALE)
+        return "it or its journal was moved or deleted while it was open";
+    return error == H5B_ABANDONED ? "its transaction was abandoned" : strerror(error);
+}
+
 static void report_loss(const h5b_file *file, h5b_outcome outcome)
 {
     static const char format[] = "Unable to write file '%s' (%s): %s";
@@ -71,7 +78,7 @@ static void report_loss(const h5b_file *file, h5b_outcome outcome)
     };
     static bool exit_is_arranged;
     int error = file->store.error;
-    const char *cause = error == H5B_ABANDONED ? "its transaction was abandoned" : strerror(error);
+    const char *cause = h5b_driver_cause(error);
     size_t size = sizeof format + strlen(file->name) + strlen(cause) + strlen(outcomes[outcome]);
     h5b_loss *loss = h5b_driver.is_exiting ? NULL : malloc(sizeof *loss + size);
 

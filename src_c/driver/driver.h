@@ -25,6 +25,9 @@ typedef struct h5b_file {
 
 extern h5b_driver_status h5b_driver;
 
+/* The `error` of a store, in words. */
+const char *h5b_driver_cause(int error);
+
 /* Returns the driver's identifier. */
 hid_t h5b_driver_register(void);
 

@@ -84,9 +84,14 @@ static int use_journal(const patient *file, int journal, bool *changed)
 {
     struct stat status;
 
-    /* Those who recover take turns. With no writer alive, nobody holds this lock for long. */
-    while (flock(journal, LOCK_EX) < 0 && errno == EINTR)
-        continue;
+    /* Those who recover take turns, but only a torn file is worth a wait: the holder may also be a
+     * writer that is building a new file, and whose old one has been moved or deleted. */
+    if (h5b_try_lock(journal, true) == EWOULDBLOCK) {
+        if (!is_torn(file))
+            return 0;
+        while (flock(journal, LOCK_EX) < 0 && errno == EINTR)
+            continue;
+    }
     if (fstat(journal, &status) < 0)
         return errno;
     if (status.st_nlink == 0 || !S_ISREG(status.st_mode))

@@ -26,6 +26,27 @@ struct h5b_transaction {
 
 /* The side file */
 
+static bool has_name(const h5b_transaction *transaction, int descriptor, const char *name)
+{
+    struct stat opened, named;
+
+    return fstat(descriptor, &opened) == 0
+           && fstatat(transaction->folder, name, &named, AT_SYMLINK_NOFOLLOW) == 0
+           && opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+static bool have_their_names(const h5b_transaction *transaction, int file, int side)
+{
+    return has_name(transaction, file, transaction->name)
+           && has_name(transaction, side, transaction->side_name);
+}
+
+static void remove_name(const h5b_transaction *transaction, int descriptor, const char *name)
+{
+    if (has_name(transaction, descriptor, name))
+        unlinkat(transaction->folder, name, 0);
+}
+
 static void copy_extended_attributes(int from, int to)
 {
 #ifdef __linux__ /* access control lists are among them */
@@ -52,6 +73,8 @@ static int create_side_file(const h5b_transaction *transaction, int file, int *s
 
     if (fstat(file, &status) < 0)
         return errno;
+    if (!has_name(transaction, file, transaction->name))
+        return ESTALE;
     unlinkat(transaction->folder, transaction->side_name, 0); /* the lock is ours, so it is stale */
     *side = openat(transaction->folder, transaction->side_name,
                    O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -95,7 +118,7 @@ static void remove_placeholder(const h5b_transaction *transaction, int file)
 {
     struct stat status;
     if (fstat(file, &status) == 0 && h5b_is_placeholder(&status))
-        unlinkat(transaction->folder, transaction->name, 0);
+        remove_name(transaction, file, transaction->name);
 }
 
 static int start_replacement(h5b_store *store)
@@ -131,6 +154,8 @@ static int commit_replacement(h5b_store *store)
     if ((error = h5b_superblock_release(store->descriptor))
         || (error = h5b_sync_all(store->descriptor)))
         return error;
+    if (!have_their_names(transaction, transaction->replaced, store->descriptor))
+        return ESTALE;
     if (fstat(store->descriptor, &status) < 0
         || renameat(folder, transaction->side_name, folder, transaction->name) < 0)
         return errno;
@@ -166,9 +191,14 @@ int h5b_transaction_begin(h5b_store *store)
         return 0;
     if (!store->locked) /* only the lock tells others that this journal's writer is alive */
         return ENOLCK;
-    if (journal->descriptor < 0
-        && (error = create_side_file(transaction, store->descriptor, &journal->descriptor)))
-        return error;
+    if (journal->descriptor >= 0
+        && !has_name(transaction, journal->descriptor, transaction->side_name))
+        h5b_close(&journal->descriptor); /* between two transactions it holds nothing */
+    if (journal->descriptor < 0) {
+        transaction->name_is_synced = false;
+        if ((error = create_side_file(transaction, store->descriptor, &journal->descriptor)))
+            return error;
+    }
     transaction->has_begun = true;
     return h5b_journal_begin(journal, store->descriptor, store->committed_length);
 }
@@ -191,7 +221,7 @@ static int protect(h5b_store *store, const h5b_page *pages, size_t count)
     h5b_journal *journal = &transaction->journal;
     uint64_t old_length = journal->length;
     uint8_t mark[H5B_MARK_SIZE];
-    int error = 0;
+    int error = have_their_names(transaction, store->descriptor, journal->descriptor) ? 0 : ESTALE;
 
     for (size_t i = 0, run; !error && i < count; i += h5b_max(run, 1)) {
         uint64_t address = h5b_page_address(&pages[i]);
@@ -349,9 +379,10 @@ int h5b_transaction_close(h5b_store *store)
 
     if (journal >= 0 && transaction->has_begun)
         error = h5b_journal_roll_back(journal, store->descriptor);
-    if (!error && (journal >= 0 || transaction->replaced >= 0))
-        unlinkat(transaction->folder, transaction->side_name, 0);
+    if (journal >= 0 && !error)
+        remove_name(transaction, journal, transaction->side_name);
     if (transaction->replaced >= 0) {
+        remove_name(transaction, store->descriptor, transaction->side_name);
         remove_placeholder(transaction, transaction->replaced);
         release_replaced(transaction);
     }

@@ -3,6 +3,9 @@
  * A new file is built under the journal's name, and its first commit renames it. After that,
  * appended bytes go straight to the file, where nothing refers to them yet, and committed pages are
  * overwritten only once the journal has them and the file bears the journal's mark.
+ *
+ * Once a file has lost its name, that name and the journal's may be another writer's. They are then
+ * left alone, and the calls that need them fail with ESTALE.
  */
 #ifndef H5B_DRIVER_TRANSACTION_H
 #define H5B_DRIVER_TRANSACTION_H

@@ -9,14 +9,16 @@ void h5b_undo_note_metadata(h5b_undo *undo, uint64_t address, uint64_t size)
     uint64_t end = address + size;
 
     for (address -= address % H5B_PAGE; address < end; address += H5B_PAGE)
-        if (!h5b_pages_find(&undo->metadata, address) && h5b_pages_add(&undo->metadata, address, NULL))
+        if (h5b_pages_find(&undo->metadata, address) == NULL
+            && h5b_pages_add(&undo->metadata, address, NULL))
             undo->lacks_metadata = true;
 }
 
 void h5b_undo_save(h5b_undo *undo, int descriptor, uint64_t address, uint64_t size, bool is_data)
 {
     /* To save a part of a larger range would cost time and restore nothing whole. */
-    uint64_t data_limit = size > H5B_UNDO_DATA_LIMIT ? 0 : H5B_UNDO_DATA_LIMIT, end = address + size;
+    uint64_t data_limit = size > H5B_UNDO_DATA_LIMIT ? 0 : H5B_UNDO_DATA_LIMIT;
+    uint64_t end = address + size;
 
     for (address -= address % H5B_PAGE; address < end; address += H5B_PAGE) {
         if (h5b_pages_find(&undo->saved, address) != NULL)
