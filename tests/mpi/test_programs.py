@@ -33,6 +33,12 @@ def without_launcher(code, path, **environment):
     )
 
 
+def loaded_library(pattern):
+    find = "import h5bind; print(*[line.split()[-1] for line in open('/proc/self/maps')])"
+    loaded = without_launcher(find, "").stdout.split()
+    return Path(next(name for name in loaded if re.search(pattern, name)))
+
+
 def test_without_mpirun_a_parallel_build_is_a_serial_one(tmp_path):
     code = """if True:
         import sys, h5bind
@@ -53,9 +59,7 @@ def test_without_mpirun_a_parallel_build_is_a_serial_one(tmp_path):
 @pytest.mark.parametrize("imports", ["h5bind, mpi4py.MPI", "mpi4py.MPI, h5bind"])
 def test_mpi4py_on_another_mpi_is_reported(tmp_path, imports):
     """The other MPI is a copy of this one under another name, which shares no handle with it."""
-    find = "import h5bind; print(*[line.split()[-1] for line in open('/proc/self/maps')])"
-    loaded = without_launcher(find, "").stdout.split()
-    library = Path(next(name for name in loaded if re.search(r"/libmpi(ch)?\.so", name)))
+    library = loaded_library(r"/libmpi(ch)?\.so")
     other = tmp_path / "libmpi.so"
     other.write_bytes(re.sub(rb"libmpi(?=(ch)?\.so\.\d+\0)", b"libmpj", library.read_bytes()))
     code = f"""if True:
@@ -84,6 +88,17 @@ def test_a_file_left_open_is_closed_at_the_end(tmp_path, preamble, ending):
 def test_a_tidy_program_prints_nothing(tmp_path, preamble):
     job = program(2, WRITE + "file.close()", tmp_path / "test.h5", preamble=preamble)
     assert (job.returncode, job.stdout) == (0, "")
+
+
+@pytest.mark.parametrize("ending", ["", "MPI.Finalize()"], ids=["exit", "finalize"])
+def test_another_binding_has_started_libhdf5_before_mpi(tmp_path, ending):
+    """Such a libhdf5 does not end with MPI by itself, though h5bind finds MPI running."""
+    library = loaded_library(r"/libhdf5(_openmpi|_mpich)?\.so")
+    preamble = f"import ctypes\nassert ctypes.CDLL({str(library)!r}).H5open() == 0\n{PREAMBLE}"
+    code = WRITE + f"holds_a_communicator = file.id.get_access_plist()\nfile.close()\n{ending}"
+    job = program(2, code, tmp_path / "test.h5", preamble=preamble)
+    assert (job.returncode, job.stdout) == (0, "")
+    assert stored(tmp_path / "test.h5") == {"x": [0, 1]}
 
 
 def test_serial_files_after_mpi_has_ended(tmp_path):
