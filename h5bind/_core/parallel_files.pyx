@@ -122,7 +122,8 @@ cdef class ParallelFile:
                 force_close(identifier)
             except BaseException as error:
                 failures.append(error)
-        self.ranks.comm.Free()
+        if not files_on(self.ranks.comm):
+            self.ranks.comm.Free()
         self.access_list = None
         free_access_lists(False)
         if failures:
@@ -223,7 +224,11 @@ cdef int adopt(ObjectID file) except -1:
     comm, hints = mpio_settings(shared.access_list.hid)
     if hints:
         hints.Free()
-    shared.ranks = Ranks(comm)
+    if others := files_on(comm):
+        comm.Free()
+        shared.ranks = Ranks(others[-1].ranks.comm, others[-1].ranks.file + 1)
+    else:
+        shared.ranks = Ranks(comm)
     shared.transfer_list = take(ObjectID, check(H5P.H5Pcreate(H5P.H5P_DATASET_XFER)))
     check(mpio.H5Pset_dxpl_mpio(shared.transfer_list.hid, H5FD_MPIO_COLLECTIVE))
     files[file.hid] = shared
@@ -255,6 +260,11 @@ cdef bint is_last_handle(hid_t file) except -1:
 def open_files():
     """Return the parallel files of this process, in order of opening."""
     return list(files.values())
+
+
+def files_on(comm):
+    """Return the parallel files that are open on just the ranks of a communicator."""
+    return [file for file in files.values() if file.ranks.are(comm)]
 
 
 def locate(ObjectID where not None):

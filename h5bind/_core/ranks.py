@@ -6,6 +6,7 @@ integers. Otherwise they exchange their statements, and each draws the same conc
 Every kind of call goes through the same reduction, so calls that do not belong together still meet.
 A rank that is closing the file or leaving a collective block stays in the rounds until the others
 are too: one that unwinds from an exception thus gives them an error, and not an endless wait.
+For that to hold whichever file they go on to use, files on the same ranks share one communicator.
 """
 
 from __future__ import annotations
@@ -62,7 +63,7 @@ class Failure(NamedTuple):
 
 
 class Statement(NamedTuple):
-    """What a rank is about to do. The first four members are what the ranks compare."""
+    """What a rank is about to do. The ranks compare `call` and `arguments`."""
 
     role: Role
     action: str
@@ -70,21 +71,37 @@ class Statement(NamedTuple):
     arguments: tuple[tuple[str, str], ...] = ()
     subject: Callable[[], str] | str = ""  # that object in words, only worked out for a message
     failure: Failure | None = None
-    idle_for: tuple[int, ...] = ()  # the datasets whose transfers a leaving rank will join
+    idle_for: tuple[tuple[int, int], ...] = ()  # the places whose transfers a leaving rank joins
+    file: int = 0  # filled in by `Ranks`
+
+    @property
+    def place(self) -> tuple[int, int]:
+        return self.file, self.address
+
+    @property
+    def call(self) -> tuple[Role, str, tuple[int, int]]:
+        return self.role, self.action, self.place
 
 
 class Ranks:
-    """The processes that have one file open, on a communicator that nothing else uses."""
+    """The processes that have one file open. `file` tells it from others on the communicator."""
 
-    def __init__(self, comm: Any) -> None:
+    def __init__(self, comm: Any, file: int = 0) -> None:
         self.comm = comm
+        self.file = file
         self.rank: int = comm.rank
         self.size: int = comm.size
         self._mpi = load_mpi()
 
+    def are(self, comm: Any) -> bool:
+        """Whether a communicator has the same processes, in the same order."""
+        return self._mpi.Comm.Compare(self.comm, comm) in (self._mpi.IDENT, self._mpi.CONGRUENT)
+
     def poll(self, mine: Statement) -> list[Statement] | None:
         """Return every rank's statement, or None if all are alike and none has a failure."""
-        digest = hashlib.blake2b(ascii(mine[:4]).encode(), digest_size=7).digest()
+        mine = mine._replace(file=self.file)
+        text = ascii((mine.call, mine.arguments))
+        digest = hashlib.blake2b(text.encode(), digest_size=7).digest()
         number = int.from_bytes(digest)
         votes = np.array([number, -number, mine.failure is not None], np.int64)
         self.comm.Allreduce(self._mpi.IN_PLACE, votes, self._mpi.MAX)
@@ -112,7 +129,8 @@ class Ranks:
     ) -> Exception | None:
         """Stay until every rank is leaving or closing, and return what went wrong elsewhere.
 
-        `join` takes part in a transfer that the others make meanwhile.
+        `join` takes part in a transfer that the others make meanwhile. This raises if the others
+        are closing another file, for then neither can be closed.
         """
         if error is None:
             return self._wait(mine, join)
@@ -134,7 +152,12 @@ class Ranks:
         while (statements := self.poll(mine)) is not None:
             roles = {statement.role for statement in statements}
             problem = objection(statements)
-            if roles == {mine.role} or max(roles) > mine.role:
+            if roles == {Role.CLOSING} and any(s.file != self.file for s in statements):
+                assert problem is not None
+                # One that is unwinding waits for the others to unwind too, unless they already are.
+                if mine.failure is None or all(s.failure is not None for s in statements):
+                    raise problem
+            elif roles == {mine.role} or max(roles) > mine.role:
                 return first_problem if mine.role == Role.CLOSING else problem
             if problem is None and join is not None:
                 join(next(s for s in statements if s.role == Role.ACTING))
@@ -162,9 +185,9 @@ def objection(statements: Sequence[Statement]) -> Exception | None:
     present = [
         (rank, s)
         for rank, s in enumerate(statements)
-        if not (is_transfer and first.address in s.idle_for)
+        if not (is_transfer and first.place in s.idle_for)
     ]
-    if any(s[:3] != first[:3] for _, s in present):
+    if any(s.call != first.call for _, s in present):
         calls = _compared((rank, f"{s.action} {s.subject}") for rank, s in present)
         return RuntimeError(f"Every rank must make the same collective call, but got: {calls}")
     for name in dict.fromkeys(name for _, s in present for name, _ in s.arguments):

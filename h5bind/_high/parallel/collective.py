@@ -60,7 +60,9 @@ class CollectiveBlock:
         if entry is None:
             return
         joinable = {
-            it.address: it for it in _blocks.entered if it.file is entry.file and it.dataset
+            (it.file.ranks.file, it.address): it
+            for it in _blocks.entered
+            if it.file.ranks.comm is entry.file.ranks.comm and it.dataset
         }
         _blocks.entered.remove(entry)
         if entry.file not in parallel_files.open_files():
@@ -68,7 +70,7 @@ class CollectiveBlock:
 
         def join(transfer: Statement) -> None:
             try:
-                joinable[transfer.address].call(transfer.action).stand_by()
+                joinable[transfer.place].call(transfer.action).stand_by()
             except Exception:
                 return  # the ranks that made the call have raised it, and will say so on leaving
 

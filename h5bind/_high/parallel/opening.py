@@ -25,8 +25,10 @@ def agree_on_arguments(arguments: dict[str, Any]) -> None:
     comm = options.get("comm")
     if not isinstance(comm, mpi.Intracomm) or comm == mpi.COMM_NULL:
         raise TypeError(f"The 'mpio' driver needs a comm such as MPI.COMM_WORLD, not {comm!r}")
-    # Collective calls on one communicator are matched in order, so the program's own are safe.
-    ranks = Ranks(comm)
+    # A rank that is unwinding waits on the communicator of the open files. Without any, the
+    # program's own will do, since collective calls on it are matched in order.
+    others = parallel_files.files_on(comm)
+    ranks = Ranks(others[0].ranks.comm if others else comm)
     statement = Statement(Role.ACTING, "open", subject=describe(arguments["name"]))
     try:
         _check_options(mpi, options, arguments["swmr"] or arguments["page_buf_size"])
@@ -41,11 +43,10 @@ def agree_on_arguments(arguments: dict[str, Any]) -> None:
 
 def open_together(request: Request, mode: str, transactional: bool | None) -> h5f.FileID:
     """Open a file with the 'mpio' driver. What fails on one rank is raised on all."""
-    mpi = load_mpi()
     ranks = Ranks(request.driver_options["comm"])
     path = os.path.realpath(os.fsdecode(request.name))
     checks_ranks = bool(request.driver_options.pop("check_ranks", True))
-    _settle_earlier_openings(mpi, ranks, path, mode)
+    _settle_earlier_openings(ranks, path, mode)
     # One rank looks at the disk: others might see what a quicker one has already done to it.
     mode = _from_first_rank(ranks, lambda: _mode_for_disk(request, mode))
     try:
@@ -67,18 +68,15 @@ def _check_options(mpi: Any, options: dict[str, Any], is_swmr_or_paged: bool) ->
         raise ValueError("libhdf5 has neither SWMR nor a page buffer with the 'mpio' driver")
 
 
-def _settle_earlier_openings(mpi: Any, ranks: Ranks, path: str, mode: str) -> None:
+def _settle_earlier_openings(ranks: Ranks, path: str, mode: str) -> None:
     """libhdf5 does not notice that it has a file open twice through MPI-IO."""
     earlier = [
         file
         for file in parallel_files.open_files()
         if file.path == path and (file.writable or mode != "r")
     ]
-    can_close = all(
-        file.is_abandoned and mpi.Comm.Compare(file.ranks.comm, ranks.comm) == mpi.CONGRUENT
-        for file in earlier
-    )
-    if ranks.comm.allreduce(can_close, mpi.LAND):
+    can_close = all(file.is_abandoned and file.ranks.are(ranks.comm) for file in earlier)
+    if ranks.comm.allreduce(can_close, load_mpi().LAND):
         for file in earlier:
             file.close()
     elif mode != "r":

@@ -168,3 +168,83 @@ def test_objects_without_a_name_are_freed_in_step(file, path):
     assert len(set(comm.allgather(new.id.get_offset()))) == 1
     with by_h5py(file, path) as serial:
         assert serial["new"][::100].tolist() == list(range(size))
+
+
+# ---- Several files ----
+
+
+def read_collectively(dataset):
+    with dataset.collective:
+        dataset[:]
+
+
+WITH_ANOTHER_FILE = {
+    "change": lambda outer, folder: outer.create_group("late"),
+    "transfer": lambda outer, folder: read_collectively(outer["x"]),
+    "open": lambda outer, folder: open_file(folder / "third.h5", "w"),
+    "close": lambda outer, folder: outer.close(),
+}
+
+
+@several_ranks
+@pytest.mark.parametrize("call", WITH_ANOTHER_FILE.values(), ids=WITH_ANOTHER_FILE)
+def test_an_exception_reaches_ranks_that_go_on_with_another_file(file, path, folder, call):
+    file["x"] = [1, 2]
+    expected = ZeroDivisionError if is_last else RuntimeError
+    with pytest.raises(expected, match="diverged"), open_file(folder / "inner.h5", "w"):
+        if is_last:
+            raise ZeroDivisionError("diverged")
+        call(file, folder)
+    file["y"] = 3
+    with by_h5py(file, path) as serial:
+        assert list(serial) == ["x", "y"] and not (folder / "third.h5").exists()
+
+
+@several_ranks
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda file: file.create_group("late"),
+        lambda file: read_collectively(file["x"]),
+        lambda file: file.close(),
+    ],
+    ids=["change", "transfer", "close"],
+)
+def test_the_same_call_on_different_files(file, folder, call):
+    with open_file(folder / "twin.h5", "w") as twin:
+        file["x"] = twin["x"] = [1, 2]
+        with pytest.raises(RuntimeError, match=r"same collective call.*test\.h5.*twin\.h5"):
+            call(twin if is_last else file)
+        assert list(file) == list(twin) == ["x"]
+
+
+@several_ranks
+def test_a_rank_that_leaves_a_block_joins_no_transfer_outside_its_blocks(file, folder):
+    with (
+        pytest.raises(RuntimeError, match="same collective call"),
+        open_file(folder / "twin.h5", "w") as twin,
+    ):
+        file["x"] = twin["x"] = [1, 2]
+        with file["x"].collective:
+            if not is_last:
+                read_collectively(twin["x"])
+
+
+def test_uneven_numbers_of_calls_in_the_blocks_of_two_files(file, folder):
+    rows = np.arange(2 * (2 * size - 1)).reshape(-1, 2)
+    source = file.create_dataset("x", data=rows)
+    with open_file(folder / "copy.h5", "w") as copy:
+        target = copy.create_dataset("x", rows.shape, rows.dtype, compression="gzip")
+        with source.collective, target.collective:
+            for row in range(rank, len(rows), size):
+                target[row] = source[row]
+        with by_h5py(copy, folder / "copy.h5") as serial:
+            assert np.array_equal(serial["x"], rows)
+
+
+def test_files_may_be_closed_in_any_order(folder):
+    files = [open_file(folder / f"{number}.h5", "w") for number in range(3)]
+    for number in (0, 2, 1):
+        files[number]["x"] = number
+        with by_h5py(files[number], folder / f"{number}.h5") as serial:
+            assert serial["x"][()] == number
