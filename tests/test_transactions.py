@@ -433,6 +433,45 @@ def test_the_journal_has_the_documented_format(tearing):
     assert at == end > 30 << 20
 
 
+def lookup3(data, seed):
+    """Jenkins's hashlittle, so that the format does not follow a change in the driver's."""
+    mask = 0xFFFFFFFF
+
+    def rotated(word, bits):
+        return (word << bits | word >> 32 - bits) & mask
+
+    a = b = c = 0xDEADBEEF + len(data) + seed
+    for at in range(0, len(data), 12):
+        x, y, z = struct.unpack("<III", data[at : at + 12].ljust(12, b"\0"))
+        a, b, c = (a + x) & mask, (b + y) & mask, (c + z) & mask
+        if at + 12 < len(data):
+            for bits in (4, 6, 8, 16, 19, 4):
+                a, b, c = b, (c + b) & mask, ((a - c) & mask) ^ rotated(c, bits)
+    for bits in (14, 11, 25, 16, 4, 14, 24):
+        a, b, c = b, ((c ^ b) - rotated(b, bits)) & mask, a
+    return b
+
+
+@pytest.mark.parametrize("userblock", [0, 512])
+def test_a_journal_written_as_documented_is_applied(path, userblock):
+    assert lookup3(b"Four score and seven years ago", 1) == 0xCD628161  # from Jenkins's own test
+    with h5py.File(path, "w", userblock_size=userblock) as file:
+        file["old"] = VALUES
+    before, nonce = path.read_bytes(), 0x0123456789ABCDEF
+    superblock = before[userblock:][:160]
+    journal = struct.pack("<12sIQQQ", b"h5bind jrnl\n", 1, nonce, len(before), userblock)
+    journal += superblock + struct.pack("<I", lookup3(journal + superblock, 0))
+    for address, size in [(len(before) - 1, 1), (0, 4096), (10_001, 777)]:
+        record = struct.pack("<IQ", size, address) + before[address:][:size]
+        journal += struct.pack("<I", lookup3(record, nonce & 0xFFFFFFFF)) + record
+        patch(path, address, b"?" * size)
+    mark = b"\xff" + len(journal).to_bytes(7, "little") + nonce.to_bytes(8, "little")
+    patch(path, userblock, superblock[:8] + mark)
+    patch(path, len(before), b"never committed")
+    journal_of(path).write_bytes(journal + b"left over from an earlier transaction")
+    assert h5bind.recover(path) and path.read_bytes() == before and not journal_of(path).exists()
+
+
 # ---- Writers without a transaction ----
 
 KILLED = """
