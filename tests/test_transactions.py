@@ -7,6 +7,7 @@ import shutil
 import signal
 import stat
 import struct
+import time
 from pathlib import Path
 
 import h5py
@@ -78,7 +79,7 @@ def test_without_a_transaction_an_exception_keeps_the_changes(old):
     ids=str,
 )
 def test_the_bytes_are_those_of_an_ordinary_file(tmp_path, options):
-    for name in ("ordinary", "transactional"):
+    def write(name):
         kind = {"transactional": name == "transactional"}
         with h5bind.File(tmp_path / name, "w", **kind, **options) as file:
             file.create_dataset("rows", data=VALUES, maxshape=(None,), compression="gzip")
@@ -87,6 +88,14 @@ def test_the_bytes_are_those_of_an_ordinary_file(tmp_path, options):
                 file["rows"].append(VALUES[:3000])
                 file.attrs[str(number)] = "text"
                 file.flush()
+
+    # libhdf5 stamps a paged file with the second, by a clock that lags by a tick.
+    for _ in range(20):
+        second = int(time.time() - 0.02)
+        write("ordinary")
+        write("transactional")
+        if int(time.time()) == second:
+            break
     assert (tmp_path / "ordinary").read_bytes() == (tmp_path / "transactional").read_bytes()
 
 
