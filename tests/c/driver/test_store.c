@@ -22,6 +22,7 @@ enum { ROOM = 160000, SUPERBLOCK = 96 };
 typedef struct {
     size_t length;
     uint8_t bytes[ROOM];
+    bool is_metadata[ROOM];
 } image;
 
 static image now, committed, found;
@@ -127,6 +128,7 @@ static void put(h5b_store *store, size_t address, size_t size, bool is_data)
 {
     if (address > now.length)
         memset(now.bytes + now.length, 0, address - now.length);
+    memset(now.is_metadata + address, !is_data, size);
     now.length = h5b_max(now.length, address + size);
     CHECK(h5b_store_write(store, address, size, now.bytes + address, is_data) == 0);
 }
@@ -153,7 +155,8 @@ static void change_something(h5b_store *store)
     }
     for (size_t i = 0; i < size; i++)
         now.bytes[address + i] = (uint8_t)(state + i * 7);
-    put(store, address, size, below(2));
+    /* Large pieces of metadata leave few pages with raw data alone, so only some runs have them. */
+    put(store, address, size, below(2) || (seed % 4 == 0 && size > 300));
 }
 
 static void check_a_read(h5b_store *store)
@@ -194,6 +197,7 @@ static void start(h5b_store *store, unsigned flags)
     superblock_at = below(3) ? 0 : (size_t)512 << below(5);
     calls_until_failure = 0, is_failing = is_committing = false;
     now.length = committed.length = 0;
+    memset(now.is_metadata, 0, sizeof now.is_metadata);
     unlink("file");
     open_locked(store, H5B_CREATE | H5B_REPLACE | flags);
     put_superblock(store);
@@ -239,6 +243,8 @@ static h5b_outcome test_failure(unsigned flags)
     CHECK(h5b_has_journal("file") == (outcome == H5B_LEFT_FOR_RECOVERY));
     CHECK(h5b_recover_transaction("file", false, &changed) == 0);
     load("file", &found);
+    for (size_t i = 0; !flags && i < committed.length; i++)
+        CHECK(!committed.is_metadata[i] || found.bytes[i] == committed.bytes[i]);
     if (outcome == H5B_UNDONE_BUT_DATA)
         CHECK(!flags && found.length == committed.length);
     else if (!starts_with(&found, &committed)) /* only the last sync of a commit failed */
