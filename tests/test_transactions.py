@@ -7,6 +7,7 @@ import shutil
 import signal
 import stat
 import struct
+import time
 from pathlib import Path
 
 import h5py
@@ -78,7 +79,7 @@ def test_without_a_transaction_an_exception_keeps_the_changes(old):
     ids=str,
 )
 def test_the_bytes_are_those_of_an_ordinary_file(tmp_path, options):
-    for name in ("ordinary", "transactional"):
+    def write(name):
         kind = {"transactional": name == "transactional"}
         with h5bind.File(tmp_path / name, "w", **kind, **options) as file:
             file.create_dataset("rows", data=VALUES, maxshape=(None,), compression="gzip")
@@ -87,6 +88,14 @@ def test_the_bytes_are_those_of_an_ordinary_file(tmp_path, options):
                 file["rows"].append(VALUES[:3000])
                 file.attrs[str(number)] = "text"
                 file.flush()
+
+    # libhdf5 stamps a paged file with the second, by a clock that lags by a tick.
+    for _ in range(20):
+        second = int(time.time() - 0.02)
+        write("ordinary")
+        write("transactional")
+        if int(time.time()) == second:
+            break
     assert (tmp_path / "ordinary").read_bytes() == (tmp_path / "transactional").read_bytes()
 
 
@@ -247,6 +256,65 @@ def test_a_live_writer_is_left_alone(old):
         assert before == (old.read_bytes(), journal_of(old).read_bytes())
 
 
+# ---- Files that lose their name ----
+
+
+def assert_cannot_commit(file):
+    with pytest.raises(OSError, match="moved or deleted while it was open") as failure, file:
+        file["lost"] = 1
+    assert failure.value.errno == errno.ESTALE
+
+
+@pytest.mark.parametrize("successor", [False, True], ids=["ordinary", "transactional"])
+@pytest.mark.parametrize("stage", ["opened", "changed", "committed"])
+@pytest.mark.parametrize("mode", ["a", "w"])
+def test_a_renamed_file_leaves_its_successor_alone(old, tmp_path, mode, stage, successor):
+    first = h5bind.File(old, mode, transactional=True)
+    if stage != "opened":
+        first["first"] = VALUES
+    if stage == "committed":
+        first.flush()
+    moved = old.rename(tmp_path / "moved.h5")
+    with h5bind.File(old, "w", transactional=successor) as second:
+        second["second"] = VALUES
+        assert_cannot_commit(first)
+    committed = ["first", "old"] if mode == "a" else ["first"]
+    assert names_in(moved) == (committed if stage == "committed" else ["old"])
+    assert names_in(old) == ["second"] and sorted(tmp_path.iterdir()) == [moved, old]
+
+
+def test_a_deleted_new_file_leaves_its_successor_alone(path):
+    first = h5bind.File(path, "w", transactional=True)
+    path.unlink()
+    code = "import sys, h5bind; h5bind.File(sys.argv[1], 'w')['second'] = 2"
+    assert python(code, path).returncode == 0
+    assert_cannot_commit(first)
+    assert names_in(path) == ["second"] and os.listdir(path.parent) == [path.name]
+
+
+def test_a_deleted_journal_matters_only_within_a_transaction(old):
+    file = h5bind.File(old, "a", transactional=True)
+    file["first"] = VALUES
+    file.flush()
+    journal_of(old).unlink()
+    file["second"] = VALUES
+    file.flush()
+    file["third"] = VALUES
+    journal_of(old).unlink()
+    assert_cannot_commit(file)
+    assert names_in(old) == ["first", "old", "second"]
+
+
+@pytest.mark.parametrize("mode", ["a", "w"])
+def test_the_folder_may_be_renamed(old, tmp_path, mode):
+    (tmp_path / "before").mkdir()
+    path = old.rename(tmp_path / "before" / "test.h5")
+    with h5bind.File(path, mode, transactional=True) as file:
+        folder = path.parent.rename(tmp_path / "after")
+        file["new"] = VALUES
+    assert "new" in names_in(folder / path.name) and os.listdir(folder) == [path.name]
+
+
 # ---- Torn files ----
 
 
@@ -372,6 +440,45 @@ def test_the_journal_has_the_documented_format(tearing):
         assert journal[at + 16 : at + 16 + size] == before[address : address + size]
         at += 16 + size
     assert at == end > 30 << 20
+
+
+def lookup3(data, seed):
+    """Jenkins's hashlittle, so that the format does not follow a change in the driver's."""
+    mask = 0xFFFFFFFF
+
+    def rotated(word, bits):
+        return (word << bits | word >> 32 - bits) & mask
+
+    a = b = c = 0xDEADBEEF + len(data) + seed
+    for at in range(0, len(data), 12):
+        x, y, z = struct.unpack("<III", data[at : at + 12].ljust(12, b"\0"))
+        a, b, c = (a + x) & mask, (b + y) & mask, (c + z) & mask
+        if at + 12 < len(data):
+            for bits in (4, 6, 8, 16, 19, 4):
+                a, b, c = b, (c + b) & mask, ((a - c) & mask) ^ rotated(c, bits)
+    for bits in (14, 11, 25, 16, 4, 14, 24):
+        a, b, c = b, ((c ^ b) - rotated(b, bits)) & mask, a
+    return b
+
+
+@pytest.mark.parametrize("userblock", [0, 512])
+def test_a_journal_written_as_documented_is_applied(path, userblock):
+    assert lookup3(b"Four score and seven years ago", 1) == 0xCD628161  # from Jenkins's own test
+    with h5py.File(path, "w", userblock_size=userblock) as file:
+        file["old"] = VALUES
+    before, nonce = path.read_bytes(), 0x0123456789ABCDEF
+    superblock = before[userblock:][:160]
+    journal = struct.pack("<12sIQQQ", b"h5bind jrnl\n", 1, nonce, len(before), userblock)
+    journal += superblock + struct.pack("<I", lookup3(journal + superblock, 0))
+    for address, size in [(len(before) - 1, 1), (0, 4096), (10_001, 777)]:
+        record = struct.pack("<IQ", size, address) + before[address:][:size]
+        journal += struct.pack("<I", lookup3(record, nonce & 0xFFFFFFFF)) + record
+        patch(path, address, b"?" * size)
+    mark = b"\xff" + len(journal).to_bytes(7, "little") + nonce.to_bytes(8, "little")
+    patch(path, userblock, superblock[:8] + mark)
+    patch(path, len(before), b"never committed")
+    journal_of(path).write_bytes(journal + b"left over from an earlier transaction")
+    assert h5bind.recover(path) and path.read_bytes() == before and not journal_of(path).exists()
 
 
 # ---- Writers without a transaction ----
