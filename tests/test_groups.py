@@ -191,6 +191,36 @@ def test_a_group_cannot_be_moved_into_itself(tree, dest):
     assert all_links(tree) == before
 
 
+@pytest.mark.parametrize(
+    ("source", "dest"),
+    [("alias/inner", "group/inner/x"), ("soft/inner", "alias/inner/x/y"), ("group", "loop/x")],
+)
+def test_a_move_into_itself_is_seen_under_any_name(tree, path, source, dest):
+    tree["group/inner/kept"] = 1
+    tree["alias"], tree["loop"] = tree["group"], ExternalLink(path, "/group/inner")
+    before = all_links(tree)
+    with pytest.raises(ValueError, match="would be lost"):
+        tree.move(source, dest)
+    assert all_links(tree) == before
+
+
+def test_a_move_into_itself_is_seen_from_a_handle_with_an_old_name(tree):
+    inner = tree.create_group("group/inner")
+    tree["alias"] = tree["group"]
+    tree.move("alias/inner", "moved")
+    with pytest.raises(ValueError, match="would be lost"):
+        inner.move("/moved", "x")
+    inner.move("/alias", "x")
+    assert tree["moved/x/data"].shape == (2, 3)
+
+
+def test_groups_move_between_groups(tree):
+    tree.create_group("other/group")
+    tree.move("other/group", "soft/group")
+    tree.move("group", "other/new/group")
+    assert all_links(tree["other"]) == ["new", "new/group", "new/group/data", "new/group/group"]
+
+
 def test_copy(tree, tmp_path):
     tree["group"].attrs["note"] = 1
     tree["group/sub/deep"] = 1

@@ -19,7 +19,7 @@ from h5bind._high.datatype import Datatype
 from h5bind._high.links import ExternalLink, Link, SoftLink, create_linked
 from h5bind._high.mapping import NameMapping
 from h5bind._high.vds import VirtualLayout, as_shape
-from h5bind._low import h5d, h5g, h5i, h5o, h5p, h5r, h5t
+from h5bind._low import h5d, h5g, h5i, h5l, h5o, h5p, h5r, h5t
 
 _Result = TypeVar("_Result")
 
@@ -488,13 +488,31 @@ def _has_link(group: h5g.GroupID, path: bytes, lapl: h5p.PropLAID | None) -> boo
 
 
 def _lies_inside(group: h5g.GroupID, path: bytes, link: bytes) -> bool:
-    """Whether the way from the root to `path` leads through the link at `link`."""
-    along = list(paths.steps(path))
-    if not along or not paths.split(link):
+    """Whether the way from the root to `path` leads through the hard link at `link`.
+
+    Objects are compared and not paths, since a group may have many.
+    """
+    if not paths.split(link) or paths.link_type(group, link) != h5l.TYPE_HARD:
         return False
-    above, here = list(paths.steps(link))[-1]
-    outer = [*paths.without_soft_links(group, above), here.rpartition(b"/")[2]]
-    return paths.without_soft_links(group, along[-1][0])[: len(outer)] == outer
+    if group._object_type(link) != h5o.TYPE_GROUP:
+        return False
+    holder = h5o.open(group, list(paths.steps(link))[-1][0])
+    target = _deepest_group(group, path)
+    if target is None or target == holder:
+        return False
+    way = paths.hard_links_to(target)
+    if way is not None:
+        return (holder, paths.split(link)[-1]) in way
+    moved = h5g.open(group, link)
+    return target == moved or any(oid == target for _, oid in walk.objects(moved, opened=True))
+
+
+def _deepest_group(group: h5g.GroupID, path: bytes) -> h5g.GroupID | None:
+    """Open the last group that exists on the way to `path`."""
+    for above, _ in reversed(list(paths.steps(path))):
+        with contextlib.suppress(*paths.LOOKUP_ERRORS):
+            return h5g.open(group, above)
+    return None
 
 
 def _own_name(source: str | bytes | HLObject) -> str | bytes:

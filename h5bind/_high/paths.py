@@ -13,7 +13,6 @@ from h5bind._low import h5f, h5g, h5i, h5l, h5o
 
 # Programs catch KeyError in loops, so a miss looks at no more members than this.
 _SAMPLE_SIZE = 256
-_MAX_SOFT_LINKS = 16  # libhdf5's own limit
 
 _TYPE_NAMES = {h5o.TYPE_DATASET: "a dataset", h5o.TYPE_NAMED_DATATYPE: "a datatype"}
 
@@ -42,21 +41,19 @@ def steps(path: bytes) -> Iterator[tuple[bytes, bytes]]:
         above = here + b"/"
 
 
-def without_soft_links(group: h5g.GroupID, path: bytes) -> list[bytes]:
-    """Return the hard links from the root to `path`, followed by any names that do not exist."""
-    start = b"" if path.startswith(b"/") else h5i.get_name(group) or b""
-    pending = split(start + b"/" + path)[::-1]
-    resolved: list[bytes] = []
-    followed = 0
-    while pending:
-        resolved.append(pending.pop())
-        here = b"/" + b"/".join(resolved)
-        if followed < _MAX_SOFT_LINKS and link_type(group, here) == h5l.TYPE_SOFT:
-            target: Any = group.links.get_val(here)
-            followed += 1
-            resolved = [] if target.startswith(b"/") else resolved[:-1]
-            pending += reversed(split(target))
-    return resolved
+def hard_links_to(group: h5g.GroupID) -> list[tuple[h5g.GroupID, bytes]] | None:
+    """Return the group and the name of each link from the root to `group`.
+
+    None means that its name is no path of hard links, or no longer leads to it.
+    """
+    way = []
+    here: Any = h5o.open(group, b"/")
+    for name in split(h5i.get_name(group) or b""):
+        if not isinstance(here, h5g.GroupID) or link_type(here, name) != h5l.TYPE_HARD:
+            return None
+        way.append((here, name))
+        here = h5o.open(here, name)
+    return way if here == group else None
 
 
 def link_type(group: h5g.GroupID, path: bytes) -> int | None:
