@@ -236,6 +236,15 @@ def test_copy(tree, tmp_path):
         np.testing.assert_array_equal(other["data"], tree["group/data"])
 
 
+@pytest.mark.parametrize(("source", "dest"), [("/", "backup/first"), ("group", "soft/a/b/c")])
+def test_a_copy_lacks_the_groups_that_were_made_for_it(tree, source, dest):
+    before = all_links(tree[source])
+    tree.copy(source, dest)
+    assert all_links(tree[dest]) == before
+    tree.copy("group", "new/group")
+    assert tree["new/group/data"][1].tolist() == [3, 4, 5]
+
+
 def test_region_references(tree):
     data = tree["group/data"]
     reference = data.regionref[:, 1:]

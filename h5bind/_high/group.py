@@ -411,7 +411,15 @@ class Group(HLObject, NameMapping):
                 raise paths.failure(RuntimeError, "copy to", target, target_path, cause)
             if not shallow:
                 nesting.check_copy(origin, origin_path, expand_soft, expand_external, expand_refs)
-            create_linked(target, name, make, "copy to", RuntimeError, inherit_order=True)
+            place = make
+            if _would_copy_own_way(origin, origin_path, target, target_path):
+                holder = h5g.create(target, None)
+                h5o.copy(origin, origin_path, holder, b"copy", options, None)
+
+                def place(path: bytes, lcpl: h5p.PropLCID | None) -> None:
+                    holder.links.move(b"copy", target, path, lcpl=lcpl)
+
+            create_linked(target, name, place, "copy to", RuntimeError, inherit_order=True)
 
     # Walking
 
@@ -513,6 +521,16 @@ def _deepest_group(group: h5g.GroupID, path: bytes) -> h5g.GroupID | None:
         with contextlib.suppress(*paths.LOOKUP_ERRORS):
             return h5g.open(group, above)
     return None
+
+
+def _would_copy_own_way(origin: Any, source: bytes, target: h5g.GroupID, path: bytes) -> bool:
+    """Whether groups have to be made on the way to `path` that could end up in the copy."""
+    along = list(paths.steps(path))
+    if len(along) < 2 or along[-2][1] in target or paths.why_taken(target, path):
+        return False
+    copied, above = h5o.open(origin, source), _deepest_group(target, path)
+    same_file = above is not None and above.fileno == copied.fileno == target.fileno
+    return same_file and isinstance(copied, h5g.GroupID)
 
 
 def _own_name(source: str | bytes | HLObject) -> str | bytes:
