@@ -175,6 +175,16 @@ def test_create_dataset_like(file):
     assert (other.shape, other.compression) == ((6,), "lzf")
 
 
+@pytest.mark.skipif(not h5bind.h5z.filter_avail(32015), reason="built without zstd")
+@pytest.mark.parametrize("level", [7, -5])
+def test_create_dataset_like_keeps_zstd(file, level):
+    model = file.create_dataset("model", (4,), "u2", compression="zstd", compression_opts=level)
+    like = file.create_dataset_like("like", model)
+    assert like.id.get_create_plist().get_filter(0)[::2] == (32015, (level % 2**32,))
+    other = file.create_dataset_like("other", model, compression_opts=9)
+    assert other.id.get_create_plist().get_filter(0)[::2] == (32015, (9,))
+
+
 def test_move(tree):
     tree.move("group/data", "new/place")
     tree.move("dangling", "new/link")

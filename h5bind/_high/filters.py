@@ -226,6 +226,15 @@ def compression_of(settings: Mapping[str, Any]) -> str | None:
     return "unknown" if any(name not in _IDS for name in settings) else None
 
 
+def zstd_level_in(dcpl: h5p.PropDCID) -> int | None:
+    """Return the level of zstd, if that is the one filter which `compression_of` does not know."""
+    others = [(number, values) for number, _, values, _ in pipeline(dcpl) if number not in _NAMES]
+    if [number for number, _ in others] != [_FILTER_ZSTD]:
+        return None
+    level, *_ = others[0][1] or (_DEFAULT_ZSTD,)
+    return level if level < 2**31 else level - 2**32
+
+
 def names_in(dcpl: h5p.PropDCID) -> tuple[str, ...]:
     """Return the names under which the filters are stored."""
     return tuple(name.decode("utf-8", "surrogateescape") for *_, name in pipeline(dcpl))

@@ -12,7 +12,7 @@ from h5bind._core.errors import describe_object
 from h5bind._core.lock import library_lock
 from h5bind._core.names import decode_name, encode_name
 from h5bind._core.references import Reference
-from h5bind._high import appending, creation, file_options, links, nesting, paths, walk
+from h5bind._high import appending, creation, file_options, filters, links, nesting, paths, walk
 from h5bind._high.base import HLObject
 from h5bind._high.dataset import Dataset
 from h5bind._high.datatype import Datatype
@@ -233,8 +233,11 @@ class Group(HLObject, NameMapping):
         Options of `create_dataset` take the place of what `other` has.
         """
         options = {key: getattr(other, key) for key in _STORAGE_OPTIONS}
-        if kwupdate.get("compression", other.compression) == other.compression:
-            options.update(compression=other.compression, compression_opts=other.compression_opts)
+        compression, settings = other.compression, other.compression_opts
+        if compression == "unknown" and (level := filters.zstd_level_in(other._dcpl)) is not None:
+            compression, settings = "zstd", level
+        if kwupdate.get("compression", compression) == compression:
+            options.update(compression=compression, compression_opts=settings)
         if other.maxshape != other.shape:
             options["maxshape"] = other.maxshape
         dcpl = other.id.get_create_plist()
