@@ -120,6 +120,27 @@ def test_direct_transfers(file, source, place, dtype):
     assert np.array_equal(dataset, expected)
 
 
+@pytest.mark.parametrize(
+    ("index", "rows", "columns"),
+    [
+        (np.s_[1, :2, [0, 2]], [0, 1], [0, 2]),
+        (np.s_[1, ..., np.arange(5) > 2], [0, 1, 2, 3], [3, 4]),
+        (np.s_[1, :2, [2, 0]], [0, 1], [0, 2]),
+        (np.s_[1, 1:, h5bind.MultiBlockSlice(0, 3, 2, 2)], [1, 2, 3], [0, 1, 3, 4]),
+        (np.s_[1, [0, 3], h5bind.MultiBlockSlice(0, 3, 2, 2)], [0, 3], [0, 1, 3, 4]),
+    ],
+)
+def test_direct_transfers_index_the_array_as_they_do_the_dataset(file, index, rows, columns):
+    dataset = file.create_dataset("d", data=CUBE)
+    actual, expected = np.zeros((2, *CUBE.shape), int)
+    expected[1][np.ix_(rows, columns)] = CUBE[1][np.ix_(rows, columns)]
+    dataset.read_direct(actual, index, index)
+    assert_same(actual, expected)
+    dataset[...] = 0
+    dataset.write_direct(CUBE, index, index)
+    assert np.array_equal(dataset, expected)
+
+
 def test_asstr(file):
     file["variable"] = [b"caf\xe9", b""]
     file["fixed"] = np.array([b"caf\xe9", b""])

@@ -27,6 +27,7 @@ from h5bind._high.views import (
     AsTypeView,
     FieldsView,
     OrthogonalIndex,
+    numpy_index,
     refuse_to_share,
 )
 from h5bind._low import h5d, h5ds, h5s
@@ -200,7 +201,7 @@ class Dataset(HLObject):
         if not dest.flags.writeable:
             raise TypeError("Array must be C-contiguous and writable")
         source = ... if source_sel is None else source_sel
-        place = ... if dest_sel is None else dest_sel
+        place = ... if dest_sel is None else numpy_index(dest.shape, dest_sel)
         part = np.asarray(dest[place])
         values = self._read(source, dtype=dest.dtype, out=part)
         if values is not part or not np.may_share_memory(part, dest):
@@ -215,8 +216,9 @@ class Dataset(HLObject):
     ) -> None:
         """Do `self[dest_sel] = source[source_sel]`."""
         self._check_direct(source)
-        values = source if source_sel is None else np.asanyarray(source[source_sel], source.dtype)
-        self[... if dest_sel is None else dest_sel] = values
+        if source_sel is not None:
+            source = np.asanyarray(source[numpy_index(source.shape, source_sel)], source.dtype)
+        self[... if dest_sel is None else dest_sel] = source
 
     def _check_direct(self, array: NDArray[Any]) -> None:
         if self.shape is None:

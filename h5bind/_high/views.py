@@ -9,11 +9,14 @@ import numpy as np
 
 from h5bind._core import transfer
 from h5bind._core.empty import Empty
+from h5bind._core.multiblock import MultiBlockSlice
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
     from h5bind._high.dataset import Dataset
+
+_BASIC_INDICES = (slice, int, type(Ellipsis), np.integer)
 
 
 def refuse_to_share(reader: object, copy: bool | None) -> None:
@@ -23,6 +26,34 @@ def refuse_to_share(reader: object, copy: bool | None) -> None:
             f"{type(reader).__name__}.__array__ received copy=False, but memory allocation "
             "cannot be avoided when reading from a file"
         )
+
+
+def numpy_index(shape: tuple[int, ...], key: Any) -> Any:
+    """Return an index that selects from an array of `shape` what `key` would from a dataset."""
+    items = key if isinstance(key, tuple) else (key,)
+    others = [item for item in items if not isinstance(item, _BASIC_INDICES)]
+    if not others:
+        return key
+    lists = [item for item in others if not isinstance(item, MultiBlockSlice)]
+    if len(lists) > 1 or any(np.ndim(item) != 1 for item in lists):
+        return key
+    if not lists or any(isinstance(item, int | np.integer | MultiBlockSlice) for item in items):
+        gap = next((at for at, item in enumerate(items) if item is Ellipsis), len(items))
+        before, after = items[:gap], items[gap + 1 :]
+        items = before + (slice(None),) * (len(shape) - len(before) - len(after)) + after
+        lines = [_positions(length, item) for length, item in zip(shape, items, strict=True)]
+        kept = [line for line in lines if line.ndim]
+        if not lists or all((np.diff(line) > 0).all() for line in kept):  # as h5py takes it
+            crossed = iter(np.ix_(*kept))
+            return tuple(next(crossed) if line.ndim else line for line in lines)
+    return key
+
+
+def _positions(length: int, item: Any) -> Any:
+    if not isinstance(item, MultiBlockSlice):
+        return np.arange(length)[item]
+    start, stride, count, block = item.indices(length)
+    return np.add.outer(start + stride * np.arange(count), np.arange(block)).ravel()
 
 
 class AbstractView(ABC):
