@@ -1,5 +1,6 @@
 """`Dataset.append` and `Group.append`."""
 
+import array
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -114,6 +115,38 @@ def test_fractions_after_a_first_integer_are_not_dropped_in_silence(file):
         with pytest.raises(h5bind.DataLossWarning, match="'/loss' .* fractions are dropped"):
             file.append("loss", 0.5)
     assert file["loss"][...].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("first", "exact", "rounded"),
+    [
+        (1, array.array("d", [2]), array.array("d", [2.5])),
+        (True, 0, 7),
+        (np.datetime64("2024-01-01"), np.datetime64("NaT", "m"), np.datetime64("2024-01-01T12:30")),
+        (np.timedelta64(1, "s"), np.timedelta64(2000, "ms"), np.timedelta64(-1500, "ms")),
+        (np.ones(1, "f4,i4"), (0.1, 2.0), (0.1, 2.5)),
+        (np.ones(1, "f4,i4"), [(0.1, 2)], [(0.1, 2), (0.1, 2.5)]),
+        (np.ones(1, "f4,i4"), np.ones(1, "f8,f8"), np.full(1, 0.5, "f8,f8")),
+    ],
+)
+def test_no_first_type_rounds_later_rows_in_silence(file, first, exact, rounded):
+    file.append("log", first)
+    with warnings.catch_warnings(action="error"):
+        file.append("log", exact)
+        with pytest.raises(h5bind.DataLossWarning, match="pass a dtype"):
+            file.append("log", rounded)
+    assert len(file["log"]) == 2
+
+
+@pytest.mark.parametrize("rows", [5, [3, 4.5], [[3, 4.5]], np.array([3, 4.5]), [(1, 2), 3]])
+def test_a_number_is_not_spread_over_a_record(file, rows):
+    with pytest.raises(ValueError, match="A record is a tuple.*/log"):
+        file.append("log", rows, dtype="i4,f4")
+    log = file.append("log", (1, 2.5), dtype="i4,f4")
+    with pytest.raises(ValueError, match="A record is a tuple.*/log"):
+        log.append(rows)
+    log.append([log[0]])
+    assert log[...].tolist() == [(1, 2.5)] * 2
 
 
 def test_a_failed_first_use_creates_nothing(file):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,7 +26,7 @@ def append(dataset: Dataset, rows: Any) -> None:
     # Before the lock, since making an array may run any code for any time.
     dtype = dataset.dtype
     try:
-        values = checked_array(rows, dtype, dataset.id, None)
+        values = _checked_rows(rows, dtype, dataset.id, None)
     except (TypeError, ValueError, OverflowError) as error:
         name_subject(error, dataset.id, None)
         raise
@@ -86,22 +87,65 @@ def append_to_member(group: Group, name: str | bytes, rows: Any, options: dict[s
     found = group[name]
     if not hasattr(found, "shape"):
         raise TypeError(_refusal(found, f"it is a {type(found).__name__.lower()}, not a dataset"))
-    if options.get("dtype") is None and found.dtype.kind in "iu" and _has_fractions(rows):
-        # Rounding to a type that was chosen is no loss, but this may be the type of a first 0.
-        cause = f"fractions are dropped in {found.dtype}: pass a dtype from the first append on"
+    # Rounding to a type that was chosen is no loss, but this may be the type of a first 0.
+    if options.get("dtype") is None and (loss := _rounding(rows, found.dtype.base)):
+        cause = f"{loss}: pass a dtype from the first append on"
         warn(f"Appending to {describe_object(found.id)} loses data: {cause}", DataLossWarning)
     found.append(rows)
     return found
 
 
-def _has_fractions(rows: Any) -> bool:
-    if not isinstance(rows, float | np.floating | np.ndarray | list | tuple):
-        return False
+def _rounding(rows: Any, dtype: np.dtype[Any]) -> str | None:
+    """Say what `rows` lose in a type of whole steps: integers, booleans and times."""
+    if dtype.names is not None:
+        losses = (_rounding(part, dtype[name].base) for name, part in _fields(rows, dtype.names))
+        return next(filter(None, losses), None)
+    if dtype.kind not in "biumM" or getattr(rows, "dtype", None) is dtype:
+        return None
     try:
         values = np.asarray(rows)
-    except ValueError:  # appending will say what is wrong
-        return False
-    return values.dtype.kind == "f" and bool((np.floor(values) < values).any())
+    except (TypeError, ValueError):  # appending will say what is wrong
+        return None
+    kind = values.dtype.kind
+    if dtype.kind in "iu" and kind == "f" and (np.floor(values) < values).any():
+        return f"fractions are dropped in {dtype}"
+    if dtype.kind == "b" and kind in "iuf" and ((values != 0) & (values != 1)).any():
+        return "numbers other than 0 become True"
+    if dtype.kind in "mM" and kind == dtype.kind and (values.astype(dtype) < values).any():
+        return f"times are rounded to {dtype}"
+    return None
+
+
+def _fields(rows: Any, names: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+    """Yield the name of a field with some of its values, until all of `rows` has been seen."""
+    if isinstance(rows, tuple):
+        yield from zip(names, rows, strict=False)
+    elif isinstance(rows, list):
+        if all(type(row) is tuple for row in rows):
+            yield from zip(names, map(list, zip(*rows, strict=False)), strict=False)
+        else:
+            for row in rows:
+                yield from _fields(row, names)
+    elif isinstance(rows, np.ndarray | np.void):
+        yield from ((name, rows[name]) for name in rows.dtype.names or () if name in names)
+
+
+def _checked_rows(rows: Any, dtype: np.dtype[Any] | None, where: Any, name: Any) -> NDArray[Any]:
+    # NumPy would make a record of each number, with that number in every field.
+    if dtype is not None and len(dtype.base.names or ()) > 1 and not _are_records(rows):
+        raise ValueError("A record is a tuple or an element of a structured array")
+    return checked_array(rows, dtype, where, name)
+
+
+def _are_records(rows: Any) -> bool:
+    if isinstance(rows, tuple):
+        return True
+    if isinstance(rows, list):
+        return all(map(_are_records, rows))
+    values = np.asarray(rows)
+    if values.dtype.kind == "O" and values.ndim:
+        return all(map(_are_records, values.flat))
+    return values.dtype.kind == "V" or not values.size
 
 
 def _first_rows(
@@ -111,7 +155,7 @@ def _first_rows(
     if "shape" in options or "data" in options:
         raise TypeError("The shape and data come from the rows; maxshape gives the rank")
     dtype = _high.creation.stored_type(options.get("dtype"))[1]
-    values = checked_array(rows, dtype, group.id, name)
+    values = _checked_rows(rows, dtype, group.id, name)
     inner = dtype.ndim if dtype is not None else 0
     shapes = (options.get("maxshape"), options.get("chunks"))
     rank = next((len(shape) for shape in shapes if isinstance(shape, tuple | list)), 1)
