@@ -262,3 +262,19 @@ def test_ranks_on_a_node_share_its_cpus(monkeypatch, variable, value, ranks):
     monkeypatch.setattr(h5bind._core.threads, "usable_cpus", lambda process=0: 32)
     monkeypatch.setenv(variable, value)
     assert h5bind._core.threads._default_count() == 32 // ranks
+
+
+@pytest.mark.parametrize("option", ["virtual_prefix", "efile_prefix"])
+def test_a_dataset_still_finds_its_other_files(path, tmp_path, option):
+    folder = tmp_path / "parts"
+    folder.mkdir()
+    with h5bind.File(folder / "source.h5", "w") as source:
+        source["data"] = [1, 2, 3]
+    np.array([1, 2, 3], "i8").tofile(folder / "raw")
+    with h5bind.File(path, "w") as file:
+        with file.build_virtual_dataset("virtual_prefix", 3, "i8") as layout:
+            layout[:] = h5bind.VirtualSource("source.h5", "data", 3)
+        file.create_dataset("efile_prefix", 3, "i8", external="raw")
+    with h5bind.File(path) as file:
+        data = pickle.dumps(file.require_dataset(option, 3, "i8", **{option: folder}))
+    assert pickle.loads(data)[...].tolist() == [1, 2, 3]

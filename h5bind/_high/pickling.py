@@ -11,14 +11,14 @@ from typing import Any
 
 from h5bind._core.errors import describe_object
 from h5bind._core.lock import library_lock
-from h5bind._high import origins, paths
+from h5bind._high import creation, origins, paths
 from h5bind._high.base import HLObject
 from h5bind._high.dataset import Dataset
 from h5bind._high.datatype import Datatype
 from h5bind._high.files import File
 from h5bind._high.group import Group
 from h5bind._high.origins import arrived
-from h5bind._low import h5f, h5i, h5o
+from h5bind._low import h5d, h5f, h5i, h5o
 
 # Each holds a descriptor, of which a process may have as few as 256.
 _MOST_KEPT = 128
@@ -54,17 +54,23 @@ def reduce(obj: HLObject) -> tuple[Any, ...]:
         except _Untransportable as reason:
             raise TypeError(f"{describe_object(obj.id)} cannot be pickled: {reason}") from None
         _departed[_key(path, options)] = os.getpid()
+        prefixes = _prefixes(obj) if isinstance(obj, Dataset) else None
     base = next(cls for cls in _CLASSES.values() if isinstance(obj, cls))
     own = {
         key: value for key, value in vars(obj).items() if key != "_id" and not hasattr(base, key)
     }
     # By name, since after replace_h5py() they claim a module that is h5py's in other processes.
     kind = base.__name__ if type(obj) is base else type(obj)
-    return arrive, (kind, path, options, name, _stamp(path)), own or None
+    return arrive, (kind, path, options, name, _stamp(path), prefixes), own or None
 
 
 def arrive(
-    kind: str | type[HLObject], path: bytes, options: dict[str, Any], name: bytes | None, stamp: Any
+    kind: str | type[HLObject],
+    path: bytes,
+    options: dict[str, Any],
+    name: bytes | None,
+    stamp: Any,
+    prefixes: dict[str, Any] | None = None,
 ) -> HLObject:
     """Open a pickled object.
 
@@ -77,7 +83,9 @@ def arrive(
         is_home = _departed.get(key) == os.getpid() and key not in arrived
         file = File(path, "r", **options).id if is_home else _shared_file(key, options)
         identifier: Any
-        if name is not None:
+        if name is not None and prefixes:
+            identifier = h5d.open(file, name, creation.access_plist(**prefixes))
+        elif name is not None:
             identifier = _open(file, name, cls)
         else:
             identifier = file if is_home else file.reopen()  # closing it leaves the others open
@@ -144,6 +152,17 @@ def _name_of(obj: HLObject, file: File) -> bytes:
         if name is not None and h5o.get_info(file.id, name).addr == h5o.get_info(obj.id).addr:
             return name
     raise _Untransportable("it has no name in its file")
+
+
+def _prefixes(dataset: Dataset) -> dict[str, bytes] | None:
+    """Return the option that says where the dataset's other files are, if it was given one."""
+    if dataset.is_virtual:
+        option, prefix = "virtual_prefix", dataset.id.get_access_plist().get_virtual_prefix()
+    elif dataset.external:
+        option, prefix = "efile_prefix", dataset.id.get_access_plist().get_efile_prefix()
+    else:
+        return None
+    return {option: prefix} if prefix else None
 
 
 def _key(path: bytes, options: dict[str, Any]) -> tuple[bytes, bytes]:
