@@ -126,6 +126,7 @@ def test_direct_transfers(file, source, place, dtype):
         (np.s_[1, :2, [0, 2]], [0, 1], [0, 2]),
         (np.s_[1, ..., np.arange(5) > 2], [0, 1, 2, 3], [3, 4]),
         (np.s_[1, :2, [2, 0]], [0, 1], [0, 2]),
+        (np.s_[1, :2:-1, [0, 2]], [3], [0, 2]),
         (np.s_[1, 1:, h5bind.MultiBlockSlice(0, 3, 2, 2)], [1, 2, 3], [0, 1, 3, 4]),
         (np.s_[1, [0, 3], h5bind.MultiBlockSlice(0, 3, 2, 2)], [0, 3], [0, 1, 3, 4]),
     ],

@@ -37,16 +37,20 @@ def numpy_index(shape: tuple[int, ...], key: Any) -> Any:
     lists = [item for item in others if not isinstance(item, MultiBlockSlice)]
     if len(lists) > 1 or any(np.ndim(item) != 1 for item in lists):
         return key
-    if not lists or any(isinstance(item, int | np.integer | MultiBlockSlice) for item in items):
-        gap = next((at for at, item in enumerate(items) if item is Ellipsis), len(items))
-        before, after = items[:gap], items[gap + 1 :]
-        items = before + (slice(None),) * (len(shape) - len(before) - len(after)) + after
-        lines = [_positions(length, item) for length, item in zip(shape, items, strict=True)]
-        kept = [line for line in lines if line.ndim]
-        if not lists or all((np.diff(line) > 0).all() for line in kept):  # as h5py takes it
-            crossed = iter(np.ix_(*kept))
-            return tuple(next(crossed) if line.ndim else line for line in lines)
-    return key
+    if not any(isinstance(item, int | np.integer | MultiBlockSlice) for item in items):
+        return key
+    if lists and any(isinstance(item, slice) and (item.step or 1) < 0 for item in items):
+        return key  # which h5py refuses, like an unsorted list, so NumPy's rules apply
+
+    gap = next((at for at, item in enumerate(items) if item is Ellipsis), len(items))
+    before, after = items[:gap], items[gap + 1 :]
+    items = before + (slice(None),) * (len(shape) - len(before) - len(after)) + after
+    lines = [_positions(length, item) for length, item in zip(shape, items, strict=True)]
+    kept = [line for line in lines if line.ndim]
+    if lists and any((np.diff(line) <= 0).any() for line in kept):
+        return key
+    crossed = iter(np.ix_(*kept))
+    return tuple(next(crossed) if line.ndim else line for line in lines)
 
 
 def _positions(length: int, item: Any) -> Any:
