@@ -138,7 +138,7 @@ def _checked_rows(rows: Any, dtype: np.dtype[Any] | None, where: Any, name: Any)
 
 
 def _are_records(rows: Any) -> bool:
-    if isinstance(rows, tuple):
+    if isinstance(rows, tuple) or getattr(getattr(rows, "dtype", None), "names", None):
         return True
     if isinstance(rows, list):
         return all(map(_are_records, rows))
