@@ -185,6 +185,16 @@ def test_create_dataset_like_keeps_zstd(file, level):
     assert other.id.get_create_plist().get_filter(0)[::2] == (32015, (9,))
 
 
+def test_clearing_attributes_in_mode_r_is_refused(file, path):
+    file.attrs.update(a=1, b=2)
+    file.close()
+    with File(path) as reader, pytest.raises(KeyError, match="no write intent"):
+        reader.attrs.clear()
+    with File(path, "r+") as writer:
+        writer.attrs.clear()
+        assert not len(writer.attrs)
+
+
 def test_move(tree):
     tree.move("group/data", "new/place")
     tree.move("dangling", "new/link")

@@ -338,11 +338,6 @@ class Group(HLObject, NameMapping):
             kind = KeyError if group and path else ValueError
             raise paths.failure(kind, "delete", group, path, cause, error) from None
 
-    def clear(self) -> None:
-        """Remove every link in this group."""
-        for name in list(self):
-            del self[name]
-
     def move(self, source: str | bytes, dest: str | bytes) -> None:
         """Give a link another path in the same file. A soft or external link keeps its target."""
         group = self.id

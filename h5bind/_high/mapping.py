@@ -26,6 +26,12 @@ class NameMapping(MutableMapping[Any, Any]):
         """Return a live view of the (name, value) pairs."""
         return ItemsViewHDF5(self)
 
+    def clear(self) -> None:
+        """Remove every name."""
+        # The inherited one would take the KeyError of a refusal to mean that none is left.
+        for name in list(self):
+            del self[name]
+
     def _ipython_key_completions_(self) -> list[str]:
         return sorted(name for name in self if isinstance(name, str))
 
