@@ -12,14 +12,14 @@ from h5bind._core.errors import describe_object
 from h5bind._core.lock import library_lock
 from h5bind._core.names import decode_name, encode_name
 from h5bind._core.references import Reference
-from h5bind._high import appending, creation, file_options, filters, links, nesting, paths, walk
+from h5bind._high import appending, creation, file_options, filters, links, paths, rearranging, walk
 from h5bind._high.base import HLObject
 from h5bind._high.dataset import Dataset
 from h5bind._high.datatype import Datatype
 from h5bind._high.links import ExternalLink, Link, SoftLink, create_linked
 from h5bind._high.mapping import NameMapping
 from h5bind._high.vds import VirtualLayout, as_shape
-from h5bind._low import h5d, h5g, h5i, h5l, h5o, h5p, h5r, h5t
+from h5bind._low import h5d, h5g, h5i, h5o, h5p, h5r, h5t
 
 _Result = TypeVar("_Result")
 
@@ -325,37 +325,11 @@ class Group(HLObject, NameMapping):
 
     def __delitem__(self, name: str | bytes) -> None:
         """Remove a link. An object goes with its last hard link."""
-        group = self.id
-        path = encode_name(name)
-        paths.refuse_if_restricted(KeyError, "delete", group, path)
-        try:
-            nesting.check_deletion(group, path)
-            group.unlink(path)
-        except paths.LOOKUP_ERRORS as error:
-            cause = paths.why_unwritable(group) or paths.why_missing(group, path)
-            if cause is None:
-                raise
-            kind = KeyError if group and path else ValueError
-            raise paths.failure(kind, "delete", group, path, cause, error) from None
+        rearranging.delete(self.id, name)
 
     def move(self, source: str | bytes, dest: str | bytes) -> None:
         """Give a link another path in the same file. A soft or external link keeps its target."""
-        group = self.id
-        old, new = encode_name(source), encode_name(dest)
-        if old == new:
-            return
-
-        def make(path: bytes, lcpl: h5p.PropLCID | None) -> None:
-            group.links.move(old, group, path, lcpl=lcpl)
-
-        with library_lock:
-            if old not in group:
-                cause = paths.why_missing(group, old) or "it doesn't exist"
-                raise paths.failure(ValueError, "move", group, old, cause)
-            if _lies_inside(group, new, old):
-                cause = f"{paths.quoted(new)} lies inside it, so it would be lost"
-                raise paths.failure(ValueError, "move", group, old, cause)
-            create_linked(group, dest, make, f"move {paths.quoted(old)} to", inherit_order=True)
+        rearranging.move(self.id, source, dest)
 
     def copy(
         self,
@@ -387,37 +361,14 @@ class Group(HLObject, NameMapping):
             raise TypeError(f"Destination must be path or Group object, not {dest!r}")
         else:
             target, name = self.id, dest
-        target_path = encode_name(name)
-
-        options = h5p.create(h5p.OBJECT_COPY)
-        options.set_copy_object(
+        flags = (
             h5o.COPY_SHALLOW_HIERARCHY_FLAG * bool(shallow)
             | h5o.COPY_EXPAND_SOFT_LINK_FLAG * bool(expand_soft)
             | h5o.COPY_EXPAND_EXT_LINK_FLAG * bool(expand_external)
             | h5o.COPY_EXPAND_REFERENCE_FLAG * bool(expand_refs)
             | h5o.COPY_WITHOUT_ATTR_FLAG * bool(without_attrs)
         )
-
-        def make(path: bytes, lcpl: h5p.PropLCID | None) -> None:
-            h5o.copy(origin, origin_path, target, path, options, lcpl)
-
-        with library_lock:
-            if cause := paths.why_missing(origin, origin_path):
-                raise paths.failure(RuntimeError, "copy", origin, origin_path, cause)
-            # libhdf5 notices too late, and then cannot close the file.
-            if cause := paths.why_unwritable(target):
-                raise paths.failure(RuntimeError, "copy to", target, target_path, cause)
-            if not shallow:
-                nesting.check_copy(origin, origin_path, expand_soft, expand_external, expand_refs)
-            place = make
-            if _would_copy_own_way(origin, origin_path, target, target_path):
-                holder = h5g.create(target, None)
-                h5o.copy(origin, origin_path, holder, b"copy", options, None)
-
-                def place(path: bytes, lcpl: h5p.PropLCID | None) -> None:
-                    holder.links.move(b"copy", target, path, lcpl=lcpl)
-
-            create_linked(target, name, place, "copy to", RuntimeError, inherit_order=True)
+        rearranging.copy(origin, origin_path, target, name, flags)
 
     # Walking
 
@@ -491,44 +442,6 @@ def _has_link(group: h5g.GroupID, path: bytes, lapl: h5p.PropLAID | None) -> boo
         return all(group.links.exists(here, lapl=lapl) for _, here in paths.steps(path))
     except paths.LOOKUP_ERRORS:
         return False
-
-
-def _lies_inside(group: h5g.GroupID, path: bytes, link: bytes) -> bool:
-    """Whether the way from the root to `path` leads through the hard link at `link`.
-
-    Objects are compared and not paths, since a group may have many.
-    """
-    if not paths.split(link) or paths.link_type(group, link) != h5l.TYPE_HARD:
-        return False
-    if group._object_type(link) != h5o.TYPE_GROUP:
-        return False
-    holder = h5o.open(group, list(paths.steps(link))[-1][0])
-    target = _deepest_group(group, path)
-    if target is None or target == holder:
-        return False
-    way = paths.hard_links_to(target)
-    if way is not None:
-        return (holder, paths.split(link)[-1]) in way
-    moved = h5g.open(group, link)
-    return target == moved or any(oid == target for _, oid in walk.objects(moved, opened=True))
-
-
-def _deepest_group(group: h5g.GroupID, path: bytes) -> h5g.GroupID | None:
-    """Open the last group that exists on the way to `path`."""
-    for above, _ in reversed(list(paths.steps(path))):
-        with contextlib.suppress(*paths.LOOKUP_ERRORS):
-            return h5g.open(group, above)
-    return None
-
-
-def _would_copy_own_way(origin: Any, source: bytes, target: h5g.GroupID, path: bytes) -> bool:
-    """Whether groups have to be made on the way to `path` that could end up in the copy."""
-    along = list(paths.steps(path))
-    if len(along) < 2 or along[-2][1] in target or paths.why_taken(target, path):
-        return False
-    copied, above = h5o.open(origin, source), _deepest_group(target, path)
-    same_file = above is not None and above.fileno == copied.fileno == target.fileno
-    return same_file and isinstance(copied, h5g.GroupID)
 
 
 def _own_name(source: str | bytes | HLObject) -> str | bytes:
