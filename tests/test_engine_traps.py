@@ -323,3 +323,27 @@ def test_copy_of_chunks_that_libhdf5_has_cached(tmp_path, path, filters, mode, s
             assert_same(dataset[...], values)
         file.copy(source, other, source)
         assert_same(other["g/d"][...], values)
+
+
+@pytest.mark.parametrize("transactional", [False, True])
+@pytest.mark.parametrize("key", [..., -1, np.s_[::-7], [0, 999], np.s_[:1], np.s_[500:, 3]])
+def test_contiguous_data_that_the_file_has_not_yet_grown_to(path, transactional, key):
+    expected = np.zeros((1000, 1000), "i4")
+    with h5bind.File(path, "w", transactional=transactional) as file:
+        dataset = file.create_dataset("d", expected.shape, expected.dtype)
+        dataset[0] = expected[0] = 1
+        for _ in range(12):  # the first few small reads after a write are left to libhdf5
+            assert_same(dataset[key], expected[key])
+
+
+def test_chunks_that_the_file_has_not_yet_grown_to(file):
+    dcpl = h5p.create(h5p.DATASET_CREATE)
+    dcpl.set_alloc_time(h5d.ALLOC_TIME_EARLY)
+    dcpl.set_fill_time(h5d.FILL_TIME_NEVER)
+    dcpl.set_chunk((100_000,))
+    space = h5s.create_simple((400_000,))
+    dataset = h5bind.Dataset(h5d.create(file.id, b"d", h5t.STD_I32LE, space, dcpl))
+    expected = np.zeros(400_000, "i4")
+    assert_same(dataset[...], expected)
+    dataset[-5] = expected[-5] = 1
+    assert_same(dataset[...], expected)

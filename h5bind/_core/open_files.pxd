@@ -14,6 +14,7 @@ cdef class OpenFile:
     cdef bint is_parallel  # open through MPI-IO
     cdef int descriptor  # for reading behind libhdf5's back; -1 if that is not safe
     cdef const h5b_range *stale  # the driver's; valid while an object in the file is open
+    cdef const uint64_t *length  # likewise; NULL unless the file is writable
     cdef uint64_t userblock
     cdef int address_size
     cdef int length_size
@@ -24,7 +25,12 @@ cdef class OpenFile:
     cdef int require_writable(self, str action, hid_t where) except -1
 
     cdef inline bint is_stale(self, uint64_t address, uint64_t size) noexcept:
-        """Whether the driver may hold newer data for a range than `descriptor` gives."""
+        """Whether the driver may give other data for a range than `descriptor` does.
+
+        It holds some writes back, and has zeros for space that the file has not yet grown to.
+        """
+        if self.length != NULL and address + size > self.length[0]:
+            return True
         return self.stale != NULL and address < self.stale.end and address + size > self.stale.start
 
 

@@ -11,6 +11,12 @@ cimport cython
 
 from h5bind._core import identifiers
 
+
+cdef extern from "driver/store.h":
+    ctypedef struct h5b_store:
+        int descriptor  # first, so the driver's handle points to the store too
+        uint64_t length
+
 cdef set restricted_files = identifiers.restricted_files
 
 # By libhdf5's file number, which all handles on a file share and no later opening gets again.
@@ -89,7 +95,8 @@ cdef int read_access(OpenFile file, hid_t identifier) except -1:
         # A page buffer may hold bytes that are newer than the file's.
         if H5P.H5Pget_driver(fapl) == driver_id and not (page_buffer and file.writable):
             check(H5F.H5Fget_vfd_handle(identifier, fapl, &handle))
-            file.descriptor = (<int *>handle)[0]
+            file.descriptor = (<h5b_store *>handle).descriptor
+            file.length = &(<h5b_store *>handle).length if file.writable else NULL
             file.stale = stale_range(file.fileno)
     finally:
         H5P.H5Pclose(fapl)

@@ -201,7 +201,7 @@ cdef bint read_into(
             or selection.size > SMALL_READ_BYTES // <int64_t>element.itemsize
         )
     if by_engine and state.file.writable and state.known_layout.storage == CONTIGUOUS:
-        by_engine = is_on_disk(state, dataset)
+        by_engine = is_on_disk(state, dataset, selection)
     if by_engine:
         element = state.known_element  # it moves whole elements, whichever fields are wanted
 
@@ -239,11 +239,14 @@ cdef list in_parts(Element element, Selection selection, cnp.ndarray array):
     return split(selection, array, NULL, MPI_CALL_BYTES // element.itemsize)
 
 
-cdef bint is_on_disk(DatasetState state, hid_t dataset) except -1:
-    """Whether the driver holds back none of a contiguous dataset, once libhdf5 has let it go."""
-    cdef uint64_t size = state.known_layout.itemsize
+cdef bint is_on_disk(DatasetState state, hid_t dataset, Selection selection) except -1:
+    """Whether the disk has a contiguous dataset up to the last row that is selected."""
+    cdef uint64_t size = state.extent[0]
     cdef int axis
-    for axis in range(state.rank):
+    if selection.indices is None and selection.points is None:
+        size = selection.axes[0].start + (selection.axes[0].count - 1) * selection.axes[0].step + 1
+    size *= state.known_layout.itemsize
+    for axis in range(1, state.rank):
         size *= state.extent[axis]
     state.flush_library(dataset)
     return not state.file.is_stale(state.known_layout.address, size)
@@ -251,7 +254,7 @@ cdef bint is_on_disk(DatasetState state, hid_t dataset) except -1:
 
 cdef inline bint is_ready(cnp.ndarray array, Element element, bint for_engine) except -1:
     """Whether a route can use the array as it is."""
-    if array.descr is not element.base and array.descr != element.base:
+    if not is_same_dtype(array.descr, element.base) and array.descr != element.base:
         return False
     return cnp.PyArray_IS_C_CONTIGUOUS(array) or (for_engine and not element.shape)
 
