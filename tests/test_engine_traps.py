@@ -9,7 +9,7 @@ import pytest
 from strategies import FEATURES, assert_same, engine_switched, pieces, route
 
 import h5bind
-from h5bind import h5d, h5f, h5p, h5s, h5t
+from h5bind import h5d, h5f, h5o, h5p, h5s, h5t
 
 NEWER_FORMAT = ("v110", "v110")
 # Chunks of this size are read by address with every libhdf5.
@@ -306,6 +306,40 @@ def test_copy_sees_a_small_write_to_contiguous_data(file):
     dataset[np.array([False, True])] = 5
     file.copy("d", "copy")
     assert file["copy"][...].tolist() == [1, 5]
+
+
+def virtual_over(source):
+    """Return a virtual dataset that has been read, and so keeps its source open."""
+    layout = h5bind.VirtualLayout(source.shape, source.dtype)
+    layout[...] = h5bind.VirtualSource(source)
+    virtual = source.file.create_virtual_dataset("virtual", layout)
+    assert_same(virtual[...], source[...])
+    return virtual
+
+
+@pytest.mark.parametrize("keep_open", [lambda dataset: dataset.id, virtual_over])
+def test_copy_sees_a_small_write_through_a_handle_that_has_closed(file, keep_open):
+    expected = np.zeros(100_000, "i4")
+    file["d"] = expected
+    keeper = keep_open(file["d"])
+    for index in (5, 6):
+        file["d"][index] = expected[index] = 1
+        h5o.copy(file.id, b"d", file.id, b"%d" % index)
+        assert_same(file[str(index)][...], expected)
+    assert keeper
+
+
+@pytest.mark.parametrize(("source", "member"), [("g", "/d"), ("g/d", ""), ("/", "/g/d")])
+def test_copy_of_chunks_that_a_virtual_dataset_has_cached(tmp_path, file, source, member):
+    values = np.arange(40000, dtype="i4").reshape(200, 200) // 1000
+    file.create_dataset("g/d", data=values, chunks=(50, 50), compression="gzip", fletcher32=True)
+    file["unrelated"] = 1
+    virtual = virtual_over(file["g/d"])
+    with h5bind.File(tmp_path / "other", "w") as other:
+        file.copy("unrelated", other)
+        file.copy(source, other, "copy")
+        assert_same(other["copy" + member][...], values)
+    assert_same(virtual[...], values)
 
 
 @pytest.mark.parametrize(

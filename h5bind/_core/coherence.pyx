@@ -6,6 +6,7 @@ from h5bind._core cimport engine
 from h5bind._core.chunk_cache cimport ChunkCache, caches_with_pending_writes
 from h5bind._core.chunk_io cimport read_stored, stored_size
 from h5bind._core.errors cimport check_as, check_at, describe
+from h5bind._core.identifiers cimport release
 from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, VIRTUAL, Layout
 from h5bind._core.lock cimport lock
 from h5bind._core.mapped cimport is_mapped, refresh_sieve
@@ -20,7 +21,7 @@ from h5bind._core.states cimport (
     state_of,
 )
 from h5bind._libhdf5 cimport H5O
-from h5bind._libhdf5.H5 cimport hsize_t
+from h5bind._libhdf5.H5 cimport H5_INDEX_NAME, H5_ITER_NATIVE, hsize_t
 from h5bind._libhdf5.H5D cimport H5Dflush
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 
@@ -122,15 +123,59 @@ cdef int before_copy(hid_t where, bytes source) except -1:
         return 0
     if H5O.H5Oget_info_by_name2(where, source, &info, H5O.H5O_INFO_BASIC, H5P_DEFAULT) < 0:
         return 0  # the copy fails too, and says why
-    cdef bint still_used = False
+    cdef bint still_used = False, has_virtual = False
     for dataset, state in open_datasets():
-        state.flush_library(dataset)  # the copy reads around the buffer of contiguous data
-        if state.in_library_cache and may_overrun(state.layout(dataset)):
-            if info.type == H5O.H5O_TYPE_GROUP or state.key == (info.fileno, info.addr):
-                empty_library_cache(state.layout(dataset), dataset)
-                state.in_library_cache = False
-            still_used |= state.in_library_cache
-    library_used = still_used
+        is_copied = info.type == H5O.H5O_TYPE_GROUP or state.key == (info.fileno, info.addr)
+        still_used |= ready_for_copy(state, dataset, is_copied)
+        if state.layout(dataset).storage == VIRTUAL and not state.file.is_parallel:
+            has_virtual = True
+            check_as(H5Dflush(dataset), OSError, "flush the sources of", dataset, None)
+    if has_virtual:
+        ready_all_for_copy(where, source)
+    library_used = still_used or has_virtual
+    return 0
+
+
+cdef bint ready_for_copy(DatasetState state, hid_t dataset, bint is_copied) except -1:
+    """Return whether libhdf5 may still hold chunks that would harm a later copy."""
+    cdef Layout layout = state.layout(dataset)  # which tells a new state that it may be unflushed
+    state.flush_library(dataset)  # the copy reads around the buffer of contiguous data
+    if not (state.in_library_cache and may_overrun(layout)):
+        return False
+    if is_copied:
+        empty_library_cache(layout, dataset)
+        state.in_library_cache = False
+    return state.in_library_cache
+
+
+cdef int ready_all_for_copy(hid_t where, bytes source) except -1:
+    """A virtual dataset keeps its sources open, with their caches but without an identifier."""
+    cdef list names = []
+    cdef hid_t dataset
+    cdef DatasetState state
+    H5O.H5Ovisit_by_name2(  # if anything here fails, the copy does too, and says why
+        where, source, H5_INDEX_NAME, H5_ITER_NATIVE, note_dataset, <void *>names,
+        H5O.H5O_INFO_BASIC, H5P_DEFAULT,
+    )
+    for name in names:
+        path = source if name == b"." else source + b"/" + name
+        dataset = H5O.H5Oopen(where, path, H5P_DEFAULT)
+        if dataset < 0:
+            continue
+        try:
+            state = state_of(dataset, "copy")
+            state.in_library_cache = True
+            ready_for_copy(state, dataset, True)
+        finally:
+            release(dataset)
+    return 0
+
+
+cdef int note_dataset(
+    hid_t _start, const char *name, const H5O.H5O_info1_t *info, void *names
+) noexcept with gil:
+    if info.type == H5O.H5O_TYPE_DATASET:
+        (<list>names).append(<bytes>name)
     return 0
 
 
