@@ -5,7 +5,7 @@ from cpython.long cimport PyLong_AsLongAndOverflow
 from h5bind._core.conversion cimport converted
 from h5bind._core.datatypes cimport create_type
 from h5bind._core.driver cimport before_change
-from h5bind._core.elements cimport STRING, element_for, element_of
+from h5bind._core.elements cimport ARRAY, STRING, element_for, element_of
 from h5bind._core.errors cimport add_subject, check, check_as, check_at
 from h5bind._core.identifiers cimport ObjectID, take
 from h5bind._core.lock cimport lock
@@ -129,11 +129,17 @@ def value_of(ObjectID attribute not None):
         rank = extent_of(attribute.hid, dims)
         if rank == 0 and element.form == STRING:
             return read_text(attribute.hid, element)
-        text = AS_TEXT if element.form == STRING else None
+        text = AS_TEXT if holds_text(element) else None
         values = read_array(attribute.hid, element, rank, dims, text)
     finally:
         lock.leave()
     return values[()] if rank == 0 and not element.shape else values
+
+
+cdef inline bint holds_text(Element element) noexcept:
+    while element.form == ARRAY:
+        element = element.inner
+    return element.form == STRING
 
 
 cdef str read_text(hid_t attribute, Element element):
@@ -329,6 +335,10 @@ cdef cnp.ndarray shaped(values, shape, tuple inner):
 cdef int put(
     hid_t parent, bytes name, hid_t datatype, hid_t space, hid_t memory_type, const void *data
 ) except -1:
+    # libhdf5 serves a name from any attribute still open under it, even one that was deleted. Those
+    # that were dropped while the caller held the lock are not closed yet.
+    if lock.abandoned:
+        lock.close_abandoned()
     before_change(parent)
     if check_at(H5A.H5Aexists(parent, name), parent, None):
         return replace(parent, name, datatype, space, memory_type, data)
