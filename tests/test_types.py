@@ -8,6 +8,7 @@ from strategies import random_array
 
 import h5bind
 from h5bind import h5a, h5d, h5s, h5t
+from h5bind._core.lock import library_lock
 
 needs_numpy_2 = pytest.mark.skipif(not hasattr(np.dtypes, "StringDType"), reason="needs NumPy 2")
 lossy = pytest.mark.filterwarnings("ignore::h5bind.DataLossWarning")
@@ -321,3 +322,71 @@ def test_special_dtypes_are_h5pys():
         lambda h5: h5.complex_compat_dtype(">c16"),
     ):
         assert described(make(h5bind)) == described(make(h5py))
+
+
+PAIR = np.dtype([("a", "i4"), ("b", "f8")])
+
+
+def pair_within(dtype):
+    dtype = dtype.base
+    return dtype if "a" in dtype.names else pair_within(dtype[0])
+
+
+@pytest.mark.parametrize(
+    "dtype", [PAIR, [("in", PAIR)], [("in", PAIR, (2,)), ("s", TEXT)], (PAIR, (2,))], ids=str
+)
+@pytest.mark.parametrize(
+    "take",
+    [
+        lambda dataset: dataset,
+        lambda dataset: dataset[...],
+        lambda dataset: dataset[0],
+        lambda dataset: (
+            dataset.fields(list(dataset.dtype.names))[...] if dataset.dtype.names else dataset[:1]
+        ),
+    ],
+)
+def test_renaming_the_fields_of_a_result_changes_no_other(file, dtype, take):
+    dataset = file.create_dataset("d", (2, 2), dtype)
+    values = dataset[...]
+    pairs = values["in"] if "in" in values.dtype.names else values
+    pairs["a"], pairs["b"] = 1, 2.5
+    dataset[...] = values
+    expected = repr(values)
+    assert repr(dataset[...]) == expected
+    pair_within(take(dataset).dtype).names = ("b", "a")
+    assert repr(file["d"][...]) == repr(values) == expected
+    assert pair_within(file["d"].dtype) == PAIR
+
+
+def test_fields_that_were_renamed_are_written_by_their_new_names(file):
+    dataset = file.create_dataset("d", data=np.array([(1, 2.0)], PAIR))
+    values = dataset[...]
+    values.dtype.names = ("b", "a")
+    dataset[...] = values
+    assert dataset[...].tolist() == [(2, 1.0)]
+
+
+def test_renaming_the_fields_of_a_ragged_row_changes_no_other(file):
+    dataset = file.create_dataset("d", (1,), h5bind.vlen_dtype(PAIR))
+    dataset[0] = np.array([(1, 2.5)], PAIR)
+    dataset[0].dtype.names = ("b", "a")
+    assert dataset[0]["a"].tolist() == [1]
+
+
+def test_attribute_of_an_array_type_of_strings_is_text(file):
+    file.attrs.create("a", np.array([["x", "é"]], object), dtype=np.dtype((TEXT, (2,))))
+    assert file.attrs["a"].tolist() == [["x", "é"]]
+
+
+def test_attribute_that_is_read_and_replaced_under_the_lock(file):
+    file.attrs["n"] = 0
+    with library_lock:  # h5py's `phil`
+        assert file.attrs.get_id("n").dtype.kind == "i"
+        del file.attrs["n"]
+        file.attrs["n"] = "text"
+        assert file.attrs["n"] == "text"
+        file.attrs["n"] = 0
+        for _ in range(3):
+            file.attrs["n"] += 1
+    assert file.attrs["n"] == 3

@@ -31,9 +31,20 @@ cdef class Element:
     cdef Element inner  # of a RAGGED or an ARRAY
     cdef cnp.dtype row  # of a RAGGED: the dtype of its rows
     cdef dict members  # of a compound: name -> Element
+    cdef bint nests_fields  # there are fields within a field, or within an array
 
+    cdef cnp.dtype own_dtype(self)
     cdef Element subset(self, tuple names)
     cdef Element shared_with(self, object dtype)
+
+
+cdef inline bint is_same_dtype(cnp.dtype one, cnp.dtype other) noexcept:
+    """A quick test, true of a dtype and its flat copy as long as neither has been renamed."""
+    return one is other or (
+        cnp.PyDataType_HASFIELDS(one)
+        and cnp.PyDataType_FIELDS(one) == cnp.PyDataType_FIELDS(other)
+        and one.itemsize == other.itemsize
+    )
 
 
 cdef Element element_of(hid_t datatype)

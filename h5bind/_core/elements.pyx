@@ -28,9 +28,19 @@ from h5bind._core.special_dtypes import string_dtype
 cnp.import_array()
 
 
+cdef extern from "numpy/arrayobject.h":
+    cnp.dtype PyArray_DescrNew(cnp.dtype)
+
+
 @cython.final
 cdef class Element:
     """A stored type's dtype, and the HDF5 type in which libhdf5 delivers and takes its values."""
+
+    cdef cnp.dtype own_dtype(self):
+        """Return the dtype for a user to keep, who may rename its fields in place."""
+        if self.nests_fields:
+            return cnp.PyArray_DescrNewByteorder(self.dtype, b"|")  # a deep copy
+        return self.dtype if self.members is None else PyArray_DescrNew(self.dtype)
 
     cdef Element subset(self, tuple names):
         """Return the element of a compound with only these fields, packed in this order."""
@@ -73,8 +83,13 @@ cdef int set_memory_type(Element element, hid_t taken) except -1:
     return 0
 
 
+cdef inline bint has_fields(Element element) noexcept:
+    return cnp.PyDataType_HASFIELDS(element.base)
+
+
 cdef int assemble(Element element, names, list members, list offsets, size) except -1:
     element.members = dict(zip(names, members))
+    element.nests_fields = any([has_fields(member) for member in members])
     if element.dtype.hasobject:
         element.form = COMPOUND
         wires = [(<Element>member).wire for member in members]
@@ -111,6 +126,7 @@ cdef Element build(hid_t datatype, int kind):
     else:
         if kind == H5T.H5T_ARRAY:
             element.inner = inner_element(check(H5T.H5Tget_super(datatype)))
+            element.nests_fields = has_fields(element)
             element.form = ARRAY if dtype.hasobject else PLAIN
             element.wire = np.dtype((element.inner.wire, array_shape(datatype)))
             memory = array_of(element.inner.memory_type, array_shape(datatype))

@@ -235,7 +235,7 @@ cdef cnp.ndarray read_row(hid_t dataset, int64_t index):
         if state.file.is_stale(address, layout.row_bytes):
             return None
         dims = <cnp.npy_intp *>&layout.extent[1]
-        row = new_array(layout.rank - 1, dims, state.known_element.dtype, False)
+        row = new_array(layout.rank - 1, dims, state.known_element.own_dtype(), False)
         is_read = read_short(state, address, row)
         PyErr_CheckSignals()
         return row if is_read and state.version == version else None

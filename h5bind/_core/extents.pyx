@@ -33,7 +33,7 @@ def dtype_of(ObjectID dataset not None):
     """Return the dtype in which a dataset is read."""
     lock.enter()
     try:
-        return state_of(dataset.hid, "get the type of").element(dataset.hid).dtype
+        return state_of(dataset.hid, "get the type of").element(dataset.hid).own_dtype()
     finally:
         lock.leave()
 

@@ -9,7 +9,7 @@ from libc.math cimport isfinite, isnan
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from h5bind._core.conversion cimport assign
-from h5bind._core.elements cimport STRING
+from h5bind._core.elements cimport STRING, is_same_dtype
 from h5bind._core.errors cimport describe
 from h5bind._core.identifiers cimport ObjectID
 from h5bind._core.lock cimport lock
@@ -211,7 +211,7 @@ cdef bint has_masked_elements(object array) except -1:
 
 cdef str loss_of_array(cnp.ndarray array, cnp.dtype dtype, int depth):
     cdef cnp.dtype given = array.descr
-    if given is dtype and not PyDataType_REFCHK(dtype):
+    if is_same_dtype(given, dtype) and not PyDataType_REFCHK(dtype):
         return None
     if cnp.PyTypeNum_ISCOMPLEX(given.type_num) and cnp.PyTypeNum_ISCOMPLEX(dtype.type_num):
         dtype = np.dtype(f"f{dtype.itemsize // 2}")

@@ -109,12 +109,13 @@ cdef object decode_row(Element element, hvl_t *row, hid_t where):
     cdef Element inner = element.inner
     cdef cnp.npy_intp length = row.len if row.p != NULL else 0
     cdef bint as_it_is = inner.form == PLAIN and inner.wire == element.row
-    cdef cnp.ndarray wire = new_array(1, &length, element.row if as_it_is else inner.wire, False)
+    cdef cnp.dtype dtype = inner.own_dtype() if element.row is inner.dtype else element.row
+    cdef cnp.ndarray wire = new_array(1, &length, dtype if as_it_is else inner.wire, False)
     if length:
         memcpy(cnp.PyArray_DATA(wire), row.p, length * inner.itemsize)
     if as_it_is:
         return wire
-    values = new_array(1, &length, element.row, False)
+    values = new_array(1, &length, dtype, False)
     decode(inner, wire, values, None, where)
     return values
 

@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t, uint64_t
 from h5bind._core cimport engine
 from h5bind._core.blocks cimport split, uncouple
 from h5bind._core.conversion cimport assign, converted, widen_raw_numbers
-from h5bind._core.elements cimport PLAIN, STRING, Element
+from h5bind._core.elements cimport PLAIN, STRING, Element, is_same_dtype
 from h5bind._core.engine_read cimport read_row, read_with_engine
 from h5bind._core.engine_write cimport write_with_engine
 from h5bind._core.errors cimport add_subject, describe
@@ -130,7 +130,7 @@ cdef object try_read(
     state.file.raise_failure()
     if state.shape is None:
         if key is Ellipsis or (isinstance(key, tuple) and (not key or key[0] is Ellipsis)):
-            return Empty(element.dtype)
+            return Empty(element.own_dtype())
         raise ValueError("Empty datasets cannot be sliced")
     cdef Selection selection = parse(state.rank, state.extent, key, orthogonal)
 
@@ -151,13 +151,14 @@ cdef object try_read(
         (<object>out).shape == selection.array_shape() + element.shape
     ):
         return out if read_into(state, dataset, element, selection, out, text) else CHANGED
+    cdef bint may_leave_gaps = dtype is not None or fields is not None
     if dtype is None:
-        dtype = element.dtype
+        dtype = element.own_dtype()
     elif dtype.shape != element.shape:
         dtype = np.dtype((dtype.base, element.shape))
     array = new_array(
         selection.ndim, selection.dims, dtype,
-        dtype is not element.dtype or fields is not None or not engine_could_read(state, dataset),
+        may_leave_gaps or not engine_could_read(state, dataset),
     )
     if not read_into(state, dataset, element, selection, array, text):
         return CHANGED
@@ -313,8 +314,9 @@ cdef int write_value(DatasetState state, hid_t dataset, key, value, bint orthogo
         element = element.subset(selection.fields)
         values = field_values(value, element, shape)
         receiver, value = chosen_fields(value, element)
-    if element.members is not None and values.descr is not element.base and values.dtype.names:
-        element = element.shared_with(values.dtype)  # the others keep what they hold
+    if element.members is not None and not is_same_dtype(values.descr, element.base):
+        if values.dtype.names:
+            element = element.shared_with(values.dtype)  # the others keep what they hold
 
     if selection.points is not None and not element.shape and values.size == selection.size:
         values = values.reshape(shape)
