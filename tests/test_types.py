@@ -390,3 +390,14 @@ def test_attribute_that_is_read_and_replaced_under_the_lock(file):
         for _ in range(3):
             file.attrs["n"] += 1
     assert file.attrs["n"] == 3
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (2, 3)])
+@pytest.mark.parametrize("by_name", [True, False])
+def test_first_write_of_one_field_leaves_the_fill_value_in_the_others(file, shape, by_name):
+    dataset = file.create_dataset("d", shape, PAIR, fillvalue=np.array((1, 2.5), PAIR))
+    if by_name:
+        dataset["a"] = 7
+    else:
+        dataset[...] = np.full(shape, 7, [("a", "i4")])
+    assert dataset[...].tolist() == np.full(shape, np.array((7, 2.5), PAIR)).tolist()
