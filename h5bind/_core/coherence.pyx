@@ -140,7 +140,7 @@ cdef bint ready_for_copy(DatasetState state, hid_t dataset, bint is_copied) exce
     """Return whether libhdf5 may still hold chunks that would harm a later copy."""
     cdef Layout layout = state.layout(dataset)  # which tells a new state that it may be unflushed
     state.flush_library(dataset)  # the copy reads around the buffer of contiguous data
-    if not (state.in_library_cache and may_overrun(layout)):
+    if not (state.in_library_cache and cache_harms_copy(layout)):
         return False
     if is_copied:
         empty_library_cache(layout, dataset)
@@ -179,12 +179,14 @@ cdef int note_dataset(
     return 0
 
 
-cdef bint may_overrun(Layout layout) except -1:
-    """H5Ocopy puts each chunk from libhdf5's cache in the buffer that the last filter returned.
+cdef bint cache_harms_copy(Layout layout) except -1:
+    """H5Ocopy takes chunks from libhdf5's cache, by the coordinates under which it lists them.
 
-    It overruns a buffer that the filter made smaller than a chunk, as a checksum after a
-    compressor does.
+    It puts each in the buffer that the last filter returned, and overruns one that the filter made
+    smaller than a chunk, as a checksum after a compressor does.
     """
+    if layout.storage == CHUNKED and not layout.addresses_reliable:
+        return True
     return any([filter_id not in FILTERS_THAT_LEAVE_ROOM for filter_id, _ in layout.filters])
 
 

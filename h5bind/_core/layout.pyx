@@ -115,6 +115,7 @@ cdef Layout read_layout(
         return layout  # which spares copying the creation properties
 
     cdef H5D.H5D_alloc_time_t allocation
+    cdef H5D.H5D_chunk_index_t index
     cdef hid_t dcpl = check_at(H5D.H5Dget_create_plist(dataset), dataset, None)
     try:
         check(H5P.H5Pget_alloc_time(dcpl, &allocation))
@@ -124,8 +125,12 @@ cdef Layout read_layout(
             layout.storage = VIRTUAL
         elif kind == H5D.H5D_CHUNKED:
             layout.storage = CHUNKED
+            check_at(H5D.H5Dget_chunk_index_type(dataset, &index), dataset, None)
+            # libhdf5 lists the chunks of an extensible array under wrong coordinates unless the
+            # unlimited axis is the first.
+            layout.addresses_reliable = index != H5D.H5D_CHUNK_IDX_EARRAY or limit[0] == INT64_MAX
             if read_chunking(layout, dcpl) and suits_engine:
-                plan_for_engine(layout, dataset, dcpl, element, file)
+                plan_for_engine(layout, index, dcpl, element, file)
     finally:
         H5P.H5Pclose(dcpl)
     return layout
@@ -175,11 +180,10 @@ cdef bint read_chunking(Layout layout, hid_t dcpl) except -1:
 
 
 cdef int plan_for_engine(
-    Layout layout, hid_t dataset, hid_t dcpl, Element element, OpenFile file
+    Layout layout, H5D.H5D_chunk_index_t index, hid_t dcpl, Element element, OpenFile file
 ) except -1:
     cdef H5D.H5D_fill_time_t fill_time
     cdef H5D.H5D_fill_value_t fill_state
-    cdef H5D.H5D_chunk_index_t index
     check(H5P.H5Pget_fill_time(dcpl, &fill_time))
     check(H5P.H5Pfill_value_defined(dcpl, &fill_state))
     if fill_state == H5D.H5D_FILL_VALUE_USER_DEFINED and fill_time != H5D.H5D_FILL_TIME_NEVER:
@@ -187,10 +191,6 @@ cdef int plan_for_engine(
         check(H5P.H5Pget_fill_value(dcpl, element.memory_type, <char *>fill))
         layout.fill = bytes(fill)
 
-    check_at(H5D.H5Dget_chunk_index_type(dataset, &index), dataset, None)
-    # libhdf5 lists the chunks of an extensible array under wrong coordinates unless the unlimited
-    # axis is the first.
-    layout.addresses_reliable = index != H5D.H5D_CHUNK_IDX_EARRAY or layout.limit[0] == INT64_MAX
     if H5B_VERSION < 20000 and index == H5D.H5D_CHUNK_IDX_BTREE and layout.pipeline.count == 0:
         if file.descriptor < 0:  # only our own driver can keep such a chunk within its buffer
             return 0
