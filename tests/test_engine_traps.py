@@ -381,3 +381,29 @@ def test_chunks_that_the_file_has_not_yet_grown_to(file):
     assert_same(dataset[...], expected)
     dataset[-5] = expected[-5] = 1
     assert_same(dataset[...], expected)
+
+
+@pytest.mark.parametrize("dtype", ["i4", h5bind.string_dtype()])
+@pytest.mark.parametrize("compression", [None, "gzip"])
+def test_copy_of_an_extensible_array_that_libhdf5_has_cached(path, dtype, compression):
+    values = np.arange(60).reshape(6, 10).astype("S2").astype(dtype)
+    with h5bind.File(path, "w", libver=NEWER_FORMAT) as file, engine_switched(False):
+        dataset = file.create_dataset(
+            "source", data=values, chunks=(3, 2), maxshape=(12, None), compression=compression
+        )
+        file.copy(dataset, "d")
+    assert as_h5py_reads(path).tolist() == values.tolist()
+
+
+@pytest.mark.parametrize("close_file", [False, True])
+def test_chunk_that_libhdf5_holds_for_a_handle_that_has_closed(path, close_file):
+    values = np.arange(7, dtype="i4")
+    with h5bind.File(path, "w", libver=NEWER_FORMAT) as file:
+        unused = file.create_dataset("d", (7,), "i4", chunks=(7,), compression="gzip")
+        with engine_switched(False):
+            if close_file:
+                with h5bind.File(path, "r+") as again:
+                    again["d"][...] = values
+            else:
+                file["d"][...] = values
+        assert_same(unused[...], values)

@@ -6,7 +6,7 @@ from h5bind._core.chunk_cache cimport new_cache
 from h5bind._core.elements cimport element_of
 from h5bind._core.errors cimport check, check_as, check_at, closed_error
 from h5bind._core.identifiers cimport open_identifiers, set_close_hook
-from h5bind._core.layout cimport CONTIGUOUS, read_layout
+from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, read_layout
 from h5bind._core.open_files cimport file_of, forget_file
 from h5bind._libhdf5 cimport H5D, H5S
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
@@ -222,13 +222,18 @@ cdef int before_close(hid_t identifier) except -1:
 
 
 cdef bint encode_what_libhdf5_holds(hid_t dataset) except -1:
-    """A filter may fail only now, in a finalizer that cannot raise. So the file keeps the error."""
+    """A filter may fail only now, in a finalizer that cannot raise. So the file keeps the error.
+
+    Also, the dataset may stay open behind an unused handle, whose state will know of no chunks that
+    libhdf5 holds.
+    """
     cdef DatasetState state = by_handle.get(dataset)
     if state is None or state.handles > 1 or not state.unflushed:
         return True
     try:
         layout = state.layout(dataset)
-        if len(layout.filters) > layout.pipeline.count:  # some are not the engine's
+        has_other_filters = len(layout.filters) > layout.pipeline.count
+        if has_other_filters or (layout.storage == CHUNKED and layout.engine_reads):
             state.flush_library(dataset)
     except OSError as error:
         if state.file.failure is None:
