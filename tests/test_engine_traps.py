@@ -9,7 +9,7 @@ import pytest
 from strategies import FEATURES, assert_same, engine_switched, pieces, route
 
 import h5bind
-from h5bind import h5d, h5f, h5p, h5s, h5t
+from h5bind import h5d, h5f, h5o, h5p, h5s, h5t
 
 NEWER_FORMAT = ("v110", "v110")
 # Chunks of this size are read by address with every libhdf5.
@@ -308,6 +308,40 @@ def test_copy_sees_a_small_write_to_contiguous_data(file):
     assert file["copy"][...].tolist() == [1, 5]
 
 
+def virtual_over(source):
+    """Return a virtual dataset that has been read, and so keeps its source open."""
+    layout = h5bind.VirtualLayout(source.shape, source.dtype)
+    layout[...] = h5bind.VirtualSource(source)
+    virtual = source.file.create_virtual_dataset("virtual", layout)
+    assert_same(virtual[...], source[...])
+    return virtual
+
+
+@pytest.mark.parametrize("keep_open", [lambda dataset: dataset.id, virtual_over])
+def test_copy_sees_a_small_write_through_a_handle_that_has_closed(file, keep_open):
+    expected = np.zeros(100_000, "i4")
+    file["d"] = expected
+    keeper = keep_open(file["d"])
+    for index in (5, 6):
+        file["d"][index] = expected[index] = 1
+        h5o.copy(file.id, b"d", file.id, b"%d" % index)
+        assert_same(file[str(index)][...], expected)
+    assert keeper
+
+
+@pytest.mark.parametrize(("source", "member"), [("g", "/d"), ("g/d", ""), ("/", "/g/d")])
+def test_copy_of_chunks_that_a_virtual_dataset_has_cached(tmp_path, file, source, member):
+    values = np.arange(40000, dtype="i4").reshape(200, 200) // 1000
+    file.create_dataset("g/d", data=values, chunks=(50, 50), compression="gzip", fletcher32=True)
+    file["unrelated"] = 1
+    virtual = virtual_over(file["g/d"])
+    with h5bind.File(tmp_path / "other", "w") as other:
+        file.copy("unrelated", other)
+        file.copy(source, other, "copy")
+        assert_same(other["copy" + member][...], values)
+    assert_same(virtual[...], values)
+
+
 @pytest.mark.parametrize(
     "filters",
     [{"compression": "gzip", "fletcher32": True}, {"scaleoffset": 0}, {"compression": "lzf"}],
@@ -323,3 +357,53 @@ def test_copy_of_chunks_that_libhdf5_has_cached(tmp_path, path, filters, mode, s
             assert_same(dataset[...], values)
         file.copy(source, other, source)
         assert_same(other["g/d"][...], values)
+
+
+@pytest.mark.parametrize("transactional", [False, True])
+@pytest.mark.parametrize("key", [..., -1, np.s_[::-7], [0, 999], np.s_[:1], np.s_[500:, 3]])
+def test_contiguous_data_that_the_file_has_not_yet_grown_to(path, transactional, key):
+    expected = np.zeros((1000, 1000), "i4")
+    with h5bind.File(path, "w", transactional=transactional) as file:
+        dataset = file.create_dataset("d", expected.shape, expected.dtype)
+        dataset[0] = expected[0] = 1
+        for _ in range(12):  # the first few small reads after a write are left to libhdf5
+            assert_same(dataset[key], expected[key])
+
+
+def test_chunks_that_the_file_has_not_yet_grown_to(file):
+    dcpl = h5p.create(h5p.DATASET_CREATE)
+    dcpl.set_alloc_time(h5d.ALLOC_TIME_EARLY)
+    dcpl.set_fill_time(h5d.FILL_TIME_NEVER)
+    dcpl.set_chunk((100_000,))
+    space = h5s.create_simple((400_000,))
+    dataset = h5bind.Dataset(h5d.create(file.id, b"d", h5t.STD_I32LE, space, dcpl))
+    expected = np.zeros(400_000, "i4")
+    assert_same(dataset[...], expected)
+    dataset[-5] = expected[-5] = 1
+    assert_same(dataset[...], expected)
+
+
+@pytest.mark.parametrize("dtype", ["i4", h5bind.string_dtype()])
+@pytest.mark.parametrize("compression", [None, "gzip"])
+def test_copy_of_an_extensible_array_that_libhdf5_has_cached(path, dtype, compression):
+    values = np.arange(60).reshape(6, 10).astype("S2").astype(dtype)
+    with h5bind.File(path, "w", libver=NEWER_FORMAT) as file, engine_switched(False):
+        dataset = file.create_dataset(
+            "source", data=values, chunks=(3, 2), maxshape=(12, None), compression=compression
+        )
+        file.copy(dataset, "d")
+    assert as_h5py_reads(path).tolist() == values.tolist()
+
+
+@pytest.mark.parametrize("close_file", [False, True])
+def test_chunk_that_libhdf5_holds_for_a_handle_that_has_closed(path, close_file):
+    values = np.arange(7, dtype="i4")
+    with h5bind.File(path, "w", libver=NEWER_FORMAT) as file:
+        unused = file.create_dataset("d", (7,), "i4", chunks=(7,), compression="gzip")
+        with engine_switched(False):
+            if close_file:
+                with h5bind.File(path, "r+") as again:
+                    again["d"][...] = values
+            else:
+                file["d"][...] = values
+        assert_same(unused[...], values)

@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t, uint64_t
 from h5bind._core cimport engine
 from h5bind._core.blocks cimport split, uncouple
 from h5bind._core.conversion cimport assign, converted, widen_raw_numbers
-from h5bind._core.elements cimport PLAIN, STRING, Element
+from h5bind._core.elements cimport PLAIN, STRING, Element, is_same_dtype
 from h5bind._core.engine_read cimport read_row, read_with_engine
 from h5bind._core.engine_write cimport write_with_engine
 from h5bind._core.errors cimport add_subject, describe
@@ -130,7 +130,7 @@ cdef object try_read(
     state.file.raise_failure()
     if state.shape is None:
         if key is Ellipsis or (isinstance(key, tuple) and (not key or key[0] is Ellipsis)):
-            return Empty(element.dtype)
+            return Empty(element.own_dtype())
         raise ValueError("Empty datasets cannot be sliced")
     cdef Selection selection = parse(state.rank, state.extent, key, orthogonal)
 
@@ -151,13 +151,14 @@ cdef object try_read(
         (<object>out).shape == selection.array_shape() + element.shape
     ):
         return out if read_into(state, dataset, element, selection, out, text) else CHANGED
+    cdef bint may_leave_gaps = dtype is not None or fields is not None
     if dtype is None:
-        dtype = element.dtype
+        dtype = element.own_dtype()
     elif dtype.shape != element.shape:
         dtype = np.dtype((dtype.base, element.shape))
     array = new_array(
         selection.ndim, selection.dims, dtype,
-        dtype is not element.dtype or fields is not None or not engine_could_read(state, dataset),
+        may_leave_gaps or not engine_could_read(state, dataset),
     )
     if not read_into(state, dataset, element, selection, array, text):
         return CHANGED
@@ -201,7 +202,7 @@ cdef bint read_into(
             or selection.size > SMALL_READ_BYTES // <int64_t>element.itemsize
         )
     if by_engine and state.file.writable and state.known_layout.storage == CONTIGUOUS:
-        by_engine = is_on_disk(state, dataset)
+        by_engine = is_on_disk(state, dataset, selection)
     if by_engine:
         element = state.known_element  # it moves whole elements, whichever fields are wanted
 
@@ -239,11 +240,14 @@ cdef list in_parts(Element element, Selection selection, cnp.ndarray array):
     return split(selection, array, NULL, MPI_CALL_BYTES // element.itemsize)
 
 
-cdef bint is_on_disk(DatasetState state, hid_t dataset) except -1:
-    """Whether the driver holds back none of a contiguous dataset, once libhdf5 has let it go."""
-    cdef uint64_t size = state.known_layout.itemsize
+cdef bint is_on_disk(DatasetState state, hid_t dataset, Selection selection) except -1:
+    """Whether the disk has a contiguous dataset up to the last row that is selected."""
+    cdef uint64_t size = state.extent[0]
     cdef int axis
-    for axis in range(state.rank):
+    if selection.indices is None and selection.points is None:
+        size = selection.axes[0].start + (selection.axes[0].count - 1) * selection.axes[0].step + 1
+    size *= state.known_layout.itemsize
+    for axis in range(1, state.rank):
         size *= state.extent[axis]
     state.flush_library(dataset)
     return not state.file.is_stale(state.known_layout.address, size)
@@ -251,7 +255,7 @@ cdef bint is_on_disk(DatasetState state, hid_t dataset) except -1:
 
 cdef inline bint is_ready(cnp.ndarray array, Element element, bint for_engine) except -1:
     """Whether a route can use the array as it is."""
-    if array.descr is not element.base and array.descr != element.base:
+    if not is_same_dtype(array.descr, element.base) and array.descr != element.base:
         return False
     return cnp.PyArray_IS_C_CONTIGUOUS(array) or (for_engine and not element.shape)
 
@@ -310,8 +314,9 @@ cdef int write_value(DatasetState state, hid_t dataset, key, value, bint orthogo
         element = element.subset(selection.fields)
         values = field_values(value, element, shape)
         receiver, value = chosen_fields(value, element)
-    if element.members is not None and values.descr is not element.base and values.dtype.names:
-        element = element.shared_with(values.dtype)  # the others keep what they hold
+    if element.members is not None and not is_same_dtype(values.descr, element.base):
+        if values.dtype.names:
+            element = element.shared_with(values.dtype)  # the others keep what they hold
 
     if selection.points is not None and not element.shape and values.size == selection.size:
         values = values.reshape(shape)
