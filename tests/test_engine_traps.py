@@ -180,11 +180,54 @@ def test_early_fill_of_contiguous_data_is_seen_by_the_engine(file):
         assert dataset[7] == 3
 
 
+@pytest.mark.parametrize("mode", ["w", "r+"])
+@pytest.mark.skipif(h5bind.get_config().mpi, reason="a parallel libhdf5 has no page buffer")
+def test_asking_for_a_page_buffer_spoils_no_write(path, mode):
+    h5bind.File(path, "w", fs_strategy="page").close()
+    paging = {"fs_strategy": "page"} if mode == "w" else {}
+    model, rng = np.zeros((90, 300), "i4"), np.random.default_rng(0)
+    with h5bind.File(path, mode, page_buf_size=65536, **paging) as file:
+        dataset = file.create_dataset("d", data=model)
+        for step, (row, column) in enumerate(rng.integers(model.shape, size=(600, 2))):
+            key = [row, np.s_[row:], np.s_[:, column], (row, column)][rng.integers(4)]
+            dataset[key] = model[key] = step
+            assert_same(dataset[row - 1], model[row - 1])
+    with h5bind.File(path, page_buf_size=65536) as file:
+        assert_same(file["d"][...], model)
+
+
+@pytest.mark.parametrize("is_last", [False, True])
+@pytest.mark.parametrize("dtype", ["i8", "u1,f4", "(3,)i2"])
+@pytest.mark.parametrize("shape", [(100,), (7, 11, 13), (3, 9000)], ids=str)
+def test_unwritten_elements_never_show_deleted_data(path, shape, dtype, is_last):
+    with h5bind.File(path, "w", userblock_size=512) as file:
+        dataset = file.create_dataset("new", shape, dtype)
+        file["old"] = np.full(20_001, 77, "u1")
+        if not is_last:
+            file["kept"] = np.arange(10_000)
+        file.flush()
+        del file["old"]
+        model = np.zeros(shape, dtype)
+        dataset[(1,) * len(shape)] = model[(1,) * len(shape)] = np.ones((), dtype)
+        assert_same(dataset[...], model)
+    with h5py.File(path) as file:
+        assert_same(file["new"][...], model)
+
+
+def test_a_first_write_leaves_a_large_dataset_sparse(path):
+    with h5bind.File(path, "w") as file:
+        file["small"] = [1]
+        file.create_dataset("d", (2, 10**9), "u1")[1, 5] = 1
+    assert path.stat().st_blocks * 512 < 10**7 < path.stat().st_size
+
+
 @pytest.mark.parametrize("chunks", [None, LARGE_CHUNKS])
 @pytest.mark.skipif(h5bind.get_config().mpi, reason="a parallel libhdf5 has no page buffer")
 def test_file_with_a_page_buffer_is_not_read_behind_it(path, chunks):
-    paging = {"fs_strategy": "page", "fs_page_size": 2**18, "page_buf_size": 2**20}
-    with h5bind.File(path, "w", **paging) as file:
+    h5bind.File(path, "w", fs_strategy="page", fs_page_size=2**18).close()
+    fapl = h5p.create(h5p.FILE_ACCESS)
+    fapl.set_page_buffer_size(2**20)
+    with h5bind.File(h5f.open(path, h5f.ACC_RDWR, fapl)) as file:
         dataset = file.create_dataset("d", data=LARGE, chunks=chunks)
         with engine_switched(False):
             dataset[...] = LARGE + 1

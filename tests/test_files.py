@@ -130,6 +130,8 @@ def test_options_reach_libhdf5(path):
 def test_paged_file(path):
     options = {"fs_strategy": "page", "fs_page_size": 8192, "fs_persist": True, "fs_threshold": 4}
     with File(path, "w", page_buf_size=16384, min_meta_keep=20, **options) as file:
+        assert file.id.get_access_plist().get_page_buffer_size()[0] == 0
+    with File(path, page_buf_size=16384, min_meta_keep=20) as file:
         assert file.id.get_access_plist().get_page_buffer_size() == (16384, 20, 0)
     with h5py.File(path) as oracle:
         creation = oracle.id.get_create_plist()

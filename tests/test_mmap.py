@@ -101,3 +101,15 @@ def test_files_that_give_no_map(path, options, mode, reason):
         file["x"] = [1, 2]
     with h5bind.File(path, **options) as file, pytest.raises(ValueError, match=reason):
         file["x"].mmap(mode)
+
+
+@pytest.mark.parametrize("into_the_map", [False, True])
+def test_a_dataset_can_be_shifted_through_its_own_map(file, into_the_map):
+    values = np.arange(1_000_000)
+    dataset = file.create_dataset("d", data=values)
+    mapped = dataset.mmap("r+")
+    if into_the_map:
+        dataset.read_direct(mapped, np.s_[:-1], np.s_[1:])
+    else:
+        dataset[1:] = mapped[:-1]
+    assert np.array_equal(dataset[1:], values[:-1]) and np.array_equal(mapped[1:], values[:-1])

@@ -4,18 +4,16 @@ from h5bind._core.blocks cimport split
 from h5bind._core.chunk_lengths cimport expect_any_chunks, expect_chunks_of
 from h5bind._core.coherence cimport after_data_change, before_library_read
 from h5bind._core.driver cimport before_change
-from h5bind._core.elements cimport PLAIN
 from h5bind._core.errors cimport check, check_as, check_at, describe
 from h5bind._core.hyperslabs cimport apply_selection, is_in_file_order
-from h5bind._core.identifiers cimport ObjectID, take
-from h5bind._core.layout cimport CHUNKED, OTHER, VIRTUAL, Layout
+from h5bind._core.layout cimport CHUNKED, VIRTUAL, Layout
 from h5bind._core.objects cimport pack, unpack, wire_for
-from h5bind._core.selection cimport MAX_RANK, parse
+from h5bind._core.selection cimport MAX_RANK
 from h5bind._core.states cimport state_of
 from h5bind._core.virtual cimport Sources, sources_of
-from h5bind._libhdf5 cimport H5D
 from h5bind._libhdf5.H5 cimport hsize_t
-from h5bind._libhdf5.H5P cimport H5P_DEFAULT, H5Pfill_value_defined
+from h5bind._libhdf5.H5D cimport H5Dget_space, H5Dread, H5Dwrite
+from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 from h5bind._libhdf5.H5S cimport H5S_ALL, H5Sclose, H5Screate_simple
 
 cimport numpy as cnp
@@ -42,7 +40,7 @@ cdef int read_spaces(
     expect_chunks_of(state, dataset)
     try:
         with nogil:
-            status = H5D.H5Dread(dataset, memory_type, memory_space, file_space, dxpl, data)
+            status = H5Dread(dataset, memory_type, memory_space, file_space, dxpl, data)
         return check_transfer(status, "read", dataset, missing)
     finally:
         expect_any_chunks()
@@ -62,7 +60,7 @@ cdef int write_spaces(
     expect_chunks_of(state, dataset)  # one that is written in part is read first
     try:
         with nogil:
-            status = H5D.H5Dwrite(dataset, memory_type, memory_space, file_space, dxpl, data)
+            status = H5Dwrite(dataset, memory_type, memory_space, file_space, dxpl, data)
         check_transfer(status, "write to", dataset, missing)
     finally:
         expect_any_chunks()
@@ -107,7 +105,7 @@ cdef int transfer(
     try:
         # Where libhdf5 may know a newer extent than the array was made for, it is spelled out.
         if not selection.is_everything(state.extent) or (selection.rank and state.extent_floats):
-            file_space = check_at(H5D.H5Dget_space(dataset), dataset, None)
+            file_space = check_at(H5Dget_space(dataset), dataset, None)
             apply_selection(file_space, selection, indices)
             memory_space = matching_space(selection, indices)
         if writing:
@@ -201,8 +199,6 @@ cdef int read_ordered(
 cdef int write_with_library(
     DatasetState state, hid_t dataset, Element element, Selection selection, cnp.ndarray array
 ) except -1:
-    if element is not state.known_element and state.layout(dataset).storage == OTHER:
-        allocate_with_fill(state, dataset)
     if is_in_file_order(selection):
         return transfer(state, dataset, element, selection, selection.indices, array, None, True)
     ordered = in_file_axes(selection, array)
@@ -214,29 +210,6 @@ cdef int write_with_library(
             ordered = ordered.take(selection.axes[axis].count - 1 - from_end, axis)
     ordered = np.ascontiguousarray(ordered)
     return transfer(state, dataset, element, selection, indices, ordered, None, True)
-
-
-cdef int allocate_with_fill(DatasetState state, hid_t dataset) except -1:
-    """libhdf5 skips the fill if the first write covers every element, even if not every field.
-
-    So one element is first given the value that it already reads as.
-    """
-    cdef Element whole = state.known_element
-    cdef H5D.H5D_space_status_t status
-    cdef H5D.H5D_fill_value_t fill
-    if whole.form != PLAIN or state.file.is_parallel:  # libhdf5 fills these in any case
-        return 0
-    check_at(H5D.H5Dget_space_status(dataset, &status), dataset, None)
-    if status != H5D.H5D_SPACE_STATUS_NOT_ALLOCATED:
-        return 0
-    cdef ObjectID dcpl = take(ObjectID, check_at(H5D.H5Dget_create_plist(dataset), dataset, None))
-    check(H5Pfill_value_defined(dcpl.hid, &fill))
-    if fill == H5D.H5D_FILL_VALUE_UNDEFINED:
-        return 0
-    cdef Selection first = parse(state.rank, state.extent, (0,) * state.rank, False)
-    value = np.zeros((), whole.dtype)
-    transfer(state, dataset, whole, first, None, value, None, False)
-    return transfer(state, dataset, whole, first, None, value, None, True)
 
 
 cdef int name_damaged_chunk(

@@ -53,6 +53,17 @@ cdef bint is_mapped(DatasetState state, hid_t dataset) except -1:
     return state.layout(dataset).storage == CONTIGUOUS  # its address may have been reused
 
 
+cdef bint may_overlap(DatasetState state, hid_t dataset, array) except -1:
+    """Whether an array could be a map of this dataset, and so change as the dataset does."""
+    if not is_mapped(state, dataset):
+        return False
+    from mmap import mmap
+
+    while array is not None and not isinstance(array, mmap):
+        array = array.obj if isinstance(array, memoryview) else getattr(array, "base", None)
+    return array is not None
+
+
 cdef int refresh_sieve(DatasetState state, hid_t dataset) except -1:
     """No call empties the buffer. It can be moved or, if all data fits into it, written over."""
     cdef hsize_t point[MAX_RANK]

@@ -12,12 +12,14 @@ from h5bind._core.elements cimport PLAIN, STRING, Element, is_same_dtype
 from h5bind._core.engine_read cimport read_row, read_with_engine
 from h5bind._core.engine_write cimport write_with_engine
 from h5bind._core.errors cimport add_subject, describe
+from h5bind._core.first_write cimport allocate
 from h5bind._core.heap_strings cimport read_heap_strings
 from h5bind._core.identifiers cimport ObjectID
-from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, Layout
+from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, OTHER, Layout
 from h5bind._core.library_route cimport read_with_library, write_with_library
 from h5bind._core.lock cimport lock
 from h5bind._core.losses cimport check_write, foreign_values
+from h5bind._core.mapped cimport may_overlap
 from h5bind._core.parallel_route cimport read_in_parallel, write_in_parallel
 from h5bind._core.references cimport RegionReference
 from h5bind._core.selection cimport Selection, parse
@@ -147,6 +149,8 @@ cdef object try_read(
         element = element.shared_with(dtype)
 
     cdef cnp.ndarray array
+    if out is not None and may_overlap(state, dataset, out):
+        out = None
     if out is not None and selection.final_shape is None and (
         (<object>out).shape == selection.array_shape() + element.shape
     ):
@@ -318,6 +322,8 @@ cdef int write_value(DatasetState state, hid_t dataset, key, value, bint orthogo
         if values.dtype.names:
             element = element.shared_with(values.dtype)  # the others keep what they hold
 
+    if may_overlap(state, dataset, values):
+        values = values.copy()
     if selection.points is not None and not element.shape and values.size == selection.size:
         values = values.reshape(shape)
     values = broadcast(values, shape, element)
@@ -328,7 +334,20 @@ cdef int write_value(DatasetState state, hid_t dataset, key, value, bint orthogo
     if element.form != PLAIN or values.dtype.kind in "OUT":
         values = converted(values, element)  # any one value may be refused, so before all writing
     check_write(value, receiver, dataset, None)
+    if element is not state.known_element or not selection.is_everything(state.extent):
+        if state.layout(dataset).storage == OTHER:
+            zero_out(state, dataset, allocate(state, dataset))
     return write_from(state, dataset, element, selection, values)
+
+
+cdef int zero_out(DatasetState state, hid_t dataset, list keys) except -1:
+    cdef Element element = state.known_element
+    cdef Selection selection
+    for key in keys:
+        selection = parse(state.rank, state.extent, key, False)
+        zeros = broadcast(np.zeros((), element.dtype), selection.array_shape(), element)
+        write_from(state, dataset, element, selection, zeros)
+    return 0
 
 
 cdef cnp.ndarray field_values(value, Element element, tuple shape):

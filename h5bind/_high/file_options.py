@@ -57,6 +57,10 @@ class Access(NamedTuple):
     alignment_interval: int = 1
     meta_block_size: int | None = None
 
+    def for_writing(self) -> Access:
+        """Leave out the page buffer: a write across pages that it holds overruns them."""
+        return self._replace(page_buf_size=None) if self.page_buf_size else self
+
 
 class Layout(NamedTuple):
     """The options that are fixed when a file is created."""

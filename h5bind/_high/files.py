@@ -82,7 +82,8 @@ class File(Group):
         rdcc_nslots, rdcc_nbytes, rdcc_w0
             The slots, bytes and eviction policy of libhdf5's chunk cache for each dataset.
         page_buf_size, min_meta_keep, min_raw_keep
-            Bytes of cache for a paged file, and the percentages kept for metadata and for data.
+            Bytes of cache for a paged file in mode "r", and the percentages kept for metadata and
+            for data.
         alignment_threshold, alignment_interval, meta_block_size
             Blocks of at least the threshold start at multiples of the interval; metadata is
             allocated in blocks of the given size.

@@ -121,7 +121,8 @@ class Request:
                 raise error from None
 
     def _existing(self, flags: int) -> h5f.FileID:
-        fapl = file_options.access_plist(self.access, self.driver, self.driver_options, new=False)
+        access = self.access.for_writing() if flags & h5f.ACC_RDWR else self.access
+        fapl = file_options.access_plist(access, self.driver, self.driver_options, new=False)
         try:
             file = h5f._open(self.name, flags, fapl, self.transactional)
         except OSError as error:
@@ -139,7 +140,8 @@ class Request:
         return file
 
     def _new(self, flags: int, replacing: bool = False) -> h5f.FileID:
-        fapl = file_options.access_plist(self.access, self.driver, self.driver_options, new=True)
+        access = self.access.for_writing()
+        fapl = file_options.access_plist(access, self.driver, self.driver_options, new=True)
         fcpl = file_options.creation_plist(self.layout)
         try:
             if self.layout.fs_strategy or self.access.page_buf_size or self._aligns_userblock():

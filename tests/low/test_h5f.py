@@ -168,9 +168,10 @@ def test_metadata_cache(file):
 
 @pytest.mark.skipif(h5bind.get_config().mpi, reason="a parallel libhdf5 has no page buffer")
 def test_page_buffer_statistics(path):
-    with h5bind.File(path, "w", fs_strategy="page", page_buf_size=2**16) as file:
+    with h5bind.File(path, "w", fs_strategy="page") as file:
         file.create_group("a")
-        file.flush()
+    with h5bind.File(path, page_buf_size=2**16) as file:
+        assert "a" in file
         assert file.id.get_page_buffering_stats().meta.accesses > 0
         file.id.reset_page_buffering_stats()
         assert file.id.get_page_buffering_stats() == ((0,) * 5, (0,) * 5)
