@@ -76,8 +76,9 @@ class Layout(NamedTuple):
 _PLAIN_ACCESS = Access()
 
 # A metadata cache that fits the CPU's creates objects a third faster than libhdf5's 2 MiB, which
-# are ten times that in memory. It grows by itself where lookups miss.
+# are ten times that in memory. It grows where lookups miss, as they do in the index of a large group.
 _FIRST_METADATA_CACHE = 128 << 10
+_HIT_RATE_TO_GROW_AT = 0.99
 
 
 def encode_filename(name: str | bytes | os.PathLike[Any]) -> bytes:
@@ -120,6 +121,7 @@ def _build_access_plist(access: Access, new: bool, *, local: bool) -> h5p.PropFA
     if new and local:  # with other drivers, reading back what was evicted can be slow
         metadata_cache = plist.get_mdc_config()
         metadata_cache.min_size = metadata_cache.initial_size = _FIRST_METADATA_CACHE
+        metadata_cache.lower_hr_threshold = _HIT_RATE_TO_GROW_AT
         plist.set_mdc_config(metadata_cache)
 
     wanted = (None, access.rdcc_nslots, access.rdcc_nbytes, access.rdcc_w0)
