@@ -76,7 +76,7 @@ class Layout(NamedTuple):
 _PLAIN_ACCESS = Access()
 
 # A metadata cache that fits the CPU's creates objects a third faster than libhdf5's 2 MiB, which
-# are ten times that in memory. It grows where lookups miss, as they do in the index of a large group.
+# are ten times that in memory. It grows where lookups miss, as in the index of a large group.
 _FIRST_METADATA_CACHE = 128 << 10
 _HIT_RATE_TO_GROW_AT = 0.99
 
