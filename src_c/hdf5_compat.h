@@ -148,7 +148,8 @@ static inline herr_t h5b_read_chunk(hid_t dataset, hid_t dxpl, const hsize_t *or
 #else
     hsize_t stored = 0;
 
-    if (H5Dget_chunk_storage_size(dataset, origin, &stored) < 0)
+    /* Asking for a chunk that was never written is the way to drop it from libhdf5's cache. */
+    if (H5Dget_chunk_storage_size(dataset, origin, &stored) < 0 && size > 0)
         return -1;
     if (stored == size)
         return H5Dread_chunk(dataset, dxpl, origin, mask, buffer);

@@ -18,6 +18,9 @@ cdef int64_t read_stored(
     hid_t dataset, hid_t dxpl, const hsize_t *origin, void *buffer, size_t size
 ) except -1
 
+# The filter mask alone, likewise.
+cdef int64_t stored_mask(hid_t dataset, const hsize_t *origin, size_t size) except -1
+
 cdef int write_stored(
     hid_t dataset, hid_t dxpl, const hsize_t *origin, uint32_t mask, const void *data, size_t size
 ) except -1

@@ -5,8 +5,9 @@ from libc.stdint cimport int64_t
 from h5bind._core cimport engine
 from h5bind._core.chunk_cache cimport ChunkCache, caches_with_pending_writes
 from h5bind._core.chunk_io cimport read_stored, stored_size
-from h5bind._core.errors cimport check_as, check_at, describe
-from h5bind._core.identifiers cimport release
+from h5bind._core.errors cimport describe
+from h5bind._core.flushing cimport flush_dataset
+from h5bind._core.identifiers cimport file_number, release
 from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, VIRTUAL, Layout
 from h5bind._core.lock cimport lock
 from h5bind._core.mapped cimport is_mapped, refresh_sieve
@@ -22,7 +23,6 @@ from h5bind._core.states cimport (
 )
 from h5bind._libhdf5 cimport H5O
 from h5bind._libhdf5.H5 cimport H5_INDEX_NAME, H5_ITER_NATIVE, hsize_t
-from h5bind._libhdf5.H5D cimport H5Dflush
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 
 import atexit
@@ -86,18 +86,12 @@ cdef int after_data_change(DatasetState state, hid_t dataset) except -1:
     if storage == VIRTUAL and state.file.writable:
         for other in all_states():
             other.forget_layout()
-        check_as(H5Dflush(dataset), OSError, "flush the sources of", dataset, None)
+        flush_dataset(dataset)
     elif storage != CHUNKED and storage != CONTIGUOUS:
         state.forget_layout()  # it may just have been allocated
     elif is_mapped(state, dataset):
         state.flush_library(dataset)
     return 0
-
-
-cdef unsigned long file_number(hid_t where) except? 0:
-    cdef H5O.H5O_info1_t info  # for an attribute, that of its object
-    check_at(H5O.H5Oget_info2(where, &info, H5O.H5O_INFO_BASIC), where, None)
-    return info.fileno
 
 
 cdef int before_file_access(hid_t where) except -1:
@@ -129,7 +123,7 @@ cdef int before_copy(hid_t where, bytes source) except -1:
         still_used |= ready_for_copy(state, dataset, is_copied)
         if state.layout(dataset).storage == VIRTUAL and not state.file.is_parallel:
             has_virtual = True
-            check_as(H5Dflush(dataset), OSError, "flush the sources of", dataset, None)
+            flush_dataset(dataset)
     if has_virtual:
         ready_all_for_copy(where, source)
     library_used = still_used or has_virtual

@@ -65,7 +65,8 @@ cdef bint is_raw(dtype, other) except -1:
     return (
         dtype.kind == "V"
         and dtype.names is None
-        and other.kind in "SMm"
+        and other.kind in "SMmV"  # the last is the kind of ml_dtypes' numbers
+        and other.names is None
         and dtype.itemsize == other.itemsize
     )
 

@@ -20,6 +20,7 @@ cdef extern from "driver/status.h":
         bint is_exiting
         const void *chunk_buffer
         size_t chunk_size
+        bint skips_chunk
 
 
 cdef h5b_driver_status *driver_status

@@ -16,5 +16,6 @@ cdef object constant(type cls, hid_t identifier)
 cdef hid_t or_default(ObjectID plist) noexcept
 cdef int release(hid_t identifier) except -1
 cdef int force_close(hid_t identifier) except -1
+cdef unsigned long file_number(hid_t where) except 0
 cdef list open_identifiers(hid_t file, unsigned types)
 cdef void set_close_hook(close_hook_t hook) noexcept

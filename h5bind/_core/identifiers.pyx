@@ -5,10 +5,10 @@ closed behind its back is simply invalid, and no registry of wrappers is needed.
 """
 
 from h5bind._core.driver cimport after_close
-from h5bind._core.errors cimport check, closed_objects, describe
+from h5bind._core.errors cimport check, check_at, closed_objects, describe
 from h5bind._core.lock cimport lock
+from h5bind._libhdf5 cimport H5O
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
-from h5bind._libhdf5.H5D cimport H5Dclose
 from h5bind._libhdf5.H5F cimport (
     H5F_OBJ_ALL,
     H5F_OBJ_FILE,
@@ -117,6 +117,13 @@ cdef tuple identity(hid_t identifier):
         return info.fileno, info.address
 
 
+cdef unsigned long file_number(hid_t where) except 0:
+    """Return what all handles on the file of an object share, and no later opening gets again."""
+    cdef H5O.H5O_info1_t info  # for an attribute, that of its object
+    check_at(H5O.H5Oget_info2(where, &info, H5O.H5O_INFO_BASIC), where, None)
+    return info.fileno
+
+
 cdef object take(type cls, hid_t identifier):
     """Wrap a reference that the caller owns and hereby hands over."""
     cdef ObjectID wrapper = cls.__new__(cls)
@@ -144,19 +151,16 @@ cdef hid_t or_default(ObjectID plist) noexcept:
 cdef int release(hid_t identifier) except -1:
     """Drop one reference, if the identifier is still valid. Every close comes through here."""
     cdef H5I_type_t kind
-    cdef bint has_failed = False
-    cdef int status
     if identifier <= 0 or H5Iis_valid(identifier) <= 0:
         closed_objects.pop(identifier, None)
         return 0
     kind = H5Iget_type(identifier)
     try:
         if close_hook and kind in (H5I_DATASET, H5I_FILE) and H5Iget_ref(identifier) == 1:
-            has_failed = close_hook(identifier)
+            close_hook(identifier)
+        else:
+            check(H5Idec_ref(identifier))
     finally:
-        # If a dataset fails to close, H5Idec_ref keeps its identifier but frees what that leads to.
-        status = H5Dclose(identifier) if kind == H5I_DATASET else H5Idec_ref(identifier)
-        check(0 if has_failed else status)
         after_close()
     return release_unused_restricted() if restricted else 0
 
@@ -216,10 +220,7 @@ cdef int release_unused_restricted() except -1:
 
 
 cdef void set_close_hook(close_hook_t hook) noexcept:
-    """Have `hook` called just before a file's or dataset's identifier loses its last reference.
-
-    It returns true if it has noted a failure that the close will only repeat.
-    """
+    """Have `hook` drop the last reference to a file's or dataset's identifier."""
     global close_hook
     close_hook = hook
 

@@ -5,6 +5,7 @@ there, and write them back over what a map has changed since.
 """
 
 from h5bind._core.errors cimport check, check_at
+from h5bind._core.flushing cimport flush_dataset
 from h5bind._core.identifiers cimport ObjectID, take
 from h5bind._core.layout cimport CONTIGUOUS
 from h5bind._core.lock cimport lock
@@ -76,7 +77,7 @@ cdef int refresh_sieve(DatasetState state, hid_t dataset) except -1:
         check_at(H5D.H5Dwrite(
             dataset, stored.hid, H5S.H5S_ALL, H5S.H5S_ALL, H5P_DEFAULT, <const char *>content
         ), dataset, None)
-        return check_at(H5D.H5Dflush(dataset), dataset, None)
+        return flush_dataset(dataset)
     if itemsize > sieve_sizes[state.key]:  # no element ever gets into it
         return 0
 

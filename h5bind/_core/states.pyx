@@ -4,15 +4,17 @@ from libc.stdint cimport INT64_MAX
 
 from h5bind._core.chunk_cache cimport new_cache
 from h5bind._core.elements cimport element_of
-from h5bind._core.errors cimport check, check_as, check_at, closed_error
-from h5bind._core.identifiers cimport open_identifiers, set_close_hook
+from h5bind._core.errors cimport check, check_at, closed_error
+from h5bind._core.flushing cimport flush_dataset
+from h5bind._core.handles cimport Reopening, file_handle_of, siblings_of
+from h5bind._core.identifiers cimport ObjectID, open_identifiers, set_close_hook, take
 from h5bind._core.layout cimport CHUNKED, CONTIGUOUS, read_layout
 from h5bind._core.open_files cimport file_of, forget_file
-from h5bind._libhdf5 cimport H5D, H5S
+from h5bind._libhdf5 cimport H5D, H5S, H5T
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5F cimport H5F_OBJ_ALL, H5F_OBJ_DATASET
-from h5bind._libhdf5.H5I cimport H5I_DATASET, H5I_FILE, H5Iget_type, H5Iis_valid
+from h5bind._libhdf5.H5I cimport H5I_DATASET, H5I_FILE, H5Idec_ref, H5Iget_type, H5Iis_valid
 from h5bind._libhdf5.H5T cimport H5Tclose
 
 cimport cython
@@ -82,7 +84,7 @@ cdef class DatasetState:
     cdef int flush_library(self, hid_t dataset) except -1:
         """Empty libhdf5's own caches of this dataset, before the engine reads the file."""
         if self.unflushed and not self.file.is_parallel:  # where libhdf5 cannot flush a dataset
-            check_as(H5D.H5Dflush(dataset), OSError, "flush", dataset, None)
+            flush_dataset(dataset)
             self.unflushed = False
         return 0
 
@@ -212,13 +214,48 @@ cdef int detach_file(unsigned long fileno) except -1:
     return 0
 
 
-cdef int before_close(hid_t identifier) except -1:
+cdef int close(hid_t identifier) except -1:
     cdef h5b_object_info_t info
-    if H5Iget_type(identifier) == H5I_FILE:
+    if H5Iget_type(identifier) != H5I_FILE:
+        others = handles_that_depend_on(identifier)
+        if not others:
+            return close_dataset(identifier)
+        with Reopening(others):
+            return close_dataset(identifier)
+    try:
         return detach_file(info.fileno) if h5b_object_info(identifier, &info) >= 0 else 0
-    cdef bint has_failed = not encode_what_libhdf5_holds(identifier)
-    detach(identifier)
-    return has_failed
+    finally:
+        check(H5Idec_ref(identifier))
+
+
+cdef list handles_that_depend_on(hid_t dataset):
+    """Variable-length fields are read through the file handle that opened their dataset first."""
+    cdef ObjectID datatype = take(ObjectID, check_at(H5D.H5Dget_type(dataset), dataset, None))
+    if not nests_heap_data(datatype.hid):
+        return None
+    others = siblings_of(dataset)
+    if not others or others[0] < dataset:
+        return None
+    files = [take(ObjectID, file_handle_of(each)) for each in (dataset, *others)]
+    return others if len({(<ObjectID>file).hid for file in files}) > 1 else None
+
+
+cdef bint nests_heap_data(hid_t datatype) except -1:
+    return H5T.H5Tget_class(datatype) not in (H5T.H5T_INTEGER, H5T.H5T_FLOAT, H5T.H5T_STRING) and (
+        H5T.H5Tdetect_class(datatype, H5T.H5T_VLEN) > 0
+        or H5T.H5Tdetect_class(datatype, H5T.H5T_STRING) > 0
+        or H5T.H5Tdetect_class(datatype, H5T.H5T_REFERENCE) > 0
+    )
+
+
+cdef int close_dataset(hid_t dataset) except -1:
+    cdef bint has_failed = False
+    try:
+        has_failed = not encode_what_libhdf5_holds(dataset)
+        return detach(dataset)
+    finally:
+        # If a dataset fails to close, H5Idec_ref keeps its identifier but frees what that leads to.
+        check(max(H5D.H5Dclose(dataset), -(not has_failed)))
 
 
 cdef bint encode_what_libhdf5_holds(hid_t dataset) except -1:
@@ -243,4 +280,4 @@ cdef bint encode_what_libhdf5_holds(hid_t dataset) except -1:
     return True
 
 
-set_close_hook(before_close)
+set_close_hook(close)

@@ -62,6 +62,7 @@ cdef extern from "hdf5_compat.h" nogil:
     herr_t H5Fget_eoa(hid_t file_id, haddr_t *eoa)
     hssize_t H5Fget_freespace(hid_t file_id)
     ssize_t H5Fget_file_image(hid_t file_id, void *buf_ptr, size_t buf_len)
+    herr_t H5Fget_mdc_image_info(hid_t file_id, haddr_t *image_addr, hsize_t *image_size)
     herr_t H5Fget_vfd_handle(hid_t file_id, hid_t fapl, void **file_handle)
     ssize_t H5Fget_obj_count(hid_t file_id, unsigned types)
     ssize_t H5Fget_obj_ids(hid_t file_id, unsigned types, size_t max_objs, hid_t *obj_id_list)

@@ -78,6 +78,8 @@ cdef extern from "hdf5_compat.h" nogil:
 
     hid_t H5Oopen(hid_t loc_id, const char *name, hid_t lapl_id)
     hid_t H5Oopen_by_addr(hid_t loc_id, haddr_t addr)
+    herr_t H5Oincr_refcount(hid_t object_id)
+    herr_t H5Odecr_refcount(hid_t object_id)
     hid_t H5Oopen_by_idx(
         hid_t loc_id, const char *group_name, H5_index_t idx_type, H5_iter_order_t order,
         hsize_t n, hid_t lapl_id

@@ -84,3 +84,4 @@ cdef extern from "hdf5_compat.h" nogil:
         hid_t spaceid, hsize_t *start, hsize_t *stride, hsize_t *count, hsize_t *block
     )
     htri_t H5Sselect_intersect_block(hid_t, const hsize_t *, const hsize_t *)
+    hid_t H5Sselect_project_intersection(hid_t source, hid_t target, hid_t part_of_source)

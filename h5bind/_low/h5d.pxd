@@ -1,7 +1,7 @@
-from h5bind._core.identifiers cimport ObjectID
+from h5bind._core.handles cimport DatasetHandle
 
 
-cdef class DatasetID(ObjectID):
+cdef class DatasetID(DatasetHandle):
     # What direct chunk writes need to know of the creation properties, found on the first of them.
     cdef object plain_chunk_bytes
     cdef unsigned filter_bits

@@ -20,6 +20,7 @@ from h5bind._core.coherence cimport (
 from h5bind._core.datatypes cimport dtype_of
 from h5bind._core.driver cimport before_change
 from h5bind._core.errors cimport check, check_as, check_at, describe
+from h5bind._core.flushing cimport flush_dataset
 from h5bind._core.identifiers cimport ObjectID, or_default, take
 from h5bind._core.lock cimport lock
 from h5bind._core.names cimport encode_name
@@ -48,7 +49,6 @@ from h5bind._libhdf5.H5D cimport (
     H5D_space_status_t,
     H5Dcreate2,
     H5Dcreate_anon,
-    H5Dflush,
     H5Dget_access_plist,
     H5Dget_chunk_index_type,
     H5Dget_create_plist,
@@ -103,7 +103,7 @@ VDS_LAST_AVAILABLE = H5D_VDS_LAST_AVAILABLE
 StoreInfo = _chunk_index.StoreInfo
 
 
-cdef class DatasetID(ObjectID):
+cdef class DatasetID(DatasetHandle):
     """An open dataset."""
 
     @property
@@ -255,12 +255,9 @@ cdef class DatasetID(ObjectID):
 
     def flush(self):
         """Write the dataset's data and metadata to the file, where SWMR readers can see them."""
-        cdef herr_t status
         with lock:
             before_library_read(self.hid)
-            with nogil:
-                status = H5Dflush(self.hid)
-            check_at(status, self.hid, None)
+            flush_dataset(self.hid)
             before_change(self.hid)
 
     def refresh(self):

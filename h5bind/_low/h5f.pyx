@@ -19,6 +19,7 @@ from h5bind._core.driver cimport (
     with_own_driver,
 )
 from h5bind._core.errors cimport check, check_as, check_at, closed_objects, describe
+from h5bind._core.flushing cimport flush_other_handles
 from h5bind._core.identifiers cimport (
     ObjectID,
     force_close,
@@ -230,7 +231,8 @@ cdef class FileID(GroupID):
             except BaseException as error:
                 failures.append(error)
             deadline = monotonic() + NAMING_SECONDS
-            for identifier in (*identifiers, file):
+            # The newest first, since closing the oldest on a dataset may renumber the others.
+            for identifier in (*sorted(identifiers, reverse=True), file):
                 try:
                     if identifier != file and monotonic() > deadline:
                         closed_objects[identifier] = f"an object in {describe(file)}"
@@ -491,6 +493,7 @@ def flush(ObjectID obj not None, int scope=H5F_SCOPE_LOCAL):
         raise ValueError(f"scope must be SCOPE_LOCAL or SCOPE_GLOBAL, not {scope}")
     with lock:
         before_file_access(obj.hid if scope == H5F_SCOPE_LOCAL else 0)
+        flush_other_handles(obj.hid)
         expect_flush()
         with nogil:
             status = H5Fflush(obj.hid, <H5F_scope_t>scope)

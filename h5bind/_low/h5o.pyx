@@ -5,6 +5,7 @@ from libc.string cimport strcmp
 from h5bind._core.coherence cimport before_copy, before_file_access
 from h5bind._core.driver cimport before_change
 from h5bind._core.errors cimport check, check_as, check_at, park, take_failure
+from h5bind._core.flushing cimport note_copy
 from h5bind._core.identifiers cimport ObjectID, or_default, take
 from h5bind._core.lock cimport lock
 from h5bind._core.names cimport encode_name
@@ -190,6 +191,7 @@ def copy(
                 src_loc.hid, source_text, dst_loc.hid, target_text, copy_options, link_options
             )
         check_as(status, RuntimeError, "copy object", src_loc.hid, source)
+        note_copy(dst_loc.hid)
         before_change(dst_loc.hid)
 
 

@@ -26,6 +26,7 @@ typedef struct {
      * nominal size of an unfiltered chunk, and then reads as much as a damaged index says. */
     const void *chunk_buffer;
     size_t chunk_size;
+    bool skips_chunk; /* the caller wants only its filter mask */
 } h5b_driver_status;
 
 #endif
