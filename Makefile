@@ -20,7 +20,7 @@ test: ## run the tests against the system's libhdf5
 
 test-samples: ## run the command on every HDF5 file in the folder H5BIND_SAMPLES
 	@ci/build-in-place.sh test
-	.venv/bin/python -m pytest -n auto tests/command_on_samples.py $(ARGS)
+	.venv/bin/python -m pytest -n auto tests/samples/command_on_samples.py $(ARGS)
 
 test-c: ## run the C tests of the engine and the file driver, under sanitizers
 	@ci/system-packages.sh

@@ -8,11 +8,13 @@ import sys as _sys
 import typing as _typing
 
 from h5bind import h5py_warnings, version
-from h5bind._core.config import get_config
-from h5bind._core.empty import Empty
-from h5bind._core.multiblock import MultiBlockSlice
-from h5bind._core.references import Reference, RegionReference
-from h5bind._core.special_dtypes import (
+from h5bind._core.runtime.config import get_config
+from h5bind._core.runtime.threads import get_num_threads, set_num_threads
+from h5bind._core.runtime.warning_types import DataLossWarning, MissingSourceWarning
+from h5bind._core.selection.multiblock import MultiBlockSlice
+from h5bind._core.types.empty import Empty
+from h5bind._core.types.references import Reference, RegionReference
+from h5bind._core.types.special_dtypes import (
     check_complex_dtype,
     check_dtype,
     check_enum_dtype,
@@ -29,18 +31,16 @@ from h5bind._core.special_dtypes import (
     string_dtype,
     vlen_dtype,
 )
-from h5bind._core.threads import get_num_threads, set_num_threads
-from h5bind._core.warning_types import DataLossWarning, MissingSourceWarning
 from h5bind._high import filters
 from h5bind._high.attrs import AttributeManager
 from h5bind._high.base import HLObject
 from h5bind._high.dataset import Dataset
 from h5bind._high.datatype import Datatype
-from h5bind._high.drivers import register_driver, registered_drivers, unregister_driver
 from h5bind._high.files import File, is_hdf5
 from h5bind._high.group import Group
 from h5bind._high.links import ExternalLink, HardLink, SoftLink
-from h5bind._high.transactions import recover
+from h5bind._high.opening.drivers import register_driver, registered_drivers, unregister_driver
+from h5bind._high.opening.transactions import recover
 from h5bind._high.vds import VirtualLayout, VirtualSource
 from h5bind._low import (
     h5,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from h5bind._core import engine
-from h5bind._core.config import config
+from h5bind._core.runtime import engine
+from h5bind._core.runtime.config import config
 from h5bind._low import h5
 
 __all__ = [

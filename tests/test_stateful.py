@@ -6,10 +6,11 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from core.test_routes_agree import FILE_OPTIONS
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
-from strategies import (
+from support.strategies import (
     assert_same,
     cache_budget,
     dataset_options,
@@ -18,7 +19,6 @@ from strategies import (
     numpy_indices,
     random_array,
 )
-from test_routes_agree import FILE_OPTIONS
 
 import h5bind
 from h5bind import h5s

@@ -8,7 +8,7 @@ import importlib.metadata
 import h5bind
 from h5bind._cli import options, terminal
 from h5bind._cli.status import OK
-from h5bind._core import plugins
+from h5bind._core.runtime import plugins
 from h5bind._tools.lossless import LOSSLESS
 
 _OPTIONAL_PACKAGES = ("hdf5plugin", "matplotlib", "mpi4py", "pillow", "tqdm")

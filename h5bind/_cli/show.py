@@ -18,7 +18,7 @@ from typing import Any
 import h5bind
 from h5bind._cli import options, terminal
 from h5bind._cli.status import OK
-from h5bind._tools import plot, show
+from h5bind._tools.inspect import plot, show
 from h5bind._tools.slicing import Part, parse_index
 
 _TEXT_LIMIT = 1000

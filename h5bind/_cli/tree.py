@@ -15,7 +15,7 @@ import argparse
 import h5bind
 from h5bind._cli import options, terminal
 from h5bind._cli.status import OK
-from h5bind._tools.tree import tree_facts, tree_lines
+from h5bind._tools.inspect.tree import tree_facts, tree_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -11,24 +11,24 @@ from types import ModuleType
 from typing import Any
 
 from h5bind import version
-from h5bind._core import identifiers
-from h5bind._core.empty import Empty
-from h5bind._core.lock import library_lock
+from h5bind._core.runtime import identifiers
+from h5bind._core.runtime.lock import library_lock
+from h5bind._core.types.empty import Empty
 from h5bind._high import (
     attrs,
     base,
     dataset,
     datatype,
     dims,
-    drivers,
     files,
     filters,
     group,
     links,
-    mapping,
+    name_mapping,
     vds,
     views,
 )
+from h5bind._high.opening import drivers
 
 # Packages change their behaviour by h5py's version, so they are told the level of the API.
 _API_LEVEL = version.version_tuple._replace(
@@ -81,7 +81,7 @@ def _modules() -> dict[str, ModuleType]:
         _module("h5py._objects", identifiers, **locks),
         _module("h5py._hl", package=True),
         _module("h5py._hl.attrs", attrs),
-        _module("h5py._hl.base", mapping, base, Empty=Empty, is_hdf5=files.is_hdf5, **locks),
+        _module("h5py._hl.base", name_mapping, base, Empty=Empty, is_hdf5=files.is_hdf5, **locks),
         _module("h5py._hl.dataset", views, dataset),
         _module("h5py._hl.datatype", datatype),
         _module("h5py._hl.dims", dims),

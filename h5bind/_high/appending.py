@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from h5bind import _high
-from h5bind._core.errors import describe_object, name_subject
-from h5bind._core.lock import library_lock
-from h5bind._core.losses import checked_array
-from h5bind._core.warning_types import DataLossWarning, warn
+from h5bind._core.runtime.errors import describe_object, name_subject
+from h5bind._core.runtime.lock import library_lock
+from h5bind._core.runtime.warning_types import DataLossWarning, warn
+from h5bind._core.types.losses import checked_array
+from h5bind._high.operations.creation import stored_type
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -154,7 +154,7 @@ def _first_rows(
     """Return the content of a new dataset, and the options that create it."""
     if "shape" in options or "data" in options:
         raise TypeError("The shape and data come from the rows; maxshape gives the rank")
-    dtype = _high.creation.stored_type(options.get("dtype"))[1]
+    dtype = stored_type(options.get("dtype"))[1]
     values = _checked_rows(rows, dtype, group.id, name)
     inner = dtype.ndim if dtype is not None else 0
     shapes = (options.get("maxshape"), options.get("chunks"))

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from h5bind._core import attributes
-from h5bind._core.identifiers import restricted_files
-from h5bind._core.lock import library_lock
-from h5bind._core.names import encode_name
-from h5bind._high import paths
-from h5bind._high.creation import stored_type
-from h5bind._high.mapping import NameMapping
+from h5bind._core.routes import attributes
+from h5bind._core.runtime.identifiers import restricted_files
+from h5bind._core.runtime.lock import library_lock
+from h5bind._core.runtime.names import encode_name
+from h5bind._high.name_mapping import NameMapping
+from h5bind._high.operations import paths
+from h5bind._high.operations.creation import stored_type
 from h5bind._low import h5a
 
 if TYPE_CHECKING:

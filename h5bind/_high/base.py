@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 # The classes built on this module are reached through the package, when they are needed.
 from h5bind import _high
-from h5bind._core.names import decode_name
+from h5bind._core.runtime.names import decode_name
 from h5bind._high.regions import RegionProxy
 from h5bind._low import h5i, h5r
 
 if TYPE_CHECKING:
-    from h5bind._core.references import Reference
+    from h5bind._core.types.references import Reference
     from h5bind._high.attrs import AttributeManager
     from h5bind._high.files import File
     from h5bind._high.group import Group
@@ -74,7 +74,7 @@ class HLObject:
 
     def _repr_html_(self) -> str | None:
         """The collapsible tree that a notebook shows."""
-        from h5bind._tools.notebook import tree_html
+        from h5bind._tools.inspect.notebook import tree_html
 
         return tree_html(self) if self else None
 

@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from h5bind import _high
-from h5bind._core import buffers, extents, transfer
-from h5bind._core.empty import Empty
-from h5bind._core.errors import describe_object
-from h5bind._core.identifiers import restricted_files
-from h5bind._core.names import encode_name
-from h5bind._core.references import RegionReference
-from h5bind._core.special_dtypes import check_string_dtype, string_info
-from h5bind._high import appending, filters, paths
+from h5bind._core.routes import buffers, resizing, transfer
+from h5bind._core.runtime.errors import describe_object
+from h5bind._core.runtime.identifiers import restricted_files
+from h5bind._core.runtime.names import encode_name
+from h5bind._core.types.empty import Empty
+from h5bind._core.types.references import RegionReference
+from h5bind._core.types.special_dtypes import check_string_dtype, string_info
+from h5bind._high import appending, filters
 from h5bind._high.base import HLObject
-from h5bind._high.chunking import chunk_slices
 from h5bind._high.dims import DimensionManager
+from h5bind._high.operations import paths
+from h5bind._high.operations.chunking import chunk_slices
 from h5bind._high.regions import region_index
 from h5bind._high.views import (
     AsStrView,
@@ -65,7 +66,7 @@ class Dataset(HLObject):
         """The length of each axis; None if the dataset is `Empty`. Setting it resizes."""
         shape = self._fixed_shape
         if shape is None:
-            shape, can_change = extents.shape_of(self._id)
+            shape, can_change = resizing.shape_of(self._id)
             if not can_change:
                 self._fixed_shape = shape
         return shape
@@ -102,7 +103,7 @@ class Dataset(HLObject):
         """The type of the elements."""
         dtype = self._known_dtype
         if dtype is None:
-            dtype = self._known_dtype = extents.dtype_of(self._id)
+            dtype = self._known_dtype = resizing.dtype_of(self._id)
         return dtype
 
     def resize(self, size: Any, axis: int | None = None) -> None:
@@ -112,7 +113,7 @@ class Dataset(HLObject):
         """
         if restricted_files:
             paths.refuse_if_restricted(RuntimeError, "resize", self._id)
-        extents.resize(self._id, size, axis)
+        resizing.resize(self._id, size, axis)
 
     def append(self, rows: Any) -> None:
         """Add one item, or an array of them, at the end of the first axis.
@@ -255,13 +256,13 @@ class Dataset(HLObject):
     @property
     def collective(self) -> AbstractContextManager[None]:
         """A `with` block in which each read and write of this dataset is one call of all ranks."""
-        from h5bind._high.parallel.collective import CollectiveBlock
+        from h5bind._high.mpi.collective import CollectiveBlock
 
         return CollectiveBlock(self)
 
     def read_distributed(self, axis: int = 0) -> Any:
         """Return this rank's even share along `axis`, collectively; in a serial file, all."""
-        from h5bind._high.parallel import distributed
+        from h5bind._high.mpi import distributed
 
         return distributed.read_share(self, axis)
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from h5bind import _high
-from h5bind._core.errors import describe_object
-from h5bind._core.names import decode_name, encode_name
-from h5bind._core.warning_types import H5pyDeprecationWarning
-from h5bind._high import paths
+from h5bind._core.runtime.errors import describe_object
+from h5bind._core.runtime.names import decode_name, encode_name
+from h5bind._core.runtime.warning_types import H5pyDeprecationWarning
+from h5bind._high.operations import paths
 from h5bind._low import h5d, h5ds
 
 if TYPE_CHECKING:

@@ -8,14 +8,16 @@ import os
 import warnings
 from typing import Any, Self
 
-from h5bind._core import driver as own_driver
-from h5bind._core.errors import ClosedError, ClosedLookupError
-from h5bind._core.identifiers import ObjectID, is_restricted, restrict
-from h5bind._high import drivers, file_options, links, origins, paths, transactions
+from h5bind._core.runtime.errors import ClosedError, ClosedLookupError
+from h5bind._core.runtime.identifiers import ObjectID, is_restricted, restrict
+from h5bind._core.storage import driver as own_driver
+from h5bind._high import links
 from h5bind._high.attrs import AttributeManager
-from h5bind._high.file_options import Access, Layout
 from h5bind._high.group import Group
-from h5bind._high.opening import Request
+from h5bind._high.opening import drivers, file_options, origins, transactions
+from h5bind._high.opening.file_options import Access, Creation
+from h5bind._high.opening.request import Request
+from h5bind._high.operations import paths
 from h5bind._low import h5f, h5g, h5i
 
 _MODES = ("r", "r+", "w", "w-", "x", "a")
@@ -97,7 +99,7 @@ class File(Group):
         """
         if driver == "mpio":
             arguments = dict(locals())
-            from h5bind._high.parallel import opening as parallel_opening
+            from h5bind._high.mpi import joint_opening as parallel_opening
 
             parallel_opening.agree_on_arguments(arguments)
         if fs_strategy is not None and mode not in ("w", "w-", "x"):
@@ -143,7 +145,7 @@ class File(Group):
             alignment_interval,
             meta_block_size,
         )
-        layout = Layout(
+        creation = Creation(
             links.tracking(track_order, track_times),
             file_options.userblock_bytes(userblock_size),
             fs_strategy,
@@ -152,7 +154,7 @@ class File(Group):
             fs_page_size,
         )
         self._demands_transaction = bool(transactional)
-        request = Request(encoded, driver, kwds, access, layout)
+        request = Request(encoded, driver, kwds, access, creation)
         if mode != "r" and origins.arrived:
             origins.let_go(encoded)
         if driver == "mpio":

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from h5bind._core import plugins
-from h5bind._core.warning_types import DataLossWarning, warn
-from h5bind._high.chunking import guess_chunk as guess_chunk  # where h5py has it
+from h5bind._core.runtime import plugins
+from h5bind._core.runtime.warning_types import DataLossWarning, warn
+from h5bind._high.operations.chunking import guess_chunk as guess_chunk  # where h5py has it
 from h5bind._low import h5p, h5z
 
 __all__ = ["DEFAULT_GZIP", "DEFAULT_SZIP", "FilterRefBase", "Gzip", "decode", "encode"]

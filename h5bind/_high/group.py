@@ -8,16 +8,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from h5bind._core.errors import describe_object
-from h5bind._core.lock import library_lock
-from h5bind._core.names import decode_name, encode_name
-from h5bind._core.references import Reference
-from h5bind._high import appending, creation, file_options, filters, links, paths, rearranging, walk
+from h5bind._core.runtime.errors import describe_object
+from h5bind._core.runtime.lock import library_lock
+from h5bind._core.runtime.names import decode_name, encode_name
+from h5bind._core.types.references import Reference
+from h5bind._high import appending, filters, links
 from h5bind._high.base import HLObject
 from h5bind._high.dataset import Dataset
 from h5bind._high.datatype import Datatype
 from h5bind._high.links import ExternalLink, Link, SoftLink, create_linked
-from h5bind._high.mapping import NameMapping
+from h5bind._high.name_mapping import NameMapping
+from h5bind._high.opening import file_options
+from h5bind._high.operations import creation, paths, rearranging, walk
 from h5bind._high.vds import VirtualLayout, as_shape
 from h5bind._low import h5d, h5g, h5i, h5o, h5p, h5r, h5t
 
@@ -221,7 +223,7 @@ class Group(HLObject, NameMapping):
 
         All ranks call it, with blocks of any length. The options are those of `create_dataset`.
         """
-        from h5bind._high.parallel import distributed
+        from h5bind._high.mpi import distributed
 
         return distributed.create_from_blocks(self, name, local, axis, dataset_options)
 
@@ -374,7 +376,7 @@ class Group(HLObject, NameMapping):
 
     def tree(self, depth: int | None = None, *, attrs: bool = True) -> str:
         """Return the hierarchy as text, down to `depth` levels, without reading any data."""
-        from h5bind._tools.tree import tree_text
+        from h5bind._tools.inspect.tree import tree_text
 
         return tree_text(self, depth, attrs)
 

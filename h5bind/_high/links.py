@@ -7,12 +7,12 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from h5bind._core import driver
-from h5bind._core.config import config
-from h5bind._core.identifiers import restricted_files
-from h5bind._core.lock import library_lock
-from h5bind._core.names import decode_name, encode_name
-from h5bind._high import paths
+from h5bind._core.runtime.config import config
+from h5bind._core.runtime.identifiers import restricted_files
+from h5bind._core.runtime.lock import library_lock
+from h5bind._core.runtime.names import decode_name, encode_name
+from h5bind._core.storage import driver
+from h5bind._high.operations import paths
 from h5bind._low import h5g, h5l, h5p, h5t
 
 _Made = TypeVar("_Made")

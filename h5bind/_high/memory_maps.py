@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from h5bind._core import mapped
-from h5bind._core.errors import describe_object
-from h5bind._core.lock import library_lock
-from h5bind._high import origins
+from h5bind._core.runtime.errors import describe_object
+from h5bind._core.runtime.lock import library_lock
+from h5bind._core.storage import live_maps
+from h5bind._high.opening import origins
 from h5bind._low import h5d, h5f
 
 if TYPE_CHECKING:
@@ -28,14 +28,14 @@ def map_dataset(dataset: Dataset, mode: Literal["r", "r+"]) -> np.memmap[Any, An
     with library_lock:
         if cause := _obstacle(dataset, mode):
             raise refusal(cause)
-        place = mapped.place_of(dataset.id)
+        place = live_maps.place_of(dataset.id)
         if isinstance(place, str):
             raise refusal(place)
         descriptor, offset = place
         file = dataset.file
         if file.id.get_intent() & h5f.ACC_RDWR:
             h5f.flush(file.id)  # which also gives the file its full length
-            mapped.note_map(dataset.id)
+            live_maps.note_map(dataset.id)
         # NumPy would lengthen a file that it may write.
         if os.fstat(descriptor).st_size < offset + dataset.nbytes:
             raise OSError(f"Unable to map {describe_object(dataset.id)}: the file is truncated")

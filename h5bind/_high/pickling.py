@@ -9,15 +9,16 @@ import contextlib
 import os
 from typing import Any
 
-from h5bind._core.errors import describe_object
-from h5bind._core.lock import library_lock
-from h5bind._high import creation, origins, paths
+from h5bind._core.runtime.errors import describe_object
+from h5bind._core.runtime.lock import library_lock
 from h5bind._high.base import HLObject
 from h5bind._high.dataset import Dataset
 from h5bind._high.datatype import Datatype
 from h5bind._high.files import File
 from h5bind._high.group import Group
-from h5bind._high.origins import arrived
+from h5bind._high.opening import origins
+from h5bind._high.opening.origins import arrived
+from h5bind._high.operations import creation, paths
 from h5bind._low import h5d, h5f, h5i, h5o
 
 # Each holds a descriptor, of which a process may have as few as 256.

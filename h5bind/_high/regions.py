@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from h5bind._core import hyperslabs
-from h5bind._core.errors import describe_object
-from h5bind._core.multiblock import MultiBlockSlice
-from h5bind._core.selection import Selection
+from h5bind._core.runtime.errors import describe_object
+from h5bind._core.selection import hyperslabs
+from h5bind._core.selection.indices import Selection
+from h5bind._core.selection.multiblock import MultiBlockSlice
 from h5bind._low import h5d, h5r, h5s
 
 if TYPE_CHECKING:
-    from h5bind._core.references import RegionReference
+    from h5bind._core.types.references import RegionReference
     from h5bind._high.base import HLObject
 
 

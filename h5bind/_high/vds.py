@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from h5bind import _high
-from h5bind._core import hyperslabs
-from h5bind._core.errors import describe_object
-from h5bind._core.multiblock import MultiBlockSlice
-from h5bind._core.names import encode_name
-from h5bind._core.selection import Selection
-from h5bind._high import creation
-from h5bind._high.file_options import encode_filename
+from h5bind._core.runtime.errors import describe_object
+from h5bind._core.runtime.names import encode_name
+from h5bind._core.selection import hyperslabs
+from h5bind._core.selection.indices import Selection
+from h5bind._core.selection.multiblock import MultiBlockSlice
+from h5bind._high.opening.file_options import encode_filename
+from h5bind._high.operations import creation
 from h5bind._low import h5d, h5f, h5p, h5s
 
 if TYPE_CHECKING:

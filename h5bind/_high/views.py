@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from h5bind._core import transfer
-from h5bind._core.empty import Empty
-from h5bind._core.multiblock import MultiBlockSlice
+from h5bind._core.routes import transfer
+from h5bind._core.selection.multiblock import MultiBlockSlice
+from h5bind._core.types.empty import Empty
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray

@@ -13,7 +13,7 @@ from h5bind._libhdf5.H5F cimport H5F_close_degree_t, H5F_fspace_strategy_t, H5F_
 from h5bind._libhdf5.H5FD cimport H5FD_ros3_fapl_t
 from h5bind._libhdf5.H5I cimport hid_t
 from h5bind._libhdf5.H5T cimport H5T_cset_t
-from h5bind._libhdf5.H5Z cimport H5Z_EDC_t, H5Z_SO_scale_type_t, H5Z_filter_t
+from h5bind._libhdf5.H5Z cimport H5Z_EDC_t, H5Z_filter_t, H5Z_SO_scale_type_t
 
 
 cdef extern from "hdf5_compat.h" nogil:

@@ -1,7 +1,7 @@
 """Checked arguments for libhdf5: tuples of sizes, and paths."""
 
-from h5bind._core.errors cimport check
-from h5bind._core.names cimport encode_name
+from h5bind._core.runtime.errors cimport check
+from h5bind._core.runtime.names cimport encode_name
 from h5bind._libhdf5.H5S cimport H5S_MAX_RANK
 
 import os

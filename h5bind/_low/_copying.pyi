@@ -1,6 +1,6 @@
 from typing import final
 
-from h5bind._core.identifiers import ObjectID
+from h5bind._core.runtime.identifiers import ObjectID
 
 @final
 class ValueCopier:

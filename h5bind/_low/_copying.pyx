@@ -5,10 +5,10 @@ Values are moved in their stored type and never become NumPy's, so that nothing 
 
 from libc.string cimport memcpy, memset
 
-from h5bind._core.errors cimport check, check_as, check_at
-from h5bind._core.identifiers cimport ObjectID, or_default, take
-from h5bind._core.library_route cimport read_spaces, write_spaces
-from h5bind._core.lock cimport lock
+from h5bind._core.routes.library_route cimport read_spaces, write_spaces
+from h5bind._core.runtime.errors cimport check, check_as, check_at
+from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
+from h5bind._core.runtime.lock cimport lock
 from h5bind._libhdf5 cimport H5A, H5D, H5L, H5R, H5S, H5T
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t, h5b_reclaim
 from h5bind._libhdf5.H5 cimport haddr_t, hsize_t

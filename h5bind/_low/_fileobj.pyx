@@ -13,10 +13,10 @@ from cpython.ref cimport Py_XDECREF, Py_XINCREF
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
-from h5bind._core.coherence cimport before_file_access
-from h5bind._core.errors cimport check, park
-from h5bind._core.identifiers cimport release
-from h5bind._core.lock cimport lock
+from h5bind._core.runtime.errors cimport check, park
+from h5bind._core.runtime.identifiers cimport release
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.storage.coherence cimport before_file_access
 from h5bind._libhdf5.compat cimport h5b_fail, h5b_prepare_driver
 from h5bind._libhdf5.H5 cimport haddr_t, hbool_t, herr_t
 from h5bind._libhdf5.H5E cimport H5E_CANTOPENFILE, H5E_FILE

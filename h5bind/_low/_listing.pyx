@@ -4,7 +4,7 @@ libhdf5 lists everything first, and only then is the function called. From insid
 libhdf5's, a flush, a deletion or a close would damage the file or crash the process.
 """
 
-from h5bind._core.errors cimport check, take_failure
+from h5bind._core.runtime.errors cimport check, take_failure
 
 cimport cython
 

@@ -3,12 +3,12 @@
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from libc.string cimport memset, strcpy
 
-from h5bind._core.driver cimport driver_id as own_driver, with_own_driver
-from h5bind._core.errors cimport check
-from h5bind._core.identifiers cimport or_default, take
-from h5bind._core.lock cimport lock
-from h5bind._core.names cimport encode_name
-from h5bind._core.parallel_files cimport mpio_settings, use_mpio
+from h5bind._core.mpi.mpi_files cimport mpio_settings, use_mpio
+from h5bind._core.runtime.errors cimport check
+from h5bind._core.runtime.identifiers cimport or_default, take
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.storage.driver cimport driver_id as own_driver, with_own_driver
 from h5bind._libhdf5 cimport H5FD, H5P, mpio
 from h5bind._libhdf5.H5 cimport hbool_t, hsize_t
 from h5bind._libhdf5.H5D cimport H5D_vds_view_t
@@ -20,7 +20,7 @@ from h5bind._low.h5ac cimport CacheConfig
 
 from warnings import warn
 
-from h5bind._core.warning_types import H5pyWarning
+from h5bind._core.runtime.warning_types import H5pyWarning
 
 
 cdef class PropFAID(PropInstanceID):

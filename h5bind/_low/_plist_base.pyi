@@ -1,6 +1,6 @@
 from typing import Self
 
-from h5bind._core.identifiers import ObjectID
+from h5bind._core.runtime.identifiers import ObjectID
 
 class PropID(ObjectID):
     def equal(self, plist: PropID) -> bool: ...

@@ -1,9 +1,9 @@
 """What all property lists and their classes have in common."""
 
-from h5bind._core.errors cimport check, raise_failure
-from h5bind._core.identifiers cimport take
-from h5bind._core.lock cimport lock
-from h5bind._core.parallel_files cimport noted
+from h5bind._core.mpi.mpi_files cimport noted
+from h5bind._core.runtime.errors cimport check, raise_failure
+from h5bind._core.runtime.identifiers cimport take
+from h5bind._core.runtime.lock cimport lock
 from h5bind._libhdf5.H5 cimport H5free_memory
 from h5bind._libhdf5.H5P cimport H5Pcopy, H5Pequal, H5Pget_class, H5Pget_class_name
 

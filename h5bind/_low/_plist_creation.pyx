@@ -2,11 +2,11 @@
 
 from libc.stdint cimport int64_t
 
-from h5bind._core.buffers cimport read_fill_value, write_fill_value
-from h5bind._core.errors cimport check
-from h5bind._core.identifiers cimport take
-from h5bind._core.lock cimport lock
-from h5bind._core.names cimport encode_name
+from h5bind._core.routes.buffers cimport read_fill_value, write_fill_value
+from h5bind._core.runtime.errors cimport check
+from h5bind._core.runtime.identifiers cimport take
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.names cimport encode_name
 from h5bind._libhdf5 cimport H5P
 from h5bind._libhdf5.H5 cimport hbool_t, hsize_t
 from h5bind._libhdf5.H5D cimport H5D_alloc_time_t, H5D_fill_time_t, H5D_fill_value_t, H5D_layout_t
@@ -16,7 +16,7 @@ from h5bind._libhdf5.H5S cimport H5S_MAX_RANK
 from h5bind._libhdf5.H5T cimport H5T_cset_t
 from h5bind._libhdf5.H5Z cimport H5Z_SO_scale_type_t
 from h5bind._low._arguments cimport encode_path, fill_sizes
-from h5bind._low._extents cimport as_tuple
+from h5bind._low._dimensions cimport as_tuple
 from h5bind._low.h5s cimport SpaceID
 
 from cpython.mem cimport PyMem_Free, PyMem_Malloc

@@ -2,17 +2,17 @@
 
 from cpython.object cimport PyObject
 
-from h5bind._core.errors cimport check
-from h5bind._core.lock cimport lock
+from h5bind._core.runtime.errors cimport check
+from h5bind._core.runtime.lock cimport lock
 from h5bind._libhdf5.H5I cimport hid_t
 from h5bind._libhdf5.H5T cimport (
+    H5T_C_S1,
     H5T_COMPLEX_IEEE_F16BE,
     H5T_COMPLEX_IEEE_F16LE,
     H5T_COMPLEX_IEEE_F32BE,
     H5T_COMPLEX_IEEE_F32LE,
     H5T_COMPLEX_IEEE_F64BE,
     H5T_COMPLEX_IEEE_F64LE,
-    H5T_C_S1,
     H5T_FORTRAN_S1,
     H5T_IEEE_F32BE,
     H5T_IEEE_F32LE,

@@ -4,12 +4,12 @@ The general way builds a type, a dataspace and a shared state for each, which ta
 libhdf5's own work.
 """
 
-from h5bind._core.coherence cimport after_first_write, before_new_datasets
-from h5bind._core.driver cimport before_change
-from h5bind._core.elements cimport PLAIN, Element, element_for
-from h5bind._core.errors cimport check, check_as
-from h5bind._core.identifiers cimport ObjectID, or_default, take
-from h5bind._core.lock cimport lock
+from h5bind._core.runtime.errors cimport check, check_as
+from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.storage.coherence cimport after_first_write, before_new_datasets
+from h5bind._core.storage.driver cimport before_change
+from h5bind._core.types.elements cimport PLAIN, Element, element_for
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5D cimport H5Dcreate2, H5Dwrite
 from h5bind._libhdf5.H5I cimport hid_t

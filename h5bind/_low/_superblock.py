@@ -2,7 +2,7 @@
 
 import struct
 
-from h5bind._core import driver
+from h5bind._core.storage import driver
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 

@@ -2,7 +2,7 @@ from typing import Any, Self, SupportsIndex
 
 import numpy as np
 
-from h5bind._core.identifiers import ObjectID
+from h5bind._core.runtime.identifiers import ObjectID
 from h5bind._low.h5p import PropID, PropTCID
 
 class TypeID(ObjectID):

@@ -1,11 +1,11 @@
 """The classes of h5t, one for each class of datatype."""
 
-from h5bind._core.datatypes cimport dtype_of
-from h5bind._core.driver cimport before_change
-from h5bind._core.errors cimport check, check_as, raise_failure
-from h5bind._core.identifiers cimport ObjectID, or_default, take
-from h5bind._core.lock cimport lock
-from h5bind._core.names cimport encode_name
+from h5bind._core.runtime.errors cimport check, check_as, raise_failure
+from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.storage.driver cimport before_change
+from h5bind._core.types.datatypes cimport dtype_of
 from h5bind._libhdf5.compat cimport h5b_decode_type
 from h5bind._libhdf5.H5 cimport H5free_memory, hsize_t
 from h5bind._libhdf5.H5I cimport hid_t
@@ -82,8 +82,8 @@ from h5bind._libhdf5.H5T cimport (
     H5Tset_strpad,
     H5Tset_tag,
 )
-from h5bind._low._conversion cimport enum_value_buffer, pack_enum_value, unpack_enum_value
-from h5bind._low._extents cimport as_tuple
+from h5bind._low._converting cimport enum_value_buffer, pack_enum_value, unpack_enum_value
+from h5bind._low._dimensions cimport as_tuple
 from h5bind._low.h5p cimport PropID, wrap_plist
 
 

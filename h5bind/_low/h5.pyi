@@ -1,9 +1,9 @@
 from typing import Final
 
-from h5bind._core.config import ByteStringContext as ByteStringContext
-from h5bind._core.config import H5PYConfig as H5PYConfig
-from h5bind._core.config import get_config as get_config
-from h5bind._core.warning_types import H5pyDeprecationWarning as H5pyDeprecationWarning
+from h5bind._core.runtime.config import ByteStringContext as ByteStringContext
+from h5bind._core.runtime.config import H5PYConfig as H5PYConfig
+from h5bind._core.runtime.config import get_config as get_config
+from h5bind._core.runtime.warning_types import H5pyDeprecationWarning as H5pyDeprecationWarning
 
 INDEX_NAME: Final[int]
 INDEX_CRT_ORDER: Final[int]

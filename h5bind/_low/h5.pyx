@@ -1,13 +1,13 @@
 """The library as a whole (H5): versions, configuration and the orders of iteration."""
 
-from h5bind._core.errors cimport check
-from h5bind._core.lock cimport lock
+from h5bind._core.runtime.errors cimport check
+from h5bind._core.runtime.lock cimport lock
 from h5bind._libhdf5 cimport H5
 
 cimport cython
 
-from h5bind._core.config import ByteStringContext, H5PYConfig, get_config  # no-cython-lint
-from h5bind._core.warning_types import H5pyDeprecationWarning  # no-cython-lint
+from h5bind._core.runtime.config import ByteStringContext, H5PYConfig, get_config  # no-cython-lint
+from h5bind._core.runtime.warning_types import H5pyDeprecationWarning  # no-cython-lint
 
 
 cdef extern from *:

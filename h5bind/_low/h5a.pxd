@@ -1,4 +1,4 @@
-from h5bind._core.identifiers cimport ObjectID
+from h5bind._core.runtime.identifiers cimport ObjectID
 
 
 cdef class AttrID(ObjectID):

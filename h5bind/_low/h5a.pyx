@@ -5,14 +5,14 @@ up with the link access property list `lapl`. An `index` counts in the order tha
 `order` give (see h5.INDEX_NAME and h5.ITER_INC).
 """
 
-from h5bind._core.attributes cimport open_attribute
-from h5bind._core.buffers cimport read_attribute, write_attribute
-from h5bind._core.datatypes cimport dtype_of
-from h5bind._core.driver cimport before_change
-from h5bind._core.errors cimport check_as, check_at, park
-from h5bind._core.identifiers cimport ObjectID, or_default, take
-from h5bind._core.lock cimport lock
-from h5bind._core.names cimport encode_name
+from h5bind._core.routes.attributes cimport open_attribute
+from h5bind._core.routes.buffers cimport read_attribute, write_attribute
+from h5bind._core.runtime.errors cimport check_as, check_at, park
+from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.storage.driver cimport before_change
+from h5bind._core.types.datatypes cimport dtype_of
 from h5bind._libhdf5.H5 cimport (
     H5_INDEX_NAME,
     H5_ITER_INC,
@@ -47,7 +47,7 @@ from h5bind._libhdf5.H5O cimport (
 )
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 from h5bind._libhdf5.H5T cimport H5Tclose
-from h5bind._low._extents cimport take_shape
+from h5bind._low._dimensions cimport take_shape
 from h5bind._low._listing cimport Listing
 from h5bind._low.h5p cimport PropID
 from h5bind._low.h5s cimport SpaceID

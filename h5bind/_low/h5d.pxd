@@ -1,4 +1,4 @@
-from h5bind._core.handles cimport DatasetHandle
+from h5bind._core.storage.handles cimport DatasetHandle
 
 
 cdef class DatasetID(DatasetHandle):

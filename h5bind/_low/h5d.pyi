@@ -6,8 +6,8 @@ from _typeshed import ReadableBuffer, WriteableBuffer
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
-from h5bind._core.identifiers import ObjectID
-from h5bind._low._chunk_index import StoreInfo as StoreInfo
+from h5bind._core.runtime.identifiers import ObjectID
+from h5bind._low._chunk_queries import StoreInfo as StoreInfo
 from h5bind._low.h5p import PropDAID, PropDCID, PropID
 from h5bind._low.h5s import SpaceID
 from h5bind._low.h5t import TypeID

@@ -9,21 +9,21 @@ from cpython.buffer cimport (
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport uint32_t
 
-from h5bind._core.buffers cimport read_dataset, write_dataset
-from h5bind._core.chunk_io cimport ABSENT, read_stored, stored_size, write_stored
-from h5bind._core.coherence cimport (
+from h5bind._core.routes.buffers cimport read_dataset, write_dataset
+from h5bind._core.runtime.errors cimport check, check_as, check_at, describe
+from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.storage.chunk_io cimport ABSENT, read_stored, stored_size, write_stored
+from h5bind._core.storage.coherence cimport (
     after_library_write,
     before_library_read,
     before_library_write,
     before_new_datasets,
 )
-from h5bind._core.datatypes cimport dtype_of
-from h5bind._core.driver cimport before_change
-from h5bind._core.errors cimport check, check_as, check_at, describe
-from h5bind._core.flushing cimport flush_dataset
-from h5bind._core.identifiers cimport ObjectID, or_default, take
-from h5bind._core.lock cimport lock
-from h5bind._core.names cimport encode_name
+from h5bind._core.storage.driver cimport before_change
+from h5bind._core.storage.flushing cimport flush_dataset
+from h5bind._core.types.datatypes cimport dtype_of
 from h5bind._libhdf5.H5 cimport HADDR_UNDEF, haddr_t, herr_t, hsize_t
 from h5bind._libhdf5.H5D cimport (
     H5D_ALLOC_TIME_DEFAULT,
@@ -72,13 +72,18 @@ from h5bind._libhdf5.H5P cimport (
 )
 from h5bind._libhdf5.H5S cimport H5S_MAX_RANK, H5Sclose, H5Sget_simple_extent_dims
 from h5bind._libhdf5.H5T cimport H5Tclose
-from h5bind._low._chunk_index cimport all_chunks, chunk_at_coordinates, chunk_at_index, count_chunks
-from h5bind._low._extents cimport as_tuple, take_shape
+from h5bind._low._chunk_queries cimport (
+    all_chunks,
+    chunk_at_coordinates,
+    chunk_at_index,
+    count_chunks,
+)
+from h5bind._low._dimensions cimport as_tuple, take_shape
 from h5bind._low.h5p cimport PropID, wrap_plist
 from h5bind._low.h5s cimport SpaceID
 from h5bind._low.h5t cimport TypeID, wrap_type
 
-from h5bind._low import _chunk_index
+from h5bind._low import _chunk_queries
 
 COMPACT = H5D_COMPACT
 CONTIGUOUS = H5D_CONTIGUOUS
@@ -100,7 +105,7 @@ FILL_VALUE_USER_DEFINED = H5D_FILL_VALUE_USER_DEFINED
 VDS_FIRST_MISSING = H5D_VDS_FIRST_MISSING
 VDS_LAST_AVAILABLE = H5D_VDS_LAST_AVAILABLE
 
-StoreInfo = _chunk_index.StoreInfo
+StoreInfo = _chunk_queries.StoreInfo
 
 
 cdef class DatasetID(DatasetHandle):

@@ -3,11 +3,11 @@
 That library often fails without saying why, so what it requires is checked here first.
 """
 
-from h5bind._core.driver cimport before_change
-from h5bind._core.errors cimport check_as, describe, park
-from h5bind._core.identifiers cimport share
-from h5bind._core.lock cimport lock
-from h5bind._core.names cimport encode_name
+from h5bind._core.runtime.errors cimport check_as, describe, park
+from h5bind._core.runtime.identifiers cimport share
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.storage.driver cimport before_change
 from h5bind._libhdf5.H5 cimport herr_t
 from h5bind._libhdf5.H5A cimport H5Aexists
 from h5bind._libhdf5.H5DS cimport (

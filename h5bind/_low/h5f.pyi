@@ -2,7 +2,7 @@ from typing import Final, NamedTuple
 
 from _typeshed import ReadableBuffer, StrOrBytesPath
 
-from h5bind._core.identifiers import ObjectID
+from h5bind._core.runtime.identifiers import ObjectID
 from h5bind._low.h5ac import CacheConfig
 from h5bind._low.h5g import GroupID
 from h5bind._low.h5p import PropFAID, PropFCID, PropID

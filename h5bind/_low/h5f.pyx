@@ -5,8 +5,31 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdio cimport FILE
 from posix.stdio cimport fileno
 
-from h5bind._core.coherence cimport after_mode_change, before_file_access, before_new_datasets
-from h5bind._core.driver cimport (
+from h5bind._core.mpi.mpi_files cimport (
+    ParallelFile,
+    adopted,
+    before_opening,
+    is_last_handle,
+    noted,
+    parallel_file,
+)
+from h5bind._core.runtime.errors cimport check, check_as, check_at, closed_objects, describe
+from h5bind._core.runtime.identifiers cimport (
+    ObjectID,
+    force_close,
+    open_identifiers,
+    or_default,
+    release,
+    take,
+)
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.storage.coherence cimport (
+    after_mode_change,
+    before_file_access,
+    before_new_datasets,
+)
+from h5bind._core.storage.driver cimport (
     before_change,
     commit_flushed,
     driver_status,
@@ -18,26 +41,7 @@ from h5bind._core.driver cimport (
     refuse_if_failed,
     with_own_driver,
 )
-from h5bind._core.errors cimport check, check_as, check_at, closed_objects, describe
-from h5bind._core.flushing cimport flush_other_handles
-from h5bind._core.identifiers cimport (
-    ObjectID,
-    force_close,
-    open_identifiers,
-    or_default,
-    release,
-    take,
-)
-from h5bind._core.lock cimport lock
-from h5bind._core.names cimport encode_name
-from h5bind._core.parallel_files cimport (
-    ParallelFile,
-    adopted,
-    before_opening,
-    is_last_handle,
-    noted,
-    parallel_file,
-)
+from h5bind._core.storage.flushing cimport flush_other_handles
 from h5bind._libhdf5.H5 cimport hbool_t, herr_t, hsize_t
 from h5bind._libhdf5.H5F cimport (
     H5F_ACC_EXCL,
@@ -132,7 +136,7 @@ from collections import namedtuple
 from itertools import count
 import time
 
-from h5bind._core.identifiers import is_restricted as _is_restricted
+from h5bind._core.runtime.identifiers import is_restricted as _is_restricted
 from h5bind._low._superblock import with_valid_checksum as _with_valid_checksum
 
 ACC_RDONLY = H5F_ACC_RDONLY

@@ -1,6 +1,6 @@
 """File drivers (H5FD). The identifier of a driver that this libhdf5 lacks is -1."""
 
-from h5bind._core.lock cimport lock
+from h5bind._core.runtime.lock cimport lock
 from h5bind._libhdf5 cimport H5FD
 from h5bind._low._fileobj cimport file_object_driver
 

@@ -3,7 +3,7 @@ from typing import Final, Literal, Self, TypeVar, overload
 
 from typing_extensions import disjoint_base
 
-from h5bind._core.identifiers import ObjectID
+from h5bind._core.runtime.identifiers import ObjectID
 from h5bind._low.h5l import LinkProxy
 from h5bind._low.h5p import PropGCID, PropID
 

@@ -2,11 +2,11 @@
 
 from libc.string cimport memset
 
-from h5bind._core.driver cimport before_change
-from h5bind._core.errors cimport check, check_as, check_at, describe, park, take_failure
-from h5bind._core.identifiers cimport ObjectID, or_default, release, take
-from h5bind._core.lock cimport lock
-from h5bind._core.names cimport decode_name, encode_name
+from h5bind._core.runtime.errors cimport check, check_as, check_at, describe, park, take_failure
+from h5bind._core.runtime.identifiers cimport ObjectID, or_default, release, take
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.names cimport decode_name, encode_name
+from h5bind._core.storage.driver cimport before_change
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 from h5bind._libhdf5.H5 cimport (
     H5_INDEX_CRT_ORDER,
@@ -68,7 +68,7 @@ from h5bind._low._listing cimport Listing
 from h5bind._low.h5l cimport link_value, links_of, list_links
 from h5bind._low.h5p cimport PropID, wrap_plist
 
-from h5bind._core.driver import takes_no_changes as _takes_no_changes
+from h5bind._core.storage.driver import takes_no_changes as _takes_no_changes
 
 UNKNOWN = H5G_UNKNOWN
 GROUP = H5G_GROUP

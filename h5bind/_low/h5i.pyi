@@ -1,6 +1,6 @@
 from typing import Final
 
-from h5bind._core.identifiers import ObjectID
+from h5bind._core.runtime.identifiers import ObjectID
 from h5bind._low.h5f import FileID
 
 INVALID_HID: Final[int]

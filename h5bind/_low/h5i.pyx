@@ -1,8 +1,8 @@
 """Identifiers (H5I): their kinds, names and reference counts."""
 
-from h5bind._core.errors cimport check
-from h5bind._core.identifiers cimport ObjectID, release, take
-from h5bind._core.lock cimport lock
+from h5bind._core.runtime.errors cimport check
+from h5bind._core.runtime.identifiers cimport ObjectID, release, take
+from h5bind._core.runtime.lock cimport lock
 from h5bind._libhdf5 cimport H5I
 from h5bind._libhdf5.H5I cimport H5I_type_t, hid_t
 from h5bind._low._arguments cimport read_text

@@ -4,7 +4,7 @@ from typing import Final, Literal, NoReturn, TypeVar, overload
 from _typeshed import StrOrBytesPath
 from typing_extensions import disjoint_base
 
-from h5bind._core.identifiers import ObjectID
+from h5bind._core.runtime.identifiers import ObjectID
 from h5bind._low.h5p import PropID
 
 _T = TypeVar("_T")

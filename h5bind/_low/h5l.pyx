@@ -1,10 +1,10 @@
 """Links (H5L). The functions are methods of `GroupID.links`."""
 
-from h5bind._core.driver cimport before_change
-from h5bind._core.errors cimport check_as, describe, park
-from h5bind._core.identifiers cimport ObjectID, constant, or_default
-from h5bind._core.lock cimport lock
-from h5bind._core.names cimport encode_name
+from h5bind._core.runtime.errors cimport check_as, describe, park
+from h5bind._core.runtime.identifiers cimport ObjectID, constant, or_default
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.storage.driver cimport before_change
 from h5bind._libhdf5.H5 cimport (
     H5_INDEX_NAME,
     H5_ITER_INC,

@@ -2,13 +2,13 @@
 
 from libc.string cimport strcmp
 
-from h5bind._core.coherence cimport before_copy, before_file_access
-from h5bind._core.driver cimport before_change
-from h5bind._core.errors cimport check, check_as, check_at, park, take_failure
-from h5bind._core.flushing cimport note_copy
-from h5bind._core.identifiers cimport ObjectID, or_default, take
-from h5bind._core.lock cimport lock
-from h5bind._core.names cimport encode_name
+from h5bind._core.runtime.errors cimport check, check_as, check_at, park, take_failure
+from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.storage.coherence cimport before_copy, before_file_access
+from h5bind._core.storage.driver cimport before_change
+from h5bind._core.storage.flushing cimport note_copy
 from h5bind._libhdf5.H5 cimport (
     H5_INDEX_NAME,
     H5_ITER_INC,

@@ -1,8 +1,8 @@
 """Property lists (H5P): the options of libhdf5's operations."""
 
-from h5bind._core.errors cimport check
-from h5bind._core.identifiers cimport constant, take
-from h5bind._core.lock cimport lock
+from h5bind._core.runtime.errors cimport check
+from h5bind._core.runtime.identifiers cimport constant, take
+from h5bind._core.runtime.lock cimport lock
 from h5bind._libhdf5 cimport H5P
 
 from h5bind._low import _plist_access, _plist_base, _plist_creation

@@ -1,7 +1,7 @@
 """The folders in which libhdf5 looks for plugins (H5PL), at first those of HDF5_PLUGIN_PATH."""
 
-from h5bind._core.errors cimport check
-from h5bind._core.lock cimport lock
+from h5bind._core.runtime.errors cimport check
+from h5bind._core.runtime.lock cimport lock
 from h5bind._libhdf5 cimport H5PL
 from h5bind._low._arguments cimport encode_path
 

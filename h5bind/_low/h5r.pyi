@@ -1,8 +1,8 @@
 from typing import Final
 
-from h5bind._core.identifiers import ObjectID
-from h5bind._core.references import Reference as Reference
-from h5bind._core.references import RegionReference as RegionReference
+from h5bind._core.runtime.identifiers import ObjectID
+from h5bind._core.types.references import Reference as Reference
+from h5bind._core.types.references import RegionReference as RegionReference
 from h5bind._low.h5d import DatasetID
 from h5bind._low.h5g import GroupID
 from h5bind._low.h5p import PropID

@@ -3,12 +3,12 @@
 To resolve one, any object in its file will do. A null reference resolves to None.
 """
 
-from h5bind._core.driver cimport open_path
-from h5bind._core.errors cimport check, check_as, check_at
-from h5bind._core.identifiers cimport ObjectID, or_default, take
-from h5bind._core.lock cimport lock
-from h5bind._core.names cimport encode_name
-from h5bind._core.references cimport Reference, RegionReference
+from h5bind._core.runtime.errors cimport check, check_as, check_at
+from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.storage.driver cimport open_path
+from h5bind._core.types.references cimport Reference, RegionReference
 from h5bind._libhdf5.H5F cimport H5F_ACC_RDONLY
 from h5bind._libhdf5.H5I cimport hid_t
 from h5bind._libhdf5.H5O cimport H5O_type_t

@@ -4,7 +4,7 @@ import numpy as np
 from _typeshed import ReadableBuffer
 from numpy.typing import ArrayLike, NDArray
 
-from h5bind._core.identifiers import ObjectID
+from h5bind._core.runtime.identifiers import ObjectID
 
 NO_CLASS: Final[int]
 SCALAR: Final[int]

@@ -2,15 +2,15 @@
 
 from libc.string cimport memset
 
-from h5bind._core.errors cimport check
-from h5bind._core.identifiers cimport constant, take
-from h5bind._core.lock cimport lock
+from h5bind._core.runtime.errors cimport check
+from h5bind._core.runtime.identifiers cimport constant, take
+from h5bind._core.runtime.lock cimport lock
 from h5bind._libhdf5 cimport H5S
 from h5bind._libhdf5.H5 cimport hsize_t, hssize_t
 from h5bind._libhdf5.H5I cimport hid_t
 from h5bind._libhdf5.H5S cimport H5S_MAX_RANK, H5S_class_t, H5S_seloper_t
 from h5bind._low._arguments cimport count_axes, fill_sizes
-from h5bind._low._extents cimport as_tuple
+from h5bind._low._dimensions cimport as_tuple
 
 cimport numpy as cnp
 

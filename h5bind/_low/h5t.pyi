@@ -3,24 +3,24 @@ from typing import Any, Final
 from _typeshed import ReadableBuffer
 from numpy.typing import DTypeLike, NDArray
 
-from h5bind._core.config import H5PYConfig
-from h5bind._core.identifiers import ObjectID
-from h5bind._core.special_dtypes import check_complex_dtype as check_complex_dtype
-from h5bind._core.special_dtypes import check_dtype as check_dtype
-from h5bind._core.special_dtypes import check_enum_dtype as check_enum_dtype
-from h5bind._core.special_dtypes import check_opaque_dtype as check_opaque_dtype
-from h5bind._core.special_dtypes import check_ref_dtype as check_ref_dtype
-from h5bind._core.special_dtypes import check_string_dtype as check_string_dtype
-from h5bind._core.special_dtypes import check_vlen_dtype as check_vlen_dtype
-from h5bind._core.special_dtypes import complex_compat_dtype as complex_compat_dtype
-from h5bind._core.special_dtypes import enum_dtype as enum_dtype
-from h5bind._core.special_dtypes import opaque_dtype as opaque_dtype
-from h5bind._core.special_dtypes import ref_dtype as ref_dtype
-from h5bind._core.special_dtypes import regionref_dtype as regionref_dtype
-from h5bind._core.special_dtypes import special_dtype as special_dtype
-from h5bind._core.special_dtypes import string_dtype as string_dtype
-from h5bind._core.special_dtypes import string_info as string_info
-from h5bind._core.special_dtypes import vlen_dtype as vlen_dtype
+from h5bind._core.runtime.config import H5PYConfig
+from h5bind._core.runtime.identifiers import ObjectID
+from h5bind._core.types.special_dtypes import check_complex_dtype as check_complex_dtype
+from h5bind._core.types.special_dtypes import check_dtype as check_dtype
+from h5bind._core.types.special_dtypes import check_enum_dtype as check_enum_dtype
+from h5bind._core.types.special_dtypes import check_opaque_dtype as check_opaque_dtype
+from h5bind._core.types.special_dtypes import check_ref_dtype as check_ref_dtype
+from h5bind._core.types.special_dtypes import check_string_dtype as check_string_dtype
+from h5bind._core.types.special_dtypes import check_vlen_dtype as check_vlen_dtype
+from h5bind._core.types.special_dtypes import complex_compat_dtype as complex_compat_dtype
+from h5bind._core.types.special_dtypes import enum_dtype as enum_dtype
+from h5bind._core.types.special_dtypes import opaque_dtype as opaque_dtype
+from h5bind._core.types.special_dtypes import ref_dtype as ref_dtype
+from h5bind._core.types.special_dtypes import regionref_dtype as regionref_dtype
+from h5bind._core.types.special_dtypes import special_dtype as special_dtype
+from h5bind._core.types.special_dtypes import string_dtype as string_dtype
+from h5bind._core.types.special_dtypes import string_info as string_info
+from h5bind._core.types.special_dtypes import vlen_dtype as vlen_dtype
 from h5bind._low._type_classes import TypeArrayID as TypeArrayID
 from h5bind._low._type_classes import TypeAtomicID as TypeAtomicID
 from h5bind._low._type_classes import TypeBitfieldID as TypeBitfieldID

@@ -1,10 +1,10 @@
 """Datatypes (H5T)."""
 
-from h5bind._core.datatypes cimport create_type
-from h5bind._core.errors cimport check, check_as
-from h5bind._core.identifiers cimport ObjectID, constant, or_default
-from h5bind._core.lock cimport lock
-from h5bind._core.names cimport encode_name
+from h5bind._core.runtime.errors cimport check, check_as
+from h5bind._core.runtime.identifiers cimport ObjectID, constant, or_default
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.types.datatypes cimport create_type
 from h5bind._libhdf5.compat cimport H5B_HAVE_COMPLEX
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5I cimport hid_t
@@ -25,10 +25,10 @@ from h5bind._libhdf5.H5T cimport (
     H5T_ENUM,
     H5T_FLOAT,
     H5T_INTEGER,
+    H5T_NO_CLASS,
     H5T_NORM_IMPLIED,
     H5T_NORM_MSBSET,
     H5T_NORM_NONE,
-    H5T_NO_CLASS,
     H5T_OPAQUE,
     H5T_ORDER_BE,
     H5T_ORDER_LE,
@@ -40,10 +40,10 @@ from h5bind._libhdf5.H5T cimport (
     H5T_REFERENCE,
     H5T_SGN_2,
     H5T_SGN_NONE,
-    H5T_STRING,
     H5T_STR_NULLPAD,
     H5T_STR_NULLTERM,
     H5T_STR_SPACEPAD,
+    H5T_STRING,
     H5T_TIME,
     H5T_VARIABLE,
     H5T_VLEN,
@@ -56,7 +56,7 @@ from h5bind._libhdf5.H5T cimport (
     H5Topen2,
     H5Tvlen_create,
 )
-from h5bind._low._conversion cimport convert_in_place
+from h5bind._low._converting cimport convert_in_place
 from h5bind._low._type_classes cimport TypeID, class_of, decode_type, wrap_type
 from h5bind._low.h5p cimport PropID
 
@@ -64,7 +64,8 @@ import re
 
 import numpy as np
 
-from h5bind._core import config as _config, special_dtypes as _special
+from h5bind._core.runtime import config as _config
+from h5bind._core.types import special_dtypes as _special
 from h5bind._low import _predefined_types, _type_classes
 
 NO_CLASS = H5T_NO_CLASS

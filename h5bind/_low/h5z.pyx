@@ -6,8 +6,8 @@ symbols through its `__file__`.
 
 from libc.stdint cimport uintptr_t
 
-from h5bind._core.errors cimport check, check_as
-from h5bind._core.lock cimport lock
+from h5bind._core.runtime.errors cimport check, check_as
+from h5bind._core.runtime.lock cimport lock
 from h5bind._libhdf5 cimport H5Z
 
 CLASS_T_VERS = H5Z.H5Z_CLASS_T_VERS

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from h5bind._core import chunk_cache
+from h5bind._core.storage import chunk_cache
 from h5bind._high.dataset import Dataset
-from h5bind._low._chunk_index import written_origins
+from h5bind._low._chunk_queries import written_origins
 
 BLOCK_BYTES = 16 << 20
 _CACHE_BYTES = 64 << 20

@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn, TextIO
 
-from h5bind._core import plugins
-from h5bind._core.threads import get_num_threads, set_num_threads
+from h5bind._core.runtime import plugins
+from h5bind._core.runtime.threads import get_num_threads, set_num_threads
 from h5bind._high.dataset import Dataset
 from h5bind._high.files import File
 from h5bind._high.group import Group

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from h5bind._core.references import Reference
+from h5bind._core.types.references import Reference
 from h5bind._high import filters
 from h5bind._high.dataset import Dataset
-from h5bind._low._chunk_index import written_origins
+from h5bind._low._chunk_queries import written_origins
 from h5bind._tools import blocks
 from h5bind._tools.blocks import Block
 

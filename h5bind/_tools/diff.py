@@ -13,18 +13,18 @@ from typing import Any
 
 import numpy as np
 
-from h5bind._core.references import Reference, RegionReference
+from h5bind._core.types.references import Reference, RegionReference
 from h5bind._high.base import HLObject
 from h5bind._high.dataset import Dataset
 from h5bind._high.files import File
 from h5bind._high.group import Group
 from h5bind._low import _copying, h5l, h5r, h5s
 from h5bind._tools.compare import Comparer, Mismatch, comparable, stored_alike
+from h5bind._tools.inspect.tree import shape_text
 from h5bind._tools.progress import Progress, no_progress
 from h5bind._tools.storage import missing_filter
 from h5bind._tools.survey import READ_ERRORS, describe_link, link_value
 from h5bind._tools.text import decoded, describe_error
-from h5bind._tools.tree import shape_text
 from h5bind._tools.values import as_text, plain, reference_namer, type_name
 
 UNREADABLE = "unreadable"

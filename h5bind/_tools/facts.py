@@ -6,7 +6,7 @@ import math
 import os
 from typing import Any
 
-from h5bind._core import plugins
+from h5bind._core.runtime import plugins
 from h5bind._high import filters
 from h5bind._high.base import HLObject
 from h5bind._high.dataset import Dataset

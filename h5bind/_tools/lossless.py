@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from h5bind._core import plugins
+from h5bind._core.runtime import plugins
 from h5bind._high import filters
 from h5bind._low import h5p
 

@@ -21,7 +21,7 @@ from h5bind._high.datatype import Datatype
 from h5bind._high.files import File
 from h5bind._high.group import Group
 from h5bind._low import _copying, h5a, h5d, h5f, h5g, h5l, h5o, h5p, h5t
-from h5bind._low._chunk_index import written_origins
+from h5bind._low._chunk_queries import written_origins
 from h5bind._tools import blocks
 from h5bind._tools.output import whole_output
 from h5bind._tools.progress import Progress, no_progress

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from h5bind import Dataset, Empty, File, Group, check_string_dtype, h5d, h5p, string_dtype
-from h5bind._core.errors import describe_object
+from h5bind._core.runtime.errors import describe_object
 from h5bind._tools import unicode_arrays
 from h5bind._tools.lossless import require_lossless
 from h5bind._tools.output import whole_output

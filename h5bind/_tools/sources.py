@@ -10,8 +10,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from h5bind._core import virtual
-from h5bind._core.names import encode_name
+from h5bind._core.runtime.names import encode_name
+from h5bind._core.storage import virtual_sources
 from h5bind._high.dataset import Dataset
 from h5bind._low import h5d
 
@@ -39,7 +39,7 @@ def _filled_in(pattern: str, number: int) -> str:
 
 
 def open_source(dataset: Dataset, file: str, path: str) -> Dataset | None:
-    found = virtual.open_source(dataset.id, os.fsencode(file), encode_name(path))
+    found = virtual_sources.open_source(dataset.id, os.fsencode(file), encode_name(path))
     return None if found is None else Dataset(h5d.DatasetID(found))
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from h5bind._core import plugins
+from h5bind._core.runtime import plugins
 from h5bind._high import filters
-from h5bind._high.chunking import guess_chunk
 from h5bind._high.dataset import Dataset
+from h5bind._high.operations.chunking import guess_chunk
 from h5bind._low import h5d, h5p, h5t, h5z
 from h5bind._tools.lossless import add_compression, require_lossless
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from h5bind._core import special_dtypes as special
-from h5bind._core.empty import Empty
-from h5bind._core.references import Reference, RegionReference
+from h5bind._core.types import special_dtypes as special
+from h5bind._core.types.empty import Empty
+from h5bind._core.types.references import Reference, RegionReference
 from h5bind._high.base import HLObject
 from h5bind._low import _copying, h5r
 from h5bind._tools.survey import READ_ERRORS

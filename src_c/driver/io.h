@@ -42,7 +42,7 @@ static inline uint64_t h5b_max(uint64_t a, uint64_t b)
 }
 
 /* Little-endian integers of up to eight bytes. */
-static inline uint64_t h5b_decode(const uint8_t *bytes, size_t size)
+static inline uint64_t h5b_get_number(const uint8_t *bytes, size_t size)
 {
     uint64_t value = 0;
     while (size--)
@@ -50,7 +50,7 @@ static inline uint64_t h5b_decode(const uint8_t *bytes, size_t size)
     return value;
 }
 
-static inline void h5b_encode(uint8_t *bytes, size_t size, uint64_t value)
+static inline void h5b_put_number(uint8_t *bytes, size_t size, uint64_t value)
 {
     for (size_t i = 0; i < size; i++, value >>= 8)
         bytes[i] = (uint8_t)value;

@@ -53,12 +53,12 @@ int h5b_journal_begin(h5b_journal *journal, int file, uint64_t file_length)
     journal->file_length = file_length;
     journal->length = HEADER_SIZE;
     memcpy(header, MAGIC, sizeof MAGIC);
-    h5b_encode(header + AT_VERSION, 4, VERSION);
-    h5b_encode(header + AT_NONCE, 8, journal->nonce);
-    h5b_encode(header + AT_FILE_LENGTH, 8, file_length);
-    h5b_encode(header + AT_SUPERBLOCK_ADDRESS, 8, journal->superblock.address);
+    h5b_put_number(header + AT_VERSION, 4, VERSION);
+    h5b_put_number(header + AT_NONCE, 8, journal->nonce);
+    h5b_put_number(header + AT_FILE_LENGTH, 8, file_length);
+    h5b_put_number(header + AT_SUPERBLOCK_ADDRESS, 8, journal->superblock.address);
     memcpy(header + AT_SUPERBLOCK, journal->superblock.bytes, H5B_SUPERBLOCK_SIZE);
-    h5b_encode(header + AT_CHECKSUM, 4, h5b_checksum(header, AT_CHECKSUM, 0));
+    h5b_put_number(header + AT_CHECKSUM, 4, h5b_checksum(header, AT_CHECKSUM, 0));
     return h5b_write_at(journal->descriptor, 0, sizeof header, header);
 }
 
@@ -68,9 +68,9 @@ int h5b_journal_record(h5b_journal *journal, int file, uint64_t address, size_t 
     int error = record ? h5b_read_at(file, address, size, record + AT_BYTES, NULL) : ENOMEM;
 
     if (!error) {
-        h5b_encode(record + AT_SIZE, 4, size);
-        h5b_encode(record + AT_ADDRESS, 8, address);
-        h5b_encode(record, 4, record_checksum(journal, record, size));
+        h5b_put_number(record + AT_SIZE, 4, size);
+        h5b_put_number(record + AT_ADDRESS, 8, address);
+        h5b_put_number(record, 4, record_checksum(journal, record, size));
         error = h5b_write_at(journal->descriptor, journal->length, AT_BYTES + size, record);
     }
     if (!error)
@@ -82,8 +82,8 @@ int h5b_journal_record(h5b_journal *journal, int file, uint64_t address, size_t 
 void h5b_journal_mark(const h5b_journal *journal, uint8_t mark[H5B_MARK_SIZE])
 {
     mark[0] = MARK_BYTE;
-    h5b_encode(mark + 1, 7, journal->length);
-    h5b_encode(mark + 8, 8, journal->nonce);
+    h5b_put_number(mark + 1, 7, journal->length);
+    h5b_put_number(mark + 8, 8, journal->nonce);
 }
 
 bool h5b_is_marked(const h5b_superblock *superblock)
@@ -101,14 +101,14 @@ static int read_header(h5b_journal *journal)
         return error;
     if (memcmp(header, MAGIC, sizeof MAGIC))
         return H5B_JOURNAL_DAMAGED;
-    if (h5b_decode(header + AT_VERSION, 4) > VERSION)
+    if (h5b_get_number(header + AT_VERSION, 4) > VERSION)
         return H5B_JOURNAL_TOO_NEW;
     if (found < sizeof header
-        || h5b_decode(header + AT_CHECKSUM, 4) != h5b_checksum(header, AT_CHECKSUM, 0))
+        || h5b_get_number(header + AT_CHECKSUM, 4) != h5b_checksum(header, AT_CHECKSUM, 0))
         return H5B_JOURNAL_DAMAGED;
-    journal->nonce = h5b_decode(header + AT_NONCE, 8);
-    journal->file_length = h5b_decode(header + AT_FILE_LENGTH, 8);
-    journal->superblock.address = h5b_decode(header + AT_SUPERBLOCK_ADDRESS, 8);
+    journal->nonce = h5b_get_number(header + AT_NONCE, 8);
+    journal->file_length = h5b_get_number(header + AT_FILE_LENGTH, 8);
+    journal->superblock.address = h5b_get_number(header + AT_SUPERBLOCK_ADDRESS, 8);
     memcpy(journal->superblock.bytes, header + AT_SUPERBLOCK, H5B_SUPERBLOCK_SIZE);
     return 0;
 }
@@ -122,15 +122,15 @@ static int read_record(const h5b_journal *journal, uint64_t position, uint8_t *r
 
     if (error)
         return error;
-    *size = h5b_decode(record + AT_SIZE, 4);
-    *address = h5b_decode(record + AT_ADDRESS, 8);
+    *size = h5b_get_number(record + AT_SIZE, 4);
+    *address = h5b_get_number(record + AT_ADDRESS, 8);
     if (*size == 0 || *size > H5B_MAX_RECORD || AT_BYTES + *size > journal->length - position
         || *address > journal->file_length || *size > journal->file_length - *address)
         return H5B_JOURNAL_DAMAGED;
     error = h5b_read_at(journal->descriptor, position + AT_BYTES, *size, record + AT_BYTES, &found);
     if (error)
         return error;
-    if (found < *size || h5b_decode(record, 4) != record_checksum(journal, record, *size))
+    if (found < *size || h5b_get_number(record, 4) != record_checksum(journal, record, *size))
         return H5B_JOURNAL_DAMAGED;
     return 0;
 }
@@ -164,9 +164,9 @@ static int restore_torn(h5b_journal *journal, int file, const h5b_superblock *ma
     uint64_t mark_address = marked->address + H5B_SIGNATURE_SIZE;
     int error;
 
-    if (h5b_decode(mark + 8, 8) != journal->nonce || marked->address != journal->superblock.address)
+    if (h5b_get_number(mark + 8, 8) != journal->nonce || marked->address != journal->superblock.address)
         return H5B_JOURNAL_FOREIGN;
-    journal->length = h5b_decode(mark + 1, 7);
+    journal->length = h5b_get_number(mark + 1, 7);
     if (journal->length <= HEADER_SIZE || journal->file_length < mark_address + H5B_MARK_SIZE)
         return H5B_JOURNAL_DAMAGED;
     if (length < journal->file_length) /* a transaction shortens a file only after its commit */

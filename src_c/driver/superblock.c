@@ -64,13 +64,13 @@ static bool locate(const uint8_t *bytes, fields *at)
         return true;
     }
     *at = (fields){size, 11, 12 + 2 * size, 12 + 4 * size};
-    return h5b_decode(bytes + at->checksum, 4) == h5b_checksum(bytes, at->checksum, 0);
+    return h5b_get_number(bytes + at->checksum, 4) == h5b_checksum(bytes, at->checksum, 0);
 }
 
 static void seal(uint8_t *bytes, const fields *at)
 {
     if (at->checksum)
-        h5b_encode(bytes + at->checksum, 4, h5b_checksum(bytes, at->checksum, 0));
+        h5b_put_number(bytes + at->checksum, 4, h5b_checksum(bytes, at->checksum, 0));
 }
 
 int h5b_superblock_read(int descriptor, h5b_superblock *superblock)
@@ -92,7 +92,7 @@ int h5b_superblock_read(int descriptor, h5b_superblock *superblock)
 uint64_t h5b_superblock_end(const uint8_t *bytes)
 {
     fields at;
-    return locate(bytes, &at) ? h5b_decode(bytes + at.end, h5b_min(at.address_size, 8)) : UINT64_MAX;
+    return locate(bytes, &at) ? h5b_get_number(bytes + at.end, h5b_min(at.address_size, 8)) : UINT64_MAX;
 }
 
 unsigned h5b_superblock_flags(const uint8_t *bytes)
@@ -128,7 +128,7 @@ int h5b_superblock_release(int descriptor)
     if (h5b_superblock_flags(bytes) & H5B_OPEN_FOR_SWMR) {
         if (fstat(descriptor, &status) < 0)
             return errno;
-        h5b_encode(bytes + at.end, at.address_size, (uint64_t)status.st_size);
+        h5b_put_number(bytes + at.end, at.address_size, (uint64_t)status.st_size);
         seal(bytes, &at);
     }
     h5b_superblock_clear_flags(bytes);

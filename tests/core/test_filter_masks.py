@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 import pytest
-from strategies import assert_same, engine_switched
+from support.strategies import assert_same, engine_switched
 
 import h5bind
 

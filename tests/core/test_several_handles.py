@@ -3,8 +3,8 @@
 import h5py
 import numpy as np
 import pytest
-from processes import python
-from strategies import assert_same
+from support.processes import python
+from support.strategies import assert_same
 
 import h5bind
 

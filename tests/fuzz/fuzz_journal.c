@@ -40,7 +40,7 @@ static void tear(fuzz_input *input)
     for (size_t i = 0; i < length; i++)
         original.bytes[i] = (uint8_t)(i * 31);
     memcpy(original.bytes + at, "\x89HDF\r\n\x1a\n\0\0\0\0\0\x08\x08", 15);
-    h5b_encode(original.bytes + at + 40, 8, original.size = length);
+    h5b_put_number(original.bytes + at + 40, 8, original.size = length);
     REQUIRE(!h5b_write_at(file, 0, length, original.bytes));
     REQUIRE(!h5b_journal_begin(&journal, file, length));
 
@@ -73,10 +73,10 @@ static void mend_checksums(void)
     uint8_t *bytes = journal_image.bytes;
 
     load(side, &journal_image);
-    h5b_encode(bytes + HEADER - 4, 4, h5b_checksum(bytes, HEADER - 4, 0));
+    h5b_put_number(bytes + HEADER - 4, 4, h5b_checksum(bytes, HEADER - 4, 0));
     for (size_t at = HEADER, size; at + 16 <= journal_image.size; at += 16 + size) {
-        size = h5b_min(h5b_decode(bytes + at + 4, 4), journal_image.size - at - 16);
-        h5b_encode(bytes + at, 4, h5b_checksum(bytes + at + 4, 12 + size, h5b_decode(bytes + 16, 4)));
+        size = h5b_min(h5b_get_number(bytes + at + 4, 4), journal_image.size - at - 16);
+        h5b_put_number(bytes + at, 4, h5b_checksum(bytes + at + 4, 12 + size, h5b_get_number(bytes + 16, 4)));
     }
     REQUIRE(!h5b_write_at(side, 0, journal_image.size, bytes));
 }

@@ -42,7 +42,8 @@ def loaded_library(pattern):
 def test_without_mpirun_a_parallel_build_is_a_serial_one(tmp_path):
     code = """if True:
         import sys, h5bind
-        from h5bind._core import build, transfer
+        from h5bind._core.runtime import build
+        from h5bind._core.routes import transfer
         with h5bind.File(sys.argv[1], "w") as file:
             dataset = file.create_distributed("x", range(3), compression="gzip")
             with dataset.collective:
@@ -121,7 +122,7 @@ def test_an_uncaught_exception_on_one_rank_ends_the_job(tmp_path, options):
 def test_a_rank_that_waits_with_an_exception_shows_it(tmp_path):
     code = """
         import contextlib, io, threading
-        from h5bind._core import ranks
+        from h5bind._core.mpi import ranks
         ranks.PATIENCE_SECONDS = 0.01
         class Watcher(io.StringIO):
             def write(self, text):

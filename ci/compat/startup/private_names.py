@@ -13,8 +13,8 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import h5bind
-from h5bind._core.hyperslabs import select
-from h5bind._core.selection import Selection
+from h5bind._core.selection.hyperslabs import select
+from h5bind._core.selection.indices import Selection
 
 
 class Selector:

@@ -138,7 +138,7 @@ static void put_superblock(h5b_store *store)
     uint8_t *bytes = memset(now.bytes + superblock_at, 0, SUPERBLOCK);
     memcpy(bytes, "\x89HDF\r\n\x1a\n", 8);
     bytes[13] = bytes[14] = 8;
-    h5b_encode(bytes + 40, 8, h5b_max(now.length, superblock_at + SUPERBLOCK));
+    h5b_put_number(bytes + 40, 8, h5b_max(now.length, superblock_at + SUPERBLOCK));
     put(store, superblock_at, SUPERBLOCK, false);
 }
 

@@ -11,8 +11,8 @@ from together import by_h5py, comm, is_last, last, open_file, rank, several_rank
 
 import h5bind
 from h5bind import h5f, h5fd, h5p, h5s
-from h5bind._core import parallel_files
-from h5bind._core.threads import ranks_on_node, usable_cpus
+from h5bind._core.mpi import mpi_files
+from h5bind._core.runtime.threads import ranks_on_node, usable_cpus
 from h5bind.h5py_warnings import H5pyWarning
 
 
@@ -139,7 +139,7 @@ def test_the_collector_warns_and_closes_nothing(path):
                 files.clear()
                 gc.collect()
         comm.Barrier()
-    assert len(parallel_files.open_files()) == 1
+    assert len(mpi_files.open_files()) == 1
     with open_file(path) as file:  # now that all ranks are here, the old one is closed
         assert file["x"].read_distributed().tolist() == [rank]
 

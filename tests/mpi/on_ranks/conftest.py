@@ -11,7 +11,7 @@ import pytest
 from together import comm, open_file, rank
 
 from h5bind import h5f
-from h5bind._core import parallel_files
+from h5bind._core.mpi import mpi_files
 
 SECONDS_FOR_ONE_CHECK = 240
 
@@ -35,7 +35,7 @@ def folder():
         shared.mkdir()
     comm.Barrier()
     yield shared
-    assert parallel_files.open_files() == []
+    assert mpi_files.open_files() == []
     if h5f.get_obj_count(h5f.OBJ_ALL, h5f.OBJ_FILE):
         gc.collect()
         assert h5f.get_obj_count(h5f.OBJ_ALL, h5f.OBJ_FILE) == 0

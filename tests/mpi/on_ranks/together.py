@@ -7,7 +7,7 @@ import pytest
 from mpi4py import MPI
 
 import h5bind
-from h5bind._core import parallel_files
+from h5bind._core.mpi import mpi_files
 
 comm = MPI.COMM_WORLD
 rank, size = comm.rank, comm.size
@@ -35,7 +35,7 @@ def by_h5py(file, path):
 @contextlib.contextmanager
 def collective_calls(obj, count=1):
     """Assert that the block makes so many transfers, and that libhdf5 kept the last collective."""
-    shared, _ = parallel_files.locate(obj.id)
+    shared, _ = mpi_files.locate(obj.id)
     before = shared.collective_transfers
     yield
     assert shared.collective_transfers - before == count

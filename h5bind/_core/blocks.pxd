@@ -1,8 +1,0 @@
-from libc.stdint cimport int64_t
-
-from h5bind._core.selection cimport Selection
-
-cimport numpy as cnp
-
-cdef list split(Selection selection, cnp.ndarray array, const int64_t *chunk, int64_t limit)
-cdef list uncouple(Selection selection, cnp.ndarray array)

@@ -1,6 +1,0 @@
-from typing import Any
-
-from h5bind._core.identifiers import ObjectID
-
-def get_fill(dcpl: ObjectID | None, datatype: ObjectID) -> Any: ...
-def set_fill(dcpl: ObjectID, datatype: ObjectID, value: Any) -> None: ...

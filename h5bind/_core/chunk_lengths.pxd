@@ -1,6 +1,0 @@
-from h5bind._core.states cimport DatasetState
-from h5bind._libhdf5.H5I cimport hid_t
-
-
-cdef int expect_chunks_of(DatasetState state, hid_t dataset) except -1
-cdef int expect_any_chunks() except -1

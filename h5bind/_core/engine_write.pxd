@@ -1,9 +1,0 @@
-from h5bind._core.selection cimport Selection
-from h5bind._core.states cimport DatasetState
-from h5bind._libhdf5.H5I cimport hid_t
-
-cimport numpy as cnp
-
-cdef int write_with_engine(
-    DatasetState state, hid_t dataset, Selection selection, cnp.ndarray values
-) except -1

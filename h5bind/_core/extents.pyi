@@ -1,9 +1,0 @@
-from typing import Any
-
-import numpy as np
-
-from h5bind._core.identifiers import ObjectID
-
-def shape_of(dataset: ObjectID) -> tuple[tuple[int, ...] | Any, bool]: ...
-def dtype_of(dataset: ObjectID) -> np.dtype[Any]: ...
-def resize(dataset: ObjectID, size: Any, axis: int | None) -> None: ...

@@ -1,5 +1,0 @@
-from h5bind._core.states cimport DatasetState
-from h5bind._libhdf5.H5I cimport hid_t
-
-
-cdef list allocate(DatasetState state, hid_t dataset)

@@ -1,5 +1,0 @@
-from h5bind._core.selection cimport Selection
-from h5bind._libhdf5.H5I cimport hid_t
-
-cdef bint is_in_file_order(Selection selection) except -1
-cdef int apply_selection(hid_t space, Selection selection, list indices) except -1

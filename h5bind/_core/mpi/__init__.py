@@ -1,0 +1,1 @@
+"""Ranks, and the files that they share."""

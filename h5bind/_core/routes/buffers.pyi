@@ -1,0 +1,6 @@
+from typing import Any
+
+from h5bind._core.runtime.identifiers import ObjectID
+
+def get_fill(dcpl: ObjectID | None, datatype: ObjectID) -> Any: ...
+def set_fill(dcpl: ObjectID, datatype: ObjectID, value: Any) -> None: ...

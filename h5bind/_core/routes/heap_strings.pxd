@@ -1,0 +1,10 @@
+from h5bind._core.selection.indices cimport Selection
+from h5bind._core.storage.states cimport DatasetState
+from h5bind._libhdf5.H5I cimport hid_t
+
+cimport numpy as cnp
+
+# Fills a C-contiguous array of objects, as `objects.unpack` would. False if libhdf5 has to do it.
+cdef bint read_heap_strings(
+    DatasetState state, hid_t dataset, Selection selection, cnp.ndarray array, tuple text
+) except -1

@@ -1,0 +1,228 @@
+"""Ownership of libhdf5 identifiers.
+
+A wrapper owns one reference. libhdf5 never reuses an identifier, so a wrapper whose object was
+closed behind its back is simply invalid, and no registry of wrappers is needed.
+"""
+
+from h5bind._core.runtime.errors cimport check, check_at, closed_objects, describe
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.storage.driver cimport after_close
+from h5bind._libhdf5 cimport H5O
+from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
+from h5bind._libhdf5.H5F cimport (
+    H5F_OBJ_ALL,
+    H5F_OBJ_FILE,
+    H5F_OBJ_LOCAL,
+    H5Fget_obj_count,
+    H5Fget_obj_ids,
+)
+from h5bind._libhdf5.H5I cimport (
+    H5I_DATASET,
+    H5I_FILE,
+    H5I_type_t,
+    H5Idec_ref,
+    H5Iget_file_id,
+    H5Iget_ref,
+    H5Iget_type,
+    H5Iinc_ref,
+    H5Iis_valid,
+)
+from h5bind._libhdf5.H5P cimport H5P_DEFAULT
+
+cdef close_hook_t close_hook = NULL
+
+# libhdf5 gives all handles on a file the intent of the first; these file identifiers asked for
+# less. Each has a reference of its own here, so that objects that outlive its wrapper lead to it.
+restricted_files = set()
+cdef set restricted = restricted_files
+
+
+cdef class ObjectID:
+    """An open libhdf5 object. The constructor takes over one reference to `id_`."""
+
+    def __init__(self, hid_t id_):
+        self.hid = id_
+
+    def __dealloc__(self):
+        if self.hid > 0 and not self.locked:
+            lock.abandon(self.hid)
+
+    @property
+    def id(self):
+        """The identifier as an integer, or 0 once the object is closed."""
+        return self.hid if self.valid else 0
+
+    @property
+    def _identifier(self):
+        # Unlike a dataset's `id`, this does not mean that foreign code is about to use it.
+        return self.hid
+
+    @property
+    def valid(self):
+        """Whether the object is still open."""
+        with lock:
+            return self.locked or (self.hid > 0 and H5Iis_valid(self.hid) > 0)
+
+    @property
+    def fileno(self):
+        """A value that is equal for all objects in one open file."""
+        return (identity(self.hid)[0], 0)
+
+    def close(self):
+        """Give up this reference to the object."""
+        self._close()
+
+    def _close(self):
+        cdef hid_t identifier
+        with lock:
+            if not self.locked:
+                identifier, self.hid = self.hid, 0
+                release(identifier)
+
+    def __bool__(self):
+        return self.valid
+
+    def __copy__(self):
+        with lock:
+            if self.locked:
+                return constant(type(self), self.hid)
+            return share(type(self), self.hid)
+
+    def __eq__(self, other):
+        if not isinstance(other, ObjectID):
+            return NotImplemented
+        if self.hid == (<ObjectID>other).hid:
+            return True
+        try:
+            return type(self) is type(other) and identity(self.hid) == identity(
+                (<ObjectID>other).hid
+            )
+        except TypeError:
+            return False
+
+    def __hash__(self):
+        if self.cached_hash is None:
+            self.cached_hash = hash(identity(self.hid))
+        return self.cached_hash
+
+    def __reduce__(self):
+        raise TypeError(f"{type(self).__name__} objects cannot be pickled")
+
+
+cdef tuple identity(hid_t identifier):
+    cdef h5b_object_info_t info
+    with lock:
+        if h5b_object_info(identifier, &info) < 0:
+            raise TypeError("only an open object in a file has an identity to hash or compare")
+        return info.fileno, info.address
+
+
+cdef unsigned long file_number(hid_t where) except 0:
+    """Return what all handles on the file of an object share, and no later opening gets again."""
+    cdef H5O.H5O_info1_t info  # for an attribute, that of its object
+    check_at(H5O.H5Oget_info2(where, &info, H5O.H5O_INFO_BASIC), where, None)
+    return info.fileno
+
+
+cdef object take(type cls, hid_t identifier):
+    """Wrap a reference that the caller owns and hereby hands over."""
+    cdef ObjectID wrapper = cls.__new__(cls)
+    wrapper.hid = identifier
+    return wrapper
+
+
+cdef object share(type cls, hid_t identifier):
+    """Wrap a borrowed identifier, with a reference of the wrapper's own."""
+    check(H5Iinc_ref(identifier))
+    return take(cls, identifier)
+
+
+cdef object constant(type cls, hid_t identifier):
+    """Wrap one of libhdf5's predefined objects, which is never closed."""
+    cdef ObjectID wrapper = take(cls, identifier)
+    wrapper.locked = True
+    return wrapper
+
+
+cdef hid_t or_default(ObjectID plist) noexcept:
+    return H5P_DEFAULT if plist is None else plist.hid
+
+
+cdef int release(hid_t identifier) except -1:
+    """Drop one reference, if the identifier is still valid. Every close comes through here."""
+    cdef H5I_type_t kind
+    if identifier <= 0 or H5Iis_valid(identifier) <= 0:
+        closed_objects.pop(identifier, None)
+        return 0
+    kind = H5Iget_type(identifier)
+    try:
+        if close_hook and kind in (H5I_DATASET, H5I_FILE) and H5Iget_ref(identifier) == 1:
+            close_hook(identifier)
+        else:
+            check(H5Idec_ref(identifier))
+    finally:
+        after_close()
+    return release_unused_restricted() if restricted else 0
+
+
+cdef int force_close(hid_t identifier) except -1:
+    """Drop every reference, and remember the name for those who still hold a wrapper."""
+    if H5Iis_valid(identifier) <= 0:
+        return 0
+    description = describe(identifier)
+    try:
+        for _ in range(check(H5Iget_ref(identifier))):
+            release(identifier)
+    finally:
+        closed_objects[identifier] = description
+    return 0
+
+
+cdef list open_identifiers(hid_t file, unsigned types):
+    cdef Py_ssize_t index, total = check(H5Fget_obj_count(file, types))
+    if total == 0:
+        return []
+    memory = bytearray(total * sizeof(hid_t))
+    cdef hid_t *found = <hid_t *><char *>memory
+    total = check(H5Fget_obj_ids(file, types, total, found))
+    return [found[index] for index in range(total)]
+
+
+def restrict(ObjectID file not None):
+    """Mark a handle on a writable file, and all that is opened through it, as meant for reading."""
+    with lock:
+        check(H5Iinc_ref(file.hid))
+        restricted.add(file.hid)
+
+
+def is_restricted(hid_t identifier):
+    """Return whether an object was opened through a handle that was given to `restrict`."""
+    cdef hid_t file
+    with lock:
+        file = H5Iget_file_id(identifier) if restricted else -1
+        if file < 0:
+            return False
+        H5Idec_ref(file)
+        return file in restricted
+
+
+cdef int release_unused_restricted() except -1:
+    cdef hid_t file
+    cdef unsigned its_objects = (H5F_OBJ_ALL & ~H5F_OBJ_FILE) | H5F_OBJ_LOCAL
+    for file in restricted:
+        if H5Iis_valid(file) <= 0 or (
+            H5Iget_ref(file) == 1 and H5Fget_obj_count(file, its_objects) == 0
+        ):
+            restricted.remove(file)
+            release(file)
+            return release_unused_restricted()
+    return 0
+
+
+cdef void set_close_hook(close_hook_t hook) noexcept:
+    """Have `hook` drop the last reference to a file's or dataset's identifier."""
+    global close_hook
+    close_hook = hook
+
+
+lock.closer = release

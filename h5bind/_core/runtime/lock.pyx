@@ -1,0 +1,188 @@
+"""The one reentrant lock around libhdf5.
+
+Its fields are guarded by the GIL, so taking it when it is free costs a few instructions.
+"""
+
+from cpython.exc cimport PyErr_Fetch, PyErr_Restore, PyErr_SetInterrupt
+from cpython.object cimport PyObject
+from cpython.pythread cimport (
+    WAIT_LOCK,
+    PyThread_acquire_lock,
+    PyThread_allocate_lock,
+    PyThread_get_thread_ident,
+    PyThread_release_lock,
+)
+
+from h5bind._libhdf5.compat cimport H5B_HAVE_PARALLEL
+from h5bind._libhdf5.H5 cimport H5open
+from h5bind._libhdf5.H5E cimport H5E_DEFAULT, H5Eset_auto2
+
+cimport cython
+
+import atexit
+import os
+
+
+cdef extern from *:
+    """
+    static _Thread_local int h5b_thread_is_quiet;
+    """
+    bint thread_is_quiet "h5b_thread_is_quiet"
+
+cdef extern from "Python.h":
+    void *PyEval_GetFrame()
+
+# Once the interpreter is ending, the thread that ends it. No other gets the lock again.
+cdef unsigned long last_user = 0
+
+
+@cython.final
+cdef class LibraryLock:
+    """Held by whichever thread is inside libhdf5."""
+
+    def __cinit__(self):
+        self.abandoned = []
+        self.doorbell = new_doorbell()
+
+    def __enter__(self):
+        self.enter()
+
+    def __exit__(self, kind, error, traceback):
+        self.leave()
+
+    def acquire(self, bint blocking=True):
+        """Take the lock; without `blocking`, return False if another thread has it."""
+        if not blocking and self.depth and not self._is_owned():
+            return False
+        self.enter()
+        return True
+
+    def release(self):
+        """Undo one `acquire`."""
+        if not self._is_owned():
+            raise RuntimeError("cannot release the library lock: this thread does not hold it")
+        self.leave()
+
+    def _is_owned(self):
+        return self.depth > 0 and self.owner == <unsigned long>PyThread_get_thread_ident()
+
+    def _reset_in_child(self):
+        self.waiting = 0
+        self.signalled = False
+        self.doorbell = new_doorbell()
+        self.leave()
+
+    cdef void enter(self) noexcept:
+        global thread_is_quiet
+        cdef unsigned long me = PyThread_get_thread_ident()
+        if self.depth and self.owner == me:
+            self.depth += 1
+            return
+        # Queueing behind those who wait keeps a busy thread from starving them.
+        if last_user and last_user != me:
+            wait_for_ever()
+        if self.depth or self.waiting:
+            self.wait_until_free()
+        self.owner = me
+        self.depth = 1
+        if not thread_is_quiet:
+            # A thread-safe libhdf5 prints its errors unless told not to in each thread.
+            H5Eset_auto2(H5E_DEFAULT, NULL, NULL)
+            thread_is_quiet = True
+
+    cdef void wait_until_free(self) noexcept:
+        self.waiting += 1
+        with nogil:
+            PyThread_acquire_lock(self.doorbell, WAIT_LOCK)
+        self.signalled = False
+        self.waiting -= 1
+
+    cdef void leave(self) noexcept:
+        if self.depth == 1 and self.abandoned:
+            self.close_abandoned()
+        self.depth -= 1
+        if self.depth == 0 and self.waiting and not self.signalled:
+            self.signalled = True
+            PyThread_release_lock(self.doorbell)
+
+    cdef void abandon(self, hid_t identifier) noexcept:
+        """Give up a reference from a finalizer, which may neither wait nor interrupt libhdf5."""
+        if self.abandoned is None:  # the interpreter is being torn down
+            return
+        self.abandoned.append(identifier)
+        if self.depth == 0 and self.waiting == 0:
+            self.enter()
+            self.leave()
+
+    cdef void close_abandoned(self) noexcept:
+        cdef PyObject *kind
+        cdef PyObject *error
+        cdef PyObject *traceback
+        PyErr_Fetch(&kind, &error, &traceback)
+        while self.abandoned:
+            close_or_report(self.closer, self.abandoned.pop())
+        PyErr_Restore(kind, error, traceback)
+
+
+cdef void close_or_report(closer_t closer, hid_t identifier) noexcept:
+    # Being noexcept, this hands a failure to sys.unraisablehook.
+    try:
+        closer(identifier)
+    except KeyboardInterrupt:  # in a file object's method: it arrives again, where it can be raised
+        PyErr_SetInterrupt()
+
+
+cdef void wait_for_ever() noexcept:
+    cdef PyThread_type_lock never_rung = new_doorbell()
+    with nogil:
+        PyThread_acquire_lock(never_rung, WAIT_LOCK)
+
+
+@cython.final
+@cython.internal
+cdef class LastCall:
+    """Shuts daemon threads out of libhdf5 before Python stops them wherever they happen to be.
+
+    An exit handler may still wait for such a thread, so this has to come after all of them. Python
+    lets go of the handlers at just that time.
+    """
+
+    cdef bint is_due
+
+    def __call__(self):
+        self.is_due = PyEval_GetFrame() == NULL  # or else a program runs the handlers by hand
+
+    def __dealloc__(self):
+        global last_user
+        if self.is_due:
+            lock.enter()
+            last_user = lock.owner
+            lock.waiting, lock.doorbell = 0, new_doorbell()
+            lock.leave()
+
+
+cdef PyThread_type_lock new_doorbell() except NULL:
+    cdef PyThread_type_lock doorbell = PyThread_allocate_lock()
+    if doorbell == NULL:
+        raise MemoryError()
+    PyThread_acquire_lock(doorbell, WAIT_LOCK)
+    return doorbell
+
+
+if H5B_HAVE_PARALLEL:
+    from h5bind._core.runtime.mpi_library import check_before_start
+
+    check_before_start()
+if H5open() < 0:
+    raise ImportError("libhdf5 could not be initialised")
+
+lock = LibraryLock()
+library_lock = lock
+atexit.register(LastCall())
+
+# A child must not inherit libhdf5 in the middle of another thread's call.
+os.register_at_fork(
+    before=library_lock.acquire,
+    after_in_parent=library_lock.release,
+    after_in_child=library_lock._reset_in_child,
+)

@@ -1,0 +1,107 @@
+"""How many threads the engine uses."""
+
+from __future__ import annotations
+
+import math
+import operator
+import os
+
+from h5bind._core.runtime import engine
+
+MAX_THREADS = 1024
+
+_RANKS_ON_NODE = (
+    "OMPI_COMM_WORLD_LOCAL_SIZE",  # Open MPI
+    "MPI_LOCALNRANKS",  # MPICH and Intel MPI
+    "MV2_COMM_WORLD_LOCAL_SIZE",  # MVAPICH
+    "PALS_LOCAL_SIZE",  # HPE Cray
+    "PMI_LOCAL_SIZE",
+    "SLURM_STEP_TASKS_PER_NODE",  # srun
+)
+
+
+def set_num_threads(count: int | None) -> None:
+    """Use `count` threads, the calling one included, for each read or write.
+
+    None restores the default: `H5BIND_NUM_THREADS`, or else the CPUs this process may use,
+    which under MPI are shared out among the ranks on the node.
+    """
+    count = _default_count() if count is None else operator.index(count)
+    if not 1 <= count <= MAX_THREADS:
+        raise ValueError(f"The number of threads must be from 1 to {MAX_THREADS}, not {count}")
+    engine.set_threads(count)
+
+
+def get_num_threads() -> int:
+    """Return how many threads a read or write may use."""
+    return engine.get_threads()
+
+
+def integer_setting(variable: str) -> int | None:
+    """Return the whole number in an environment variable, or None if it is unset or blank."""
+    text = os.environ.get(variable, "").strip()
+    if text and not text.isdecimal():
+        raise ValueError(f"{variable} must be a whole number, not {text!r}")
+    return int(text) if text else None
+
+
+def _default_count() -> int:
+    return integer_setting("H5BIND_NUM_THREADS") or min(_share_of_cpus(), MAX_THREADS)
+
+
+def _share_of_cpus() -> int:
+    own, ranks = usable_cpus(), ranks_on_node()
+    if ranks == 1:
+        return own
+    # Ranks may be bound to cores of their own or all to the same, but they share the launcher's.
+    try:
+        shared = usable_cpus(process=os.getppid())
+    except OSError:
+        shared = own
+    return max(1, min(own, shared // ranks))
+
+
+def ranks_on_node() -> int:
+    """Return how many ranks an MPI launcher has started here, without starting MPI to ask."""
+    for variable in _RANKS_ON_NODE:
+        # Slurm lists every node, as in "4(x2),3". The fullest is a safe guess for this one.
+        counts = [part.partition("(")[0] for part in os.environ.get(variable, "").split(",")]
+        if all(count.isdecimal() for count in counts):
+            return max(1, *map(int, counts))
+    return 1
+
+
+def usable_cpus(
+    proc: str = "/proc/self/cgroup", root: str = "/sys/fs/cgroup", process: int = 0
+) -> int:
+    """Count the CPUs that affinity and the quotas of this process's control groups allow."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cpus = len(affinity(process)) if affinity else os.cpu_count() or 1
+    for line in _read(proc).splitlines():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        # A quota on any ancestor binds too, and in a container the group itself is the root.
+        parts = [part for part in group.split("/") if part]
+        for depth in range(len(parts) + 1):
+            cpus = min(cpus, _quota(os.path.join(root, controllers, *parts[:depth])) or cpus)
+    return cpus
+
+
+def _quota(folder: str) -> int | None:
+    words = _read(f"{folder}/cpu.max") or " ".join(
+        _read(f"{folder}/cpu.cfs_{name}_us") for name in ("quota", "period")
+    )
+    numbers = [int(word) for word in words.split() if word.isdecimal()]
+    return math.ceil(numbers[0] / numbers[1]) if len(numbers) == 2 else None
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""
+
+
+set_num_threads(None)

@@ -1,0 +1,1 @@
+"""What is known and cached of open files and datasets, and the guards that keep it true."""

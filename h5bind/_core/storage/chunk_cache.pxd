@@ -1,0 +1,63 @@
+from libc.stdint cimport int64_t
+
+from h5bind._core.storage.chunk_index cimport ChunkIndex
+from h5bind._core.storage.layout cimport Layout
+from h5bind._core.storage.open_files cimport OpenFile
+from h5bind._libhdf5.H5I cimport hid_t
+
+cimport cython
+
+
+cdef enum Condition:
+    CLEAN  # as in the file
+    DIRTY  # newer than the file
+    SEALED  # newer than the file, and on its way there: not to be changed
+
+
+cdef class ChunkCache
+
+
+@cython.final
+@cython.no_gc
+cdef class Chunk:
+    cdef ChunkCache cache  # None while it is in none
+    cdef int64_t key
+    cdef char *data
+    cdef size_t size
+    cdef Condition condition
+    cdef int64_t written  # elements, since it was last clean
+    cdef bint stays  # in the cache, once stored
+    cdef bint plain_in_file  # the file is known to hold no version of it with a filter mask
+    cdef void *older  # neighbours in the order of use, which a sealed chunk is not part of
+    cdef void *newer
+
+
+@cython.final
+@cython.no_gc
+cdef class ChunkCache:
+    cdef Layout layout
+    cdef OpenFile file
+    cdef ChunkIndex index
+    cdef dict chunks  # by key
+    cdef dict dirty  # those of them that are DIRTY
+    cdef list sealed  # SEALED, and waiting to make up a batch
+    cdef int batches  # on their way to the file
+    cdef hid_t writer  # the handle through which chunks are stored
+    cdef int64_t last_sealed
+    cdef bint was_read
+
+    cdef Chunk lookup(self, int64_t key)
+    cdef Chunk new_chunk(self, int64_t key)
+    cdef int admit(self, Chunk chunk) except -1
+    cdef int make_dirty(self, Chunk chunk, hid_t writer) except -1
+    cdef int seal(self, Chunk chunk, bint stays) except -1
+    cdef int store_sealed(self) except -1
+    cdef int store_all(self) except -1
+    cdef int clear(self) except -1
+
+
+cdef size_t budget
+
+cdef ChunkCache new_cache(hid_t dataset, Layout layout, OpenFile file)
+cdef int keep_to_budget() except -1
+cdef list caches_with_pending_writes()

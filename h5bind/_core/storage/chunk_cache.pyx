@@ -1,0 +1,289 @@
+"""Decoded chunks, kept within one budget for the process, and their way back to the file.
+
+A changed chunk stays here until it is complete, grows old or is needed in the file. Then it is
+sealed, encoded in the background, and stored. Batches are stored strictly in order and only when
+their number forces it, so where a chunk lands in the file does not depend on timing.
+
+Storing never raises, since any call may cause it: a failure is kept by the chunk's file.
+Everything here needs the library lock.
+"""
+
+from libc.stdlib cimport calloc, free, malloc
+
+from h5bind._core.runtime cimport engine
+from h5bind._core.runtime.errors cimport check
+from h5bind._core.selection.indices cimport MAX_RANK
+from h5bind._core.storage.chunk_index cimport new_index
+from h5bind._core.storage.chunk_io cimport write_as_given, write_stored
+from h5bind._libhdf5.H5 cimport hsize_t
+from h5bind._libhdf5.H5D cimport H5Dget_access_plist
+from h5bind._libhdf5.H5P cimport H5P_DEFAULT, H5Pclose, H5Pget_chunk_cache
+
+cimport cython
+
+from h5bind._core.runtime.threads import integer_setting
+
+cdef enum:
+    DEFAULT_BUDGET_MB = 256
+    CHUNK_OVERHEAD = 200  # bytes of bookkeeping, which matter for tiny chunks
+    BATCH_BYTES = 256 << 10  # tiny chunks are encoded together, up to this
+    BATCHES_PER_THREAD = 2
+
+cdef object budget_setting = integer_setting("H5BIND_CACHE_MB")
+budget = (DEFAULT_BUDGET_MB if budget_setting is None else budget_setting) << 20
+
+cdef size_t used = 0
+cdef void *oldest = NULL
+cdef void *newest = NULL
+cdef list batches = []
+cdef dict pending = {}  # as an ordered set: caches that have had dirty chunks since they stored all
+
+
+@cython.final
+@cython.no_gc
+cdef class Chunk:
+    def __dealloc__(self):
+        free(self.data)
+
+
+cdef inline void link(Chunk chunk) noexcept:
+    global oldest, newest, used
+    chunk.older, chunk.newer = newest, NULL
+    if newest == NULL:
+        oldest = <void *>chunk
+    else:
+        (<Chunk>newest).newer = <void *>chunk
+    newest = <void *>chunk
+    used += chunk.size + CHUNK_OVERHEAD
+
+
+cdef inline void unlink(Chunk chunk) noexcept:
+    global oldest, newest, used
+    if chunk.older == NULL:
+        oldest = chunk.newer
+    else:
+        (<Chunk>chunk.older).newer = chunk.newer
+    if chunk.newer == NULL:
+        newest = chunk.older
+    else:
+        (<Chunk>chunk.newer).older = chunk.older
+    used -= chunk.size + CHUNK_OVERHEAD
+
+
+cdef int remove(Chunk chunk) except -1:
+    if chunk.condition != SEALED:
+        unlink(chunk)
+    del chunk.cache.chunks[chunk.key]
+    chunk.cache = None
+    return 0
+
+
+@cython.final
+@cython.no_gc
+cdef class ChunkCache:
+    """One dataset's share. It and its chunks refer to each other until it is cleared."""
+
+    cdef Chunk lookup(self, int64_t key):
+        cdef Chunk chunk = self.chunks.get(key)
+        if chunk is not None and chunk.condition != SEALED:
+            unlink(chunk)
+            link(chunk)
+        return chunk
+
+    cdef Chunk new_chunk(self, int64_t key):
+        """Return room for a chunk, which is not in the cache until it is admitted."""
+        cdef Chunk chunk = Chunk.__new__(Chunk)
+        chunk.key, chunk.size = key, self.layout.pipeline.chunk_bytes
+        chunk.data = <char *>malloc(chunk.size)
+        if chunk.data == NULL:
+            raise MemoryError(f"No memory for a chunk of {chunk.size} bytes")
+        return chunk
+
+    cdef int admit(self, Chunk chunk) except -1:
+        if self.chunks.setdefault(chunk.key, chunk) is chunk and chunk.cache is None:
+            chunk.cache = self
+            link(chunk)
+        return 0
+
+    cdef int make_dirty(self, Chunk chunk, hid_t writer) except -1:
+        self.writer = writer
+        if chunk.condition == CLEAN:
+            self.admit(chunk)
+            self.dirty[chunk.key] = chunk
+            pending[self] = None
+            chunk.condition, chunk.written = DIRTY, 0
+        return 0
+
+    cdef int seal(self, Chunk chunk, bint stays) except -1:
+        """Send a dirty chunk on its way. If it `stays`, it is kept as a clean one afterwards."""
+        self.sealed.append(chunk)
+        del self.dirty[chunk.key]
+        unlink(chunk)
+        chunk.condition, chunk.stays = SEALED, stays
+        if len(self.sealed) * (chunk.size + CHUNK_OVERHEAD) >= BATCH_BYTES:
+            start_batch(self)
+        return 0
+
+    cdef int store_sealed(self) except -1:
+        if self.sealed:
+            start_batch(self)
+        while self.batches:
+            store_oldest_batch()
+        return 0
+
+    cdef int store_all(self) except -1:
+        if self not in pending:
+            return 0
+        for key in sorted(self.dirty):
+            self.seal(self.dirty[key], True)
+        self.store_sealed()
+        del pending[self]
+        return 0
+
+    cdef int clear(self) except -1:
+        self.store_all()
+        for chunk in list(self.chunks.values()):
+            remove(chunk)
+        return 0
+
+
+cdef ChunkCache new_cache(hid_t dataset, Layout layout, OpenFile file):
+    cdef ChunkCache cache = ChunkCache.__new__(ChunkCache)
+    cache.layout, cache.file, cache.index = layout, file, new_index(layout, file)
+    cache.chunks, cache.dirty, cache.sealed = {}, {}, []
+    cache.last_sealed = -1
+    honour_requested_size(dataset)
+    return cache
+
+
+cdef int honour_requested_size(hid_t dataset) except -1:
+    """A program that asks libhdf5 for a larger chunk cache than our budget means ours too."""
+    global budget
+    cdef size_t slots, size
+    cdef double weight
+    cdef hid_t dapl = check(H5Dget_access_plist(dataset))
+    try:
+        check(H5Pget_chunk_cache(dapl, &slots, &size, &weight))
+    finally:
+        H5Pclose(dapl)
+    if budget_setting is None:
+        budget = max(budget, size)
+    return 0
+
+
+cdef int keep_to_budget() except -1:
+    cdef Chunk chunk
+    # The newest stays even if it is larger than the budget, or each write would encode it.
+    while used > budget and oldest != newest:
+        chunk = <Chunk>oldest
+        if chunk.condition == DIRTY:
+            chunk.cache.seal(chunk, False)
+        else:
+            remove(chunk)
+    return 0
+
+
+cdef list caches_with_pending_writes():
+    return list(pending)
+
+
+def cached_bytes():
+    """How much memory the chunks in the cache take, without those on their way to a file."""
+    return used
+
+
+def set_budget(size_t size):
+    """Change the budget from the next transfer on, and return the old one."""
+    global budget
+    old, budget = budget, size
+    return old
+
+
+@cython.final
+@cython.no_gc
+cdef class Batch:
+    """Sealed chunks of one dataset that are being encoded."""
+
+    cdef ChunkCache cache
+    cdef list chunks
+    cdef engine.h5b_packet *packets
+    cdef engine.h5b_encoding *encoding  # NULL if there are no filters
+
+    def __dealloc__(self):
+        if self.encoding != NULL:
+            engine.encoding_free(self.encoding)
+        free(self.packets)
+
+
+cdef int start_batch(ChunkCache cache) except -1:
+    cdef Batch batch = Batch.__new__(Batch)
+    cdef Py_ssize_t count = len(cache.sealed), i
+    cdef size_t size = cache.layout.pipeline.chunk_bytes
+    batch.packets = <engine.h5b_packet *>calloc(count, sizeof(engine.h5b_packet))
+    if batch.packets == NULL:
+        raise MemoryError()
+    for i in range(count):
+        batch.packets[i].chunk = (<Chunk>cache.sealed[i]).data
+    if cache.layout.pipeline.count:
+        batch.encoding = engine.encoding_start(&cache.layout.pipeline, batch.packets, count)
+        if batch.encoding == NULL:
+            raise MemoryError()
+    batches.append(batch)
+    batch.cache, batch.chunks, cache.sealed = cache, cache.sealed, []
+    cache.batches += 1
+
+    cdef int window = engine.threads() * (BATCHES_PER_THREAD if size <= budget // 8 else 1)
+    while len(batches) >= window or (cache.batches and batch.encoding == NULL):
+        store_oldest_batch()
+    return 0
+
+
+cdef int store_oldest_batch() except -1:
+    cdef Batch batch = batches[0]
+    cdef Chunk chunk
+    if batch.encoding != NULL:
+        work_until_finished(batch.encoding)
+    del batches[0]
+    batch.cache.batches -= 1
+    for i, chunk in enumerate(batch.chunks):
+        try:
+            store(batch.cache, chunk, &batch.packets[<Py_ssize_t>i])
+        except BaseException as error:
+            chunk.stays = False
+            if batch.cache.file.failure is None:
+                origin = batch.cache.layout.origin_of(chunk.key)
+                error.add_note(f"What was written to the chunk at {origin} is not in the file.")
+                batch.cache.file.failure = error
+        if chunk.stays:
+            chunk.condition, chunk.plain_in_file = CLEAN, True
+            link(chunk)
+        else:
+            remove(chunk)
+    return 0
+
+
+cdef int work_until_finished(engine.h5b_encoding *awaited) except -1:
+    cdef engine.h5b_encoding *encoding
+    cdef Batch batch
+    for batch in batches:
+        encoding = batch.encoding
+        with nogil:
+            while encoding != NULL and not engine.encoding_finished(awaited):
+                if not engine.encoding_help(encoding):
+                    break
+    with nogil:
+        engine.encoding_wait(awaited)
+    return 0
+
+
+cdef int store(ChunkCache cache, Chunk chunk, engine.h5b_packet *packet) except -1:
+    cdef hsize_t origin[MAX_RANK]
+    cache.layout.locate(chunk.key, origin)
+    cache.index.invalidate(chunk.key)
+    if cache.layout.pipeline.count == 0:
+        return write_as_given(cache.writer, H5P_DEFAULT, origin, 0, chunk.data, chunk.size)
+    if packet.status != engine.H5B_OK:
+        raise MemoryError(f"No memory to encode a chunk of {chunk.size} bytes")
+    if chunk.plain_in_file:
+        return write_as_given(cache.writer, H5P_DEFAULT, origin, 0, packet.stored, packet.size)
+    return write_stored(cache.writer, H5P_DEFAULT, origin, 0, packet.stored, packet.size)

@@ -1,0 +1,56 @@
+"""Emptying libhdf5's own caches into the file, which none of its calls does in every case."""
+
+from h5bind._core.runtime.errors cimport check_as, check_at
+from h5bind._core.runtime.identifiers cimport file_number, open_identifiers
+from h5bind._libhdf5 cimport H5F
+from h5bind._libhdf5.H5D cimport H5Dflush
+from h5bind._libhdf5.H5I cimport H5Idec_ref, H5Iget_file_id
+from h5bind._libhdf5.mpio cimport h5b_file_is_parallel
+
+cdef set unflushed_copies = set()  # the numbers of the files that have some
+
+
+cdef int note_copy(hid_t where) except -1:
+    unflushed_copies.add(file_number(where))
+    return 0
+
+
+cdef int flush_dataset(hid_t dataset) except -1:
+    cdef int status
+    # H5Dflush fails on a member of a large group that was just copied, and ruins the file.
+    if unflushed_copies and file_number(dataset) in unflushed_copies:
+        flush_through(dataset)
+        unflushed_copies.remove(file_number(dataset))
+    with nogil:
+        status = H5Dflush(dataset)
+    return check_as(status, OSError, "flush", dataset, None)
+
+
+cdef int flush_through(hid_t where) except -1:
+    cdef int status
+    with nogil:
+        status = H5F.H5Fflush(where, H5F.H5F_SCOPE_LOCAL)
+    return check_as(status, OSError, "flush", where, None)
+
+
+cdef int flush_other_handles(hid_t where) except -1:
+    """H5Fflush passes over the datasets that were opened through another handle on the file."""
+    cdef hid_t dataset, file = check_at(H5Iget_file_id(where), where, None)
+    cdef set handles = {file}
+    cdef unsigned own = H5F.H5F_OBJ_DATASET | H5F.H5F_OBJ_LOCAL
+    try:
+        if h5b_file_is_parallel(file):  # which ranks hold a dataset differs, and a flush takes all
+            return 0
+        for dataset in sorted(
+            set(open_identifiers(file, H5F.H5F_OBJ_DATASET)) - set(open_identifiers(file, own))
+        ):
+            file = check_at(H5Iget_file_id(dataset), dataset, None)
+            if file in handles:
+                H5Idec_ref(file)
+            else:
+                handles.add(file)
+                flush_through(file)
+    finally:
+        for file in handles:
+            H5Idec_ref(file)
+    return 0

@@ -1,0 +1,56 @@
+from libc.stdint cimport int64_t, uint64_t
+
+from h5bind._core.runtime.engine cimport h5b_pipeline
+from h5bind._core.selection.indices cimport MAX_RANK
+from h5bind._core.storage.open_files cimport OpenFile
+from h5bind._core.types.elements cimport Element
+from h5bind._libhdf5.H5 cimport hsize_t
+from h5bind._libhdf5.H5I cimport hid_t
+
+cimport cython
+
+
+cdef enum Storage:
+    CONTIGUOUS  # and allocated
+    CHUNKED
+    VIRTUAL
+    OTHER  # compact, external or not yet allocated
+
+
+@cython.final
+cdef class Layout:
+    cdef Storage storage
+    cdef int rank
+    cdef size_t itemsize
+    cdef bint engine_reads
+    cdef bint engine_writes
+    cdef bint filled_early  # libhdf5 wrote to it on creation
+    cdef list filters  # (id, name)
+    cdef object sources  # of a virtual dataset, from its first transfer on
+
+    # Contiguous data is read as if it had chunks, which lie one after another from `address`.
+    cdef int64_t extent[MAX_RANK]
+    cdef int64_t limit[MAX_RANK]
+    cdef int64_t chunk[MAX_RANK]
+    cdef int64_t grid[MAX_RANK]
+    cdef int64_t chunk_count
+    cdef int64_t chunk_elements
+    cdef uint64_t address
+    cdef size_t row_bytes  # of contiguous data that the engine reads, if rows are short; else 0
+    cdef h5b_pipeline pipeline
+    cdef bytes fill  # one element, or None for zeros
+    cdef bint addresses_reliable
+
+    cdef bint keeps_keys(self, const int64_t *extent) noexcept
+    cdef bint set_grid(self, const int64_t *extent) noexcept
+    cdef void locate(self, int64_t key, hsize_t *origin) noexcept
+    cdef int64_t elements_within(self, int64_t key, const int64_t *bounds) noexcept
+    cdef uint64_t contiguous_address(self, int64_t key) noexcept
+    cdef void fill_chunk(self, char *data) noexcept
+    cdef tuple origin_of(self, int64_t key)
+
+
+cdef Layout read_layout(
+    hid_t dataset, OpenFile file, Element element, int rank, const int64_t *extent,
+    const int64_t *limit
+)

@@ -1,0 +1,3 @@
+from h5bind._core.runtime.identifiers import ObjectID
+
+def open_source(dataset: ObjectID, file_name: bytes, dataset_name: bytes) -> int | None: ...

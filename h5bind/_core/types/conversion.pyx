@@ -1,0 +1,136 @@
+"""Arrays from one dtype to another, by HDF5's rules: integers saturate and fields match by name."""
+
+from h5bind._core.runtime.errors cimport check
+from h5bind._core.types.datatypes cimport create_type
+from h5bind._core.types.elements cimport element_for
+from h5bind._libhdf5 cimport H5T
+from h5bind._libhdf5.H5I cimport hid_t
+from h5bind._libhdf5.H5P cimport H5P_DEFAULT
+
+cimport numpy as cnp
+
+import numpy as np
+
+from h5bind._core.runtime.errors import ConversionError
+from h5bind._core.types.special_dtypes import check_complex_dtype, check_string_dtype
+
+cnp.import_array()
+
+
+cdef cnp.ndarray converted(cnp.ndarray values, Element element):
+    """Return the values C-contiguous and in the element's dtype; as they are if they are so."""
+    if cnp.PyArray_IS_C_CONTIGUOUS(values) and values.dtype == element.base:
+        return values
+    result = np.zeros((<object>values).shape, element.base)
+    assign(result, values)
+    return result
+
+
+cdef int assign(cnp.ndarray target, cnp.ndarray values) except -1:
+    """Do `target[...] = values`. Fields that the values lack are left alone."""
+    new, old = target.dtype, values.dtype
+    cdef str to = new.kind, of = old.kind
+    if new == old or (to == of and to in "SMmO"):
+        cnp.PyArray_CopyInto(target, values)
+    elif new.names is not None and old.names is not None:
+        assign_fields(target, values)
+    elif to in "iu" and of in "iuf" and not np.can_cast(old, new):
+        cnp.PyArray_CopyInto(target, saturated(values, new))
+    elif (to in "biuf" and of in "biuf") or (to == "c" and of in "biufc"):
+        with np.errstate(all="ignore"):
+            cnp.PyArray_CopyInto(target, values)
+    elif to == "c" and check_complex_dtype(old, None) is not None:
+        assign(target.real, values[old.names[0]])
+        assign(target.imag, values[old.names[1]])
+    elif of == "c" and check_complex_dtype(new, None) is not None:
+        assign(target[new.names[0]], values.real)
+        assign(target[new.names[1]], values.imag)
+    elif is_text(new) and is_text(old):
+        assign_text(target, values)
+    elif is_raw(new, old) or is_raw(old, new):
+        cnp.PyArray_CopyInto(target, values.view(new))
+    else:
+        raise ConversionError(f"No conversion path from {old!r} to {new!r}")
+    return 0
+
+
+cdef bint is_text(dtype) except -1:
+    return dtype.kind in "SUT" or (
+        dtype.kind == "O" and (dtype.metadata is None or check_string_dtype(dtype) is not None)
+    )
+
+
+cdef bint is_raw(dtype, other) except -1:
+    """Whether `dtype` is bare bytes that can stand for the `other`."""
+    return (
+        dtype.kind == "V"
+        and dtype.names is None
+        and other.kind in "SMmV"  # the last is the kind of ml_dtypes' numbers
+        and other.names is None
+        and dtype.itemsize == other.itemsize
+    )
+
+
+cdef int assign_fields(target, values) except -1:
+    new, old = target.dtype, values.dtype
+    common = [name for name in new.names if name in old.fields]
+    if not common:
+        raise ValueError(f"The fields {old.names} and {new.names} have no name in common")
+    for name in common:
+        if new[name].shape != old[name].shape:
+            raise ConversionError(
+                f"No conversion path from {old[name]!r} to {new[name]!r} for the field {name!r}"
+            )
+        assign(target[name], values[name])
+    return 0
+
+
+cdef int assign_text(target, values) except -1:
+    cdef str kind = target.dtype.kind
+    cdef list items = values.ravel().tolist()
+    if kind == "S":
+        # NumPy's variable-width strings have no encoding but UTF-8.
+        declared = check_string_dtype(target.dtype).encoding
+        encoding = "utf-8" if values.dtype.kind == "T" else declared
+        items = [item.encode(encoding) if isinstance(item, str) else item for item in items]
+    elif kind != "O":
+        items = [item.decode() if isinstance(item, bytes) else item for item in items]
+    for item in items:
+        if not isinstance(item, (str, bytes)):
+            raise ConversionError(f"No conversion path from {type(item).__name__} to a string")
+    target[...] = np.array(items, target.dtype).reshape(values.shape)
+    return 0
+
+
+cdef cnp.ndarray saturated(cnp.ndarray values, dtype):
+    old = values.dtype
+    # libhdf5 is quick, and consistent about NaN, only between the compiler's own types.
+    cdef cnp.dtype source = np.dtype(f"{old.kind}{max(old.itemsize, 4 if old.kind == 'f' else 1)}")
+    cdef Element known = element_for(source)
+    cdef hid_t source_type = known.memory_type if known is not None else H5T.H5T_NATIVE_LDOUBLE
+    return through_library(values, source, source_type, np.dtype(f"{dtype.kind}{dtype.itemsize}"))
+
+
+cdef cnp.ndarray widen_raw_numbers(cnp.ndarray values, Element element, cnp.dtype dtype):
+    """Convert numbers too wide for NumPy, read as bytes, if `dtype` asks for numbers."""
+    if values.dtype.kind != "V" or (<object>dtype).kind not in "iuf":
+        return values
+    if H5T.H5Tget_class(element.memory_type) not in (H5T.H5T_INTEGER, H5T.H5T_FLOAT):
+        return values
+    return through_library(values, values.dtype, element.memory_type, dtype)
+
+
+cdef cnp.ndarray through_library(cnp.ndarray values, source, hid_t source_type, dtype):
+    cdef size_t count = values.size
+    shape = (<object>values).shape
+    cdef cnp.ndarray buffer = np.empty(count * max(source.itemsize, dtype.itemsize), np.uint8)
+    cnp.PyArray_CopyInto(np.ndarray(shape, source, buffer), values)
+    cdef hid_t target_type = create_type(dtype, False)
+    try:
+        if count:
+            check(H5T.H5Tconvert(
+                source_type, target_type, count, cnp.PyArray_DATA(buffer), NULL, H5P_DEFAULT
+            ))
+    finally:
+        H5T.H5Tclose(target_type)
+    return np.ndarray(shape, dtype, buffer)

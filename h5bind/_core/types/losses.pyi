@@ -1,0 +1,12 @@
+from typing import Any
+
+import numpy as np
+
+from h5bind._core.runtime.identifiers import ObjectID
+
+def check_fill_value(
+    value: Any, dtype: np.dtype[Any], parent: ObjectID, name: str | bytes | None
+) -> None: ...
+def checked_array(
+    data: Any, dtype: np.dtype[Any] | None, where: ObjectID, name: str | bytes | None
+) -> np.ndarray[Any, Any]: ...

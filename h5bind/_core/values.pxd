@@ -1,9 +1,0 @@
-from h5bind._core.elements cimport Element
-
-cimport numpy as cnp
-
-cpdef cnp.ndarray array_for_new_object(object data, object dtype)
-cdef cnp.ndarray array_for_writing(object value, cnp.dtype dtype, tuple shape)
-cdef cnp.ndarray cast(object value, cnp.dtype dtype)
-cdef cnp.ndarray broadcast(cnp.ndarray values, tuple shape, Element element)
-cdef cnp.ndarray new_array(int rank, cnp.npy_intp *dims, cnp.dtype dtype, bint zeroed)

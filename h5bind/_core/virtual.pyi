@@ -1,3 +1,0 @@
-from h5bind._core.identifiers import ObjectID
-
-def open_source(dataset: ObjectID, file_name: bytes, dataset_name: bytes) -> int | None: ...

@@ -1,0 +1,1 @@
+"""Opening a file: options, drivers, transactions, and why it failed."""

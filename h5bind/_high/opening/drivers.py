@@ -1,0 +1,130 @@
+"""File drivers by name: each is a function that sets up a file access list."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from h5bind._core.mpi import mpi_files
+from h5bind._core.runtime.config import config
+from h5bind._low import h5, h5fd, h5p
+
+
+def _sec2(plist: h5p.PropFAID, **options: Any) -> None:
+    plist.set_fapl_sec2(**options)
+
+
+def _stdio(plist: h5p.PropFAID, **options: Any) -> None:
+    plist.set_fapl_stdio(**options)
+
+
+def _core(plist: h5p.PropFAID, _image: memoryview | None = None, **options: Any) -> None:
+    plist.set_fapl_core(**options)
+    if _image is not None:
+        plist.set_file_image(_image)
+
+
+def _family(plist: h5p.PropFAID, **options: Any) -> None:
+    plist.set_fapl_family(**{"memb_fapl": plist.copy(), **options})
+
+
+def _split(plist: h5p.PropFAID, **options: Any) -> None:
+    for extension in options.keys() & {"meta_ext", "raw_ext"}:
+        options[extension] = os.fsencode(options[extension])
+    plist.set_fapl_split(**options)
+
+
+def _fileobj(plist: h5p.PropFAID, *, fileobj: Any) -> None:
+    plist.set_fileobj_driver(h5fd.fileobj_driver, fileobj)
+
+
+def _direct(plist: h5p.PropFAID, **options: Any) -> None:
+    plist.set_fapl_direct(**options)
+
+
+def _ros3(plist: h5p.PropFAID, session_token: str | bytes = b"", **options: Any) -> None:
+    plist.set_fapl_ros3(**{key: os.fsencode(value) for key, value in options.items()})
+    if session_token:
+        plist.set_fapl_ros3_token(os.fsencode(session_token))
+
+
+def _mpio(plist: h5p.PropFAID, comm: Any = None, info: Any = None) -> None:
+    plist.set_fapl_mpio(comm, info)
+
+
+def _guard_collective_calls() -> None:
+    from h5bind._high.mpi import agreement
+
+    agreement.install()
+
+
+mpi_files.first_use_callbacks.append(_guard_collective_calls)
+
+
+_drivers: dict[str, Callable[..., None]] = {
+    "sec2": _sec2,
+    "stdio": _stdio,
+    "core": _core,
+    "family": _family,
+    "split": _split,
+    "fileobj": _fileobj,
+    "mpio": _mpio,
+}
+if config.direct_vfd:
+    _drivers["direct"] = _direct
+if config.ros3:
+    _drivers["ros3"] = _ros3
+
+
+def register_driver(name: str, set_fapl: Callable[..., None]) -> None:
+    """Have `File(..., driver=name, **options)` call `set_fapl(access_list, **options)`."""
+    _drivers[name] = set_fapl
+
+
+def unregister_driver(name: str) -> None:
+    """Forget the driver called `name`."""
+    del _drivers[name]
+
+
+def registered_drivers() -> frozenset[str]:
+    """Return the names that `File` accepts as `driver`."""
+    return frozenset(_drivers)
+
+
+def set_driver(plist: h5p.PropFAID, name: str | None, options: dict[str, Any]) -> None:
+    """Select a driver in `plist`. None leaves the default."""
+    if name is None:
+        if options:
+            raise TypeError(f"{next(iter(options))!r} is an invalid keyword argument for File")
+    elif name in _drivers:
+        _drivers[name](plist, **options)
+    elif name in ("direct", "ros3"):
+        raise ValueError(f"This libhdf5 was built without the {name!r} driver")
+    else:
+        raise ValueError(f"Unknown driver type {name!r}")
+
+
+def driver_name(plist: h5p.PropFAID) -> str:
+    """Return the name of the driver that `plist` selects, or "unknown"."""
+    names = {
+        h5fd.SEC2: "sec2",
+        h5fd.STDIO: "stdio",
+        h5fd.CORE: "core",
+        h5fd.FAMILY: "family",
+        h5fd.DIRECT: "direct",
+        h5fd.MPIO: "mpio",
+        h5fd.ROS3D: "ros3",
+        h5fd.fileobj_driver: "fileobj",
+    }
+    return names.get(plist.get_driver(), "unknown")
+
+
+def ros3_url(name: bytes, options: dict[str, Any]) -> bytes:
+    """Return the address to give the ros3 driver, which knows s3:// only from HDF5 2.0."""
+    if not name.startswith(b"s3://") or h5.get_libversion() >= (2, 0, 0):
+        return name
+    if not options.get("aws_region"):
+        raise ValueError(f"The address {os.fsdecode(name)!r} needs aws_region")
+    region = os.fsencode(options["aws_region"])
+    return b"https://s3.%s.amazonaws.com/%s" % (region, name.removeprefix(b"s3://"))

@@ -1,0 +1,1 @@
+"""What the public classes do, as functions of identifiers."""

@@ -1,0 +1,323 @@
+"""`h5bind convert` on tables in text, as people and spreadsheets save them."""
+
+import codecs
+import csv
+import math
+
+import h5py
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.command import error_of, h5bind_command
+
+import h5bind
+
+CLEAN = """\
+id,station,count,level,valid,note
+007,Zürich,12,-4.25,true,"cold, clear"
+012,Oslo,1500,0.5,false,snow
+103,Köln,7,1234.5,true,"said ""hot\"\"\"
+"""
+ROWS = [
+    ("007", "Zürich", 12, -4.25, True, "cold, clear"),
+    ("012", "Oslo", 1500, 0.5, False, "snow"),
+    ("103", "Köln", 7, 1234.5, True, 'said "hot"'),
+]
+HEADER, BODY = CLEAN.split("\n", 1)
+
+
+def rewritten(delimiter, decimal=".", quote='"'):
+    def cell(text):
+        text = text.replace(".", decimal)
+        return quote + text.replace('"', '""') + quote if quote or '"' in text else text
+
+    rows = csv.reader(CLEAN.replace('"said ""hot"""', "?").splitlines())
+    lines = "".join(delimiter.join(map(cell, row)) + "\n" for row in rows)
+    return lines.replace(cell("?"), '"said ""hot"""')
+
+
+@pytest.fixture
+def convert(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(content, *options, name="t.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return h5bind_command("convert", name, "t.h5", "--force", *options)
+
+    return run
+
+
+def stored(result):
+    assert result.status == 0, result
+    with h5py.File("t.h5") as file:
+        return file["data"][...]
+
+
+def plain(value):
+    """Nested lists and tuples, with text for bytes and None for NaN."""
+    if isinstance(value, np.ndarray):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return type(value)(map(plain, value))
+    if isinstance(value, bytes):
+        return value.decode()
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "byte-order mark": codecs.BOM_UTF8 + CLEAN.encode(),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.strip(),
+    "all quoted": rewritten(","),
+    "tabs": rewritten("\t", quote=""),
+    "bars": rewritten(" | ", quote=""),
+    "spaces": rewritten("   "),
+    "semicolons and decimal commas": rewritten(";", ",", quote=""),
+    "quoted decimal commas": rewritten(",", ","),
+    "Excel's hint": "sep=;\n" + rewritten(";"),
+    "comments": f"# logger 2, roof\n{HEADER}\n# start\n{BODY}# end\n",
+    "title": f"Readings, spring\n\n{CLEAN}",
+    "padded title": f"Readings,,,,,\n,,,,,\n{CLEAN}",
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n") + ",,,,,\n",
+    "empty columns around": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "thousands": CLEAN.replace("1500", '"1,500"').replace("1234.5", '"1,234.5"'),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
+    "cp1252": CLEAN.encode("cp1252"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_every_way_to_save_a_table_gives_the_same(convert, form):
+    table = stored(convert(SAVED_AS[form]))
+    assert table.dtype.names == tuple(HEADER.split(","))
+    assert "".join(table.dtype[n].kind for n in range(6)) == "OOifbO"
+    assert plain(table) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "values"),
+    [
+        ("1,2,3\n4,5,6\n", "i", [[1, 2, 3], [4, 5, 6]]),
+        ("  1.0   2\n 13.5  -4e3 # far\n", "f", [[1, 2], [13.5, -4000]]),
+        ("1.5D+02\t2\n3\t4\n", "f", [[150, 2], [3, 4]]),
+        ("1,5;2\n3;4,25\n", "f", [[1.5, 2], [3, 4.25]]),
+        ("1\n2\n", "i", [1, 2]),
+        ("1.5,,3\nNA,2.5,6\n", "f", [[1.5, None, 3], [None, 2.5, 6]]),
+        (f"{2**63 - 1}\n{-(2**63)}\n", "i", [2**63 - 1, -(2**63)]),
+        (f"{2**64 - 1}\n0\n", "u", [2**64 - 1, 0]),
+        (f"{10**30}\n1\n", "O", [str(10**30), "1"]),
+        (f"{2**53 + 1} 0.5\n1 1.5\n", "V", [(2**53 + 1, 0.5), (1, 1.5)]),
+    ],
+)
+def test_a_table_without_a_header_is_a_plain_array_unless_that_loses(convert, text, kind, values):
+    array = stored(convert(text, name="t.txt"))
+    assert (array.dtype.kind, plain(array)) == (kind, values)
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "options", "values"),
+    [
+        ("a;b\n1.234;2\n2.345;3\n", 2, ["--decimal", "."], [(1.234, 2), (2.345, 3)]),
+        ("a;b\n1.234;2\n2.345;3\n", 2, ["--decimal", ","], [(1234, 2), (2345, 3)]),
+        ("x\n1,5\n2,25\n", 2, ["--decimal", ","], [(1.5,), (2.25,)]),
+        (
+            "land,2019,2020\nNO,1.5,2\nSE,3.5,4\n",
+            1,
+            ["--header", "1"],
+            [("NO", 1.5, 2), ("SE", 3.5, 4)],
+        ),
+        ("Report, 2024\na,b\n1,2\n3,4\n", 2, ["--header", "2"], [(1, 2), (3, 4)]),
+        ("t,v\ns,m\n1,2\n3,4\n", 2, ["--skip", "2"], [(1, 2), (3, 4)]),
+        ("a,b\n1,2\na,b\n3,4\n", 3, ["--skip", "3"], [(1, 2), (3, 4)]),
+        ("c,n\n#ff0000,1\n", 2, ["--comment", ""], [("#ff0000", 1)]),
+        ("x,y\n1,2\n#3,4\n", 3, ["--comment", "#"], [(1, 2)]),
+        (
+            "a,b\n1,2.5\n2,3\n3\n4,1\n5,1\n",
+            4,
+            ["--pad"],
+            [(1, 2.5), (2, 3), (3, None), (4, 1), (5, 1)],
+        ),
+        (f"a,b\n{2**60},1\n,2\n", 3, ["--fill", "-1"], [(2**60, 1), (-1, 2)]),
+        ("a,n\nМосква,1\n".encode("cp1251"), 2, ["--encoding", "cp1251"], [("Москва", 1)]),
+    ],
+)
+def test_what_is_ambiguous_names_its_line_and_the_option_that_settles_it(
+    convert, tmp_path, content, line, options, values
+):
+    message = error_of(convert(content))
+    assert message.startswith(f"t.csv, line {line}: ") and options[0] in message
+    assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+    assert plain(stored(convert(content, *options))) == values
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "guess", "options", "settled"),
+    [
+        ("a,b\n1,\n2,3\n", 2, [(1, None), (2, 3)], ["--fill", "0"], [(1, 0), (2, 3)]),
+        (
+            "v\n1.5\n2\nerr\n",
+            4,
+            [("1.5",), ("2",), ("err",)],
+            ["--missing", "err"],
+            [(1.5,), (2,), (None,)],
+        ),
+        ("# x y\n1 2\n", 1, [[1, 2]], ["--header", "1"], [(1, 2)]),
+        ("1,5\n2,25\n", 1, [[1, 5], [2, 25]], ["--decimal", ","], [1.5, 2.25]),
+        ("tel,n\n555 123,1\n", 2, [(555123, 1)], ["--text", "tel"], [("555 123", 1)]),
+        ("k,n\nx,1\nTotal,1\n", 3, [("x", 1), ("Total", 1)], ["--skip", "3"], [("x", 1)]),
+        (
+            "Ann,Oslo\nBob,Rome\n",
+            1,
+            [("Bob", "Rome")],
+            ["--header", "none"],
+            [["Ann", "Oslo"], ["Bob", "Rome"]],
+        ),
+    ],
+)
+def test_what_is_only_likely_is_done_with_a_note(convert, text, line, guess, options, settled):
+    result = convert(text)
+    assert plain(stored(result)) == guess
+    assert f"t.csv, line {line}: " in result.err and options[0] in result.err
+    result = convert(text, *options)
+    assert (plain(stored(result)), result.err) == (settled, "")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "complaint"),
+    [
+        ("", [], "t.csv holds no table"),
+        ('a,b\n1,"x\n2,y\n', [], "line 2: a quote is opened"),
+        ("a,b\n1,2\n3,4\n5,6,7\n8,9\n1,2\n", [], "line 4: '5,6,7' has 3 cells"),
+        ("a,b\n1,x\0y\n" + "1,2\n" * 20, [], "line 2: this is not text"),
+        (b"PK\3\4 and so on", [], "is a workbook or an archive"),
+        ("a,b\n1,2\n", ["--encoding", "klingon"], "not a known encoding"),
+        ("a,b\n1,2\n", ["--compression", "rar"], '"rar" is unavailable'),
+        ("a,b\n1,2\n", ["--dataset", "/"], "'/' in 't.h5'"),
+        ("a,b\n1,2\n", ["--text", "c"], "'c' is not among the columns"),
+        ("a,b\n1,2\n", ["--header", "5"], "line 5: --header names a line on which no row"),
+        ("1," * (9 << 20), [], "line 1: a line may have at most"),
+        (",".join(f"c{n}" for n in range(5000)) + "\n" + "1," * 5000, [], "5,000 columns"),
+    ],
+    ids=range(12),
+)
+def test_what_is_no_table_is_refused(convert, content, options, complaint):
+    assert complaint in error_of(convert(content, *options))
+
+
+def test_the_last_row_has_a_say_in_the_types(convert):
+    rows = 70_000  # more than the sample, and more than one block
+    text = "a,b,c\n" + "".join(f"{n},{n},{n}\n" for n in range(rows)) + "0.5,007,1\n"
+    table = stored(convert(text, "--compression", "gzip"))
+    assert np.array_equal(table["a"], [*range(rows), 0.5])
+    assert plain(table["b"]) == [*map(str, range(rows)), "007"]
+    assert table["c"].dtype == np.int64
+
+
+def test_names_are_filled_in_and_made_distinct(convert):
+    assert stored(convert(",a,a,b/c\n0,1,2,3\n1,4,5,6\n")).dtype.names == ("f0", "a", "a_2", "b/c")
+
+
+def test_a_message_cannot_act_on_the_terminal(convert):
+    result = convert("a\x1b[2J,b\n1,1\n2,2\n\x1b]0;x\x07,3\n")
+    assert "makes the column" in result.err
+    assert not {"\x1b", "\x07"} & set(result.out + result.err)
+
+
+def exported(values, name, *options):
+    with h5bind.File("out.h5", "w") as file:
+        file["values"] = values
+    assert h5bind_command("convert", "out.h5", name, "--force", *options).status == 0
+    with open(name, "rb") as file:
+        return file.read()
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.tsv", "t.txt"])
+@pytest.mark.parametrize("dtype", ["f2", "f4", ">f8"])
+def test_floats_survive_a_round_trip(convert, name, dtype):
+    values = np.frombuffer(np.random.default_rng(0).bytes(4800), dtype).reshape(-1, 3).copy()
+    values[np.isnan(values)] = np.nan
+    values[:2] = [[np.nan, np.inf, -np.inf], [-0.0, 1.125, 0.1]]
+    back = stored(convert(exported(values, name), name=name))
+    assert back.astype(dtype).tobytes() == values.tobytes()
+
+
+@settings(max_examples=60)
+@given(
+    texts=st.lists(st.text("aé=+-@'\",;|# \t\n1.", max_size=6), min_size=1, max_size=4),
+    name=st.sampled_from(["t.csv", "t.tsv", "t.txt"]),
+)
+def test_text_survives_a_round_trip(convert, texts, name):
+    dtype = np.dtype([("text", h5bind.string_dtype()), ("n", "i8")])
+    rows = [(text, -n) for n, text in enumerate(texts)]
+    content = exported(np.array(rows, dtype), name)
+    assert plain(stored(convert(content, "--text", "text", name=name))) == rows
+
+
+def test_exported_text_is_no_formula(convert):
+    texts = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1", " =1", "x;=1"]
+    dtype = np.dtype([("=name", h5bind.string_dtype()), ("n", "i4")])
+    content = exported(np.array([(text, -1) for text in texts], dtype), "t.csv").decode()
+    assert list(csv.reader(content.splitlines())) == [
+        ["'=name", "n"],
+        *([f"'{text}", "-1"] for text in texts[:-1]),
+        ["x;=1", "-1"],
+    ]
+    assert '"x;=1"' in content  # for a spreadsheet that splits at semicolons
+
+
+def test_a_table_can_be_exported_with_decimal_commas(convert):
+    assert exported([[1.5, -2.0]], "t.csv", "--decimal", ",", "--delimiter", ";") == b"1,5;-2,0\n"
+
+
+def test_nested_records_become_columns(convert):
+    dtype = np.dtype(
+        [("at", [("x", "f4"), ("y", "i2")]), ("v", "u1", 2), ("raw", "V2"), ("s", "S3")]
+    )
+    records = np.array([((0.5, -2), (3, 4), b",\n", b"abc")], dtype)
+    assert exported(records, "t.csv") == b"at.x,at.y,v[0],v[1],raw,s\n0.5,-2,3,4,0x2c0a,abc\n"
+
+
+def test_a_note_in_the_first_cell_does_not_make_a_header(convert):
+    assert "could be names or data" in error_of(convert("about 1.5,2.25,3\n4.5,5,6.75\n7,8,9\n"))
+    assert stored(convert("nm,400,410\n4.5,5,6.75\n7,8,9\n")).dtype.names == ("nm", "400", "410")
+
+
+@pytest.mark.parametrize(
+    ("cell", "missing"),
+    [
+        ("-999.00", "-999"),
+        ("-9.99e+02", "-999"),
+        ("-999,0", "-999"),
+        ("-99,90", "-99,9"),
+        ("-99,90", "-99.9"),
+        ("-999", "-999.0"),
+        ("1.0E+20", "1e20"),
+    ],
+)
+def test_a_missing_number_is_found_however_it_is_spelled(convert, cell, missing):
+    result = convert(f"a;b\n1;{cell}\n2;-998\n", f"--missing={missing}")
+    assert plain(stored(result)) == [(1, None), (2, -998)]
+
+
+def test_a_missing_number_with_thousands_is_not_taken_for_decimals(convert):
+    result = convert("a;b\n1;9.999\n2;9,999\n3;0,5\n", "--missing", "9.999")
+    assert plain(stored(result)) == [(1, None), (2, 9.999), (3, 0.5)]
+
+
+def test_lines_to_skip_cannot_run_backwards(convert):
+    assert "'3-2' ends before it begins" in error_of(convert(CLEAN, "--skip", "3-2"))
+
+
+def test_the_type_is_named_as_tree_names_it(convert):
+    (dataset,) = convert("n,word\n1,a\n", "--json").json["datasets"]
+    assert dataset["type"] == "{n: int64, word: string}"
+    assert dataset["type"] == h5bind_command("tree", "t.h5", "data", "--json").json[0]["type"]
+
+
+def test_columns_that_are_read_as_complex_get_a_note(convert):
+    result = convert("r,i\n17.5,16.25\n")
+    assert "complex" in result.err and stored(result).tolist() == [17.5 + 16.25j]

@@ -1,0 +1,69 @@
+"""Copies and deletions that would overflow libhdf5's stack are refused."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import h5bind
+from h5bind._high.operations.nesting import MAX_DEPTH
+
+
+def nest(group, depth):
+    for _ in range(depth):
+        group = group.create_group("g")
+    return group
+
+
+def test_ten_thousand_levels(file):
+    nest(file, 10_000)
+    for source in ("g", file["g"]):
+        with pytest.raises(RecursionError, match=r"copy '/g' in .*more than 1000 deep"):
+            file.copy(source, "new/copy")
+    with pytest.raises(RecursionError, match=r"delete '/g' in .*more than 1000 deep"):
+        del file["g"]
+    assert list(file) == ["g"]
+
+    file.copy("g", "shallow", shallow=True)
+    file["hard"], file["soft"] = file["g"], h5bind.SoftLink("/g")
+    del file["hard"], file["soft"]
+    assert list(file) == ["g", "shallow"]
+
+
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+def test_the_limit_fits_the_smallest_stack(path, libver):
+    with h5bind.File(path, "w", libver=libver) as file:
+        deepest = nest(file, MAX_DEPTH)
+        usual = threading.stack_size(2 << 20)
+        try:
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(file.copy, "g", "copy").result()
+                assert "copy" + "/g" * (MAX_DEPTH - 1) in file
+                pool.submit(file.__delitem__, "copy").result()
+        finally:
+            threading.stack_size(usual)
+        nest(deepest, 1)
+        with pytest.raises(RecursionError):
+            file.copy("g", "copy")
+
+
+@pytest.mark.parametrize("option", ["expand_soft", "expand_refs"])
+def test_chains_count_if_they_are_followed(file, tmp_path, option):
+    previous = file.create_group("0")
+    for number in range(1, MAX_DEPTH + 2):
+        group = file.create_group(str(number))
+        previous["next"], previous.attrs["next"] = h5bind.SoftLink(group.name), group.ref
+        previous = group
+    with h5bind.File(tmp_path / "other.h5", "w") as other:
+        file.copy("0", other)
+        with pytest.raises(RecursionError):
+            file.copy("1", other, **{option: True})
+        assert list(other) == ["0"]
+
+
+def test_loops_and_dangling_links_are_not_deep(file):
+    inner = nest(file, 3)
+    inner["up"], inner["nowhere"] = file["g"], h5bind.SoftLink("/nowhere")
+    file.copy("g", "copy", expand_soft=True)
+    assert file["copy/g/g/up"] == file["copy"]
+    del file["g"]

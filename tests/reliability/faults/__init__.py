@@ -1,0 +1,62 @@
+"""Faults injected from outside the product, by the preloaded library inject.c."""
+
+import ctypes
+import functools
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+NONE, KILL, FAIL_ONCE, FAIL_FROM_THEN_ON, FILL_UP = range(5)
+
+HERE = Path(__file__).resolve().parent
+
+
+@functools.cache
+def _built():
+    folder = tempfile.TemporaryDirectory()
+    compiler = shlex.split(os.environ.get("CC", "gcc"))
+    flags = ["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-U_FORTIFY_SOURCE"]
+    target = f"{folder.name}/inject.so"
+    subprocess.run([*compiler, *flags, HERE / "inject.c", "-ldl", "-o", target], check=True)
+    return folder, target
+
+
+def run_preloaded(module, function, *arguments):
+    """Call a function in a Python that has the library, and return what it prints."""
+    folders = [*map(str, HERE.parents[:2]), os.environ.get("PYTHONPATH")]
+    search = os.pathsep.join(filter(None, folders))
+    done = subprocess.run(
+        [sys.executable, "-c", f"from {module} import {function}; {function}(*{arguments!r})"],
+        env=os.environ | {"LD_PRELOAD": _built()[1], "PYTHONPATH": search},
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def arm(folder, fault, number=0, log=-1):
+    """From now on, watch `folder`, with a fault at its call of this number."""
+    ctypes.CDLL(None).inject_arm(os.fsencode(folder), fault, ctypes.c_long(number), log)
+
+
+def calls_seen():
+    return ctypes.CDLL(None).inject_calls()
+
+
+def in_child(function, *arguments):
+    """Call a function in a fork, and return the exit code: its result, or minus a signal."""
+    pid = os.fork()
+    if pid == 0:
+        try:
+            os._exit(function(*arguments) or 0)
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(99)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])

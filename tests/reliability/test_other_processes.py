@@ -1,0 +1,122 @@
+"""A file that another process holds, or that a fork has inherited."""
+
+import errno
+import os
+import subprocess
+import sys
+
+import h5py
+import numpy as np
+import pytest
+from support.processes import python
+
+import h5bind
+
+HOLDER = """
+import sys, {0}
+with {0}.File(sys.argv[1], sys.argv[2]):
+    print(flush=True)
+    sys.stdin.read()
+"""
+
+
+@pytest.mark.parametrize(("library", "mode"), [("h5bind", "a"), ("h5py", "r")])
+def test_mode_w_leaves_a_held_file_alone(path, library, mode):
+    with h5bind.File(path, "w") as file:
+        file["kept"] = np.arange(1000)
+    command = [sys.executable, "-c", HOLDER.format(library), path, mode]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        before = path.read_bytes()
+        for options in ({}, {"transactional": True}, {"driver": "sec2"}, {"driver": "core"}):
+            with pytest.raises(BlockingIOError, match=r"test\.h5") as refusal:
+                h5bind.File(path, "w", **options)
+            assert f"pid {holder.pid}" in str(refusal.value) or not os.path.exists("/proc/locks")
+        with pytest.raises(BlockingIOError):
+            h5bind.h5f.create(os.fsencode(path))
+        assert path.read_bytes() == before and os.listdir(path.parent) == [path.name]
+
+
+FORKING = """
+import os, sys, h5bind, numpy as np
+file = h5bind.File(sys.argv[1], "w", libver="latest", transactional=sys.argv[2] == "True")
+rows = file.create_dataset("rows", data=np.arange(10), maxshape=(None,), compression="gzip")
+file.flush()
+rows.append(np.arange(10, 20))
+file.attrs["before"] = 1
+wait, go = os.pipe()
+"""
+both_ways = pytest.mark.parametrize("transactional", [False, True])
+
+
+@both_ways
+@pytest.mark.parametrize("ending", ["file.close()", "del file, rows", "raise KeyError", "pass"])
+def test_a_child_that_ends_changes_nothing(path, transactional, ending):
+    code = f"""
+if os.fork() == 0:
+    os.read(wait, 1)
+    {ending}
+    sys.exit()
+rows.append(np.arange(20, 50_000))
+file["after"] = 2
+file.flush()
+before = open(sys.argv[1], "rb").read(), os.listdir(os.path.dirname(sys.argv[1]))
+os.write(go, b"!")
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+assert before == (open(sys.argv[1], "rb").read(), os.listdir(os.path.dirname(sys.argv[1])))
+file.close()
+"""
+    done = python(FORKING + code, path, transactional)
+    assert (done.returncode, done.stdout) == (0, "1\n" if "raise" in ending else "0\n"), done.stderr
+    assert "raise" in ending or not done.stderr
+    with h5py.File(path) as file:
+        assert np.array_equal(file["rows"], np.arange(50_000)) and file["after"][()] == 2
+
+
+@both_ways
+def test_a_child_reads_but_may_not_write(path, transactional):
+    code = """
+if os.fork() == 0:
+    assert rows[...].tolist() == list(range(20)) and file.attrs["before"] == 1
+    with h5bind.File(sys.argv[1]) as again:
+        assert len(again["rows"]) == 20
+    for change in ("rows[0] = 5", "rows.resize((5,))", "file['a'] = 1", "file.attrs['a'] = 1",
+                   "del file['rows']", "file.flush()", "h5bind.File(sys.argv[1], 'a')"):
+        try:
+            exec(change)
+        except OSError as error:
+            print(error.errno, "before a fork" in str(error))
+    with h5bind.File(sys.argv[1] + "2", "w") as own:
+        own["mine"] = 1
+    sys.exit()
+assert os.wait()[1] == 0
+"""
+    done = python(FORKING + code, path, transactional)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.splitlines() == [f"{errno.EPERM} True"] * 6 + [f"{errno.EAGAIN} False"]
+    with h5py.File(path) as file, h5py.File(f"{path}2") as own:
+        assert file["rows"][...].tolist() == list(range(20)) and list(own) == ["mine"]
+
+
+@both_ways
+def test_a_child_neither_frees_nor_keeps_the_lock(path, transactional):
+    code = """
+import fcntl
+def is_locked():
+    with open(sys.argv[1]) as probe:
+        try:
+            fcntl.flock(probe, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+if os.fork() == 0:
+    sys.exit(file.close())
+os.wait()
+assert is_locked()
+if os.fork() == 0:
+    os.close(go)
+    sys.exit(len(os.read(wait, 1)))
+file.close()
+assert not is_locked()
+"""
+    done = python(FORKING + code, path, transactional)
+    assert (done.returncode, done.stderr) == (0, "")

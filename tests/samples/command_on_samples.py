@@ -1,0 +1,53 @@
+"""The command on files from other tools. It takes a minute, so only `make test-samples` runs it."""
+
+import h5py
+import pytest
+from support.command import h5bind_command
+from test_samples import FOLDER, SAMPLES, Comparison
+
+import h5bind
+
+pytestmark = [
+    pytest.mark.skipif(not FOLDER, reason="H5BIND_SAMPLES names no folder of HDF5 files"),
+    pytest.mark.parametrize("sample", SAMPLES, ids=lambda p: str(p.relative_to(FOLDER))),
+]
+
+
+def paths_in(file):
+    paths = ["/"]
+    file.visit_links(paths.append)
+    return paths
+
+
+def test_tree_and_show(sample):
+    assert h5bind_command("tree", sample)[::2] == (0, "")
+    listed = h5bind_command("tree", sample, "--json").json
+    assert not [item for item in listed if "error" in item]
+    with h5py.File(sample) as file:
+        assert len(listed) == len(paths_in(file))
+    for item in [item for item in listed if "attributes" in item][:30]:
+        for form in ([], ["--json"]):
+            result = h5bind_command("show", sample, item["path"], *form)
+            assert result.status == 0 or "is not available" in result.err
+
+
+def test_check(sample):
+    result = h5bind_command("check", sample, "--json")
+    assert result[::2] == (bool(result.json["problems"]), "")
+    with h5py.File(sample) as file:
+        for problem in result.json["problems"]:
+            assert problem["kind"] in ("dangling link", "not checked"), problem
+            with pytest.raises((KeyError, OSError)):
+                file[problem["path"]][()]
+
+
+def test_repack_and_diff(sample, path):
+    for words in (["--compression", "gzip", "--chunks", "auto"], []):
+        assert h5bind_command("repack", sample, path, "--force", *words).status == 0
+        assert h5bind_command("diff", sample, path) == (0, "", "")
+    with h5py.File(sample) as original, h5bind.File(path) as copy:
+        comparison = Comparison(copy, original)
+        for name in paths_in(original):
+            # External links name files beside the original.
+            if name == "/" or original.id.links.get_info(name.encode()).type == h5py.h5l.TYPE_HARD:
+                comparison.link(name)
