@@ -1,8 +1,9 @@
 # Every target does its own set-up, and says what it installs. ARGS goes to the program it runs:
 #     make test ARGS="-k attrs"    make compat ARGS=h5netcdf    make bench ARGS=gzip-read
 
-.PHONY: help build demo test test-samples test-c fuzz test-mpi test-mpich test-parallel-build matrix
-.PHONY: lint format compat bench bench-mpi docs wheel test-wheel installs bare-debian clean
+.PHONY: help build demo test test-samples test-random test-c fuzz test-mpi test-mpich matrix
+.PHONY: test-parallel-build lint format compat bench bench-mpi docs wheel test-wheel installs
+.PHONY: bare-debian clean
 .NOTPARALLEL:
 
 help: ## list the targets
@@ -21,6 +22,10 @@ test: ## run the tests against the system's libhdf5
 test-samples: ## run the command on every HDF5 file in the folder H5BIND_SAMPLES
 	@ci/build-in-place.sh test
 	.venv/bin/python -m pytest -n auto tests/samples/command_on_samples.py $(ARGS)
+
+test-random: ## run 5,000 sequences of random operations, or others with ARGS="--seeds 17"
+	@ci/build-in-place.sh test
+	.venv/bin/python tests/random_operations/run.py --seeds 0:5000 --jobs 2 $(ARGS)
 
 test-c: ## run the C tests of the engine and the file driver, under sanitizers
 	@ci/system-packages.sh

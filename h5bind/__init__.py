@@ -8,6 +8,7 @@ import sys as _sys
 import typing as _typing
 
 from h5bind import h5py_warnings, version
+from h5bind._core import lifecycle as _lifecycle  # noqa: F401 (it registers its handlers)
 from h5bind._core.runtime.config import get_config
 from h5bind._core.runtime.threads import get_num_threads, set_num_threads
 from h5bind._core.runtime.warning_types import DataLossWarning, MissingSourceWarning

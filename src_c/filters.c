@@ -6,7 +6,8 @@
 #include "engine/scratch.h"
 #include "hdf5_compat.h"
 
-#define MAX_CHUNK_BYTES ((size_t)UINT32_MAX)
+/* Chunks of over 4 GiB came with HDF5 2.0. */
+#define MAX_CHUNK_BYTES (H5_VERS_MAJOR >= 2 ? (size_t)PTRDIFF_MAX : (size_t)UINT32_MAX)
 
 static size_t decoded_length; /* guarded by the library lock */
 
@@ -31,6 +32,8 @@ typedef struct {
     size_t size;
 } chunk;
 
+/* The capacity that is reported must be no more than is needed: H5Ocopy takes it for that of
+ * buffers of its own, and clears so much of them. */
 static void replace(chunk target, void *buffer, size_t capacity)
 {
     H5free_memory(*target.buffer);
@@ -50,7 +53,7 @@ static size_t encode(const h5b_codec *codec, chunk data, int level)
         H5free_memory(out);
         return fail("not enough memory to compress a chunk");
     }
-    replace(data, out, room);
+    replace(data, out, written > data.size ? written : data.size);
     return written;
 }
 
@@ -75,7 +78,7 @@ static size_t decode(const h5b_codec *codec, chunk data, size_t expected)
             /* Some versions of libhdf5 take a whole chunk from here, however short the result. */
             if (written < expected)
                 memset(out + written, 0, expected - written);
-            replace(data, out, room);
+            replace(data, out, written > expected ? written : expected);
             return written;
         }
         H5free_memory(out);
@@ -84,7 +87,7 @@ static size_t decode(const h5b_codec *codec, chunk data, size_t expected)
         if (status != H5B_WRONG_LENGTH)
             return fail("a compressed chunk is damaged");
         if (room == MAX_CHUNK_BYTES)
-            return fail("a compressed chunk decodes to more than 4 GiB");
+            return fail("a compressed chunk decodes to more than a chunk can hold");
     }
 }
 
@@ -109,8 +112,8 @@ static herr_t set_lzf_values(hid_t dcpl, hid_t type, hid_t space)
     if (bytes == 0)
         return -1;
     for (int d = 0; d < rank; d++)
-        if (__builtin_mul_overflow(bytes, shape[d], &bytes) || bytes > MAX_CHUNK_BYTES)
-            bytes = 0;
+        if (__builtin_mul_overflow(bytes, shape[d], &bytes) || bytes > UINT32_MAX)
+            bytes = 0; /* which stands for unknown */
     values[LZF_SIZE_INDEX] = (unsigned)bytes;
     return H5Pmodify_filter(dcpl, H5B_LZF, flags, count, values);
 }
@@ -128,7 +131,10 @@ static size_t run_lzf(unsigned flags, size_t count, const unsigned values[], siz
 
 #if H5B_HAVE_ZSTD
 
-enum { DEFAULT_ZSTD_LEVEL = 3 };
+enum {
+    DEFAULT_ZSTD_LEVEL = 3,
+    MAX_ZSTD_RATIO = 1 << 15 /* a block takes at least 4 bytes, and gives at most 128 KiB */
+};
 
 static size_t run_zstd(unsigned flags, size_t count, const unsigned values[], size_t size,
                        size_t *capacity, void **buffer)
@@ -136,12 +142,67 @@ static size_t run_zstd(unsigned flags, size_t count, const unsigned values[], si
     const chunk data = {buffer, capacity, size};
     if (flags & H5Z_FLAG_REVERSE) {
         const uint64_t stated = h5b_zstd_stated_size(*buffer, size);
-        return decode(&h5b_zstd_codec, data, stated <= MAX_CHUNK_BYTES ? (size_t)stated : 0);
+        const bool is_possible = stated <= MAX_CHUNK_BYTES && stated / MAX_ZSTD_RATIO <= size;
+        return decode(&h5b_zstd_codec, data, is_possible ? (size_t)stated : 0);
     }
     return encode(&h5b_zstd_codec, data, count > 0 ? (int)values[0] : DEFAULT_ZSTD_LEVEL);
 }
 
 #endif
+
+/* ---- The Blosc plugin ----
+ *
+ * It gives up on a chunk that it cannot shrink, which libhdf5 then stores raw, and its stream can
+ * be exactly as long as the chunk. libhdf5 keeps the filter mask of a chunk whose size stays the
+ * same, so either would be misread after replacing the other. Both become a Blosc stream that holds
+ * the bytes as they are, and is longer by its header.
+ */
+
+enum { BLOSC = 32001, BLOSC_HEADER = 16, BLOSC_IS_COPY = 0x02, BLOSC_BLOCK = 1 << 16 };
+
+static H5Z_func_t run_blosc_plugin;
+
+static size_t copy_into_blosc_stream(chunk data)
+{
+    const size_t length = BLOSC_HEADER + data.size;
+    uint8_t *out = H5allocate_memory(length, false);
+    if (!out)
+        return fail("not enough memory to compress a chunk");
+    /* Two format versions, the flags and the size of an element; then three little-endian sizes. */
+    const uint8_t start[] = {2, 1, BLOSC_IS_COPY, 1};
+    const size_t sizes[] = {data.size, data.size < BLOSC_BLOCK ? data.size : BLOSC_BLOCK, length};
+    memcpy(out, start, sizeof start);
+    for (size_t i = 0; i < BLOSC_HEADER - sizeof start; i++)
+        out[sizeof start + i] = (uint8_t)(sizes[i / 4] >> i % 4 * 8);
+    memcpy(out + BLOSC_HEADER, *data.buffer, data.size);
+    replace(data, out, length);
+    return length;
+}
+
+static size_t run_blosc(unsigned flags, size_t count, const unsigned values[], size_t size,
+                        size_t *capacity, void **buffer)
+{
+    const size_t written = run_blosc_plugin(flags, count, values, size, capacity, buffer);
+    const bool may_be_raw = flags & H5Z_FLAG_OPTIONAL && !(flags & H5Z_FLAG_REVERSE);
+    if (!may_be_raw || (written != 0 && written != size) || size > INT32_MAX - BLOSC_HEADER)
+        return written;
+    const unsigned reverse = flags | H5Z_FLAG_REVERSE;
+    if (written && !run_blosc_plugin(reverse, count, values, size, capacity, buffer))
+        return written; /* the stream is still in the buffer */
+    return copy_into_blosc_stream((chunk){buffer, capacity, size});
+}
+
+/* ---- Registering ---- */
+
+int h5b_register_plugin(const void *filter_class)
+{
+    H5Z_class2_t filter = *(const H5Z_class2_t *)filter_class;
+    if (filter.id == BLOSC) {
+        run_blosc_plugin = filter.filter;
+        filter.filter = run_blosc;
+    }
+    return H5Zregister(&filter);
+}
 
 int h5b_register_filters(void)
 {

@@ -25,7 +25,6 @@
 #define H5B_HAVE_NEW_REFERENCES (H5B_VERSION >= 11200)
 #define H5B_HAVE_CHUNK_ITER (H5B_VERSION >= 11400)
 #define H5B_HAVE_COMPLEX (H5B_VERSION >= 20000)
-#define H5B_CHUNK_ADDRESS_HAS_USERBLOCK (H5B_VERSION >= 11404)
 
 #ifdef H5_HAVE_PARALLEL
 #define H5B_HAVE_PARALLEL 1
@@ -45,6 +44,18 @@
 #define H5B_HAVE_ROS3 0
 #endif
 #define H5B_HAVE_ROS3_TOKEN (H5B_HAVE_ROS3 && H5B_VERSION >= 11402)
+
+/* H5B_VERSION says what can be called. How a call behaves depends on the library that is loaded,
+ * which may be another release of the same series. */
+static inline int h5b_loaded_version(void)
+{
+    unsigned major = 0, minor = 0, release = 0;
+
+    H5get_libversion(&major, &minor, &release);
+    return (int)(major * 10000 + minor * 100 + release);
+}
+
+#define H5B_CHUNK_ADDRESS_HAS_USERBLOCK (h5b_loaded_version() >= 11404)
 
 /* Errors */
 

@@ -29,6 +29,7 @@ from h5bind._high import (
     views,
 )
 from h5bind._high.opening import drivers
+from h5bind._high.operations import virtual_mappings
 
 # Packages change their behaviour by h5py's version, so they are told the level of the API.
 _API_LEVEL = version.version_tuple._replace(
@@ -87,7 +88,7 @@ def _modules() -> dict[str, ModuleType]:
         _module("h5py._hl.dims", dims),
         _module("h5py._hl.files", drivers, files),
         _module("h5py._hl.group", links, group),
-        _module("h5py._hl.vds", vds),
+        _module("h5py._hl.vds", virtual_mappings, vds),
     ]
     made[0].__file__ = h5bind.__file__
     made[0].__doc__ = h5bind.__doc__

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from h5bind._core.runtime.errors import describe_object, name_subject
 from h5bind._core.runtime.lock import library_lock
-from h5bind._core.runtime.warning_types import DataLossWarning, warn
-from h5bind._core.types.losses import checked_array
+from h5bind._core.types.extension_numbers import holds_extension
+from h5bind._core.types.lazy_values import computed
+from h5bind._core.types.losses import check_rounding, checked_array
 from h5bind._high.operations.creation import stored_type
 
 if TYPE_CHECKING:
@@ -80,60 +80,44 @@ def append_to_member(group: Group, name: str | bytes, rows: Any, options: dict[s
         except (TypeError, ValueError, OverflowError) as error:
             name_subject(error, group.id, name)
             raise
-        with library_lock:
+        try:
+            return group.create_dataset(name, data=first, **creation)
+        except ValueError:
             if name not in group:
-                return group.create_dataset(name, data=first, **creation)
-        rows = first  # another thread was first, and an iterator may be spent
+                raise
+        rows = first  # another thread was first, and the rows are not to be computed again
     found = group[name]
     if not hasattr(found, "shape"):
         raise TypeError(_refusal(found, f"it is a {type(found).__name__.lower()}, not a dataset"))
-    # Rounding to a type that was chosen is no loss, but this may be the type of a first 0.
-    if options.get("dtype") is None and (loss := _rounding(rows, found.dtype.base)):
-        cause = f"{loss}: pass a dtype from the first append on"
-        warn(f"Appending to {describe_object(found.id)} loses data: {cause}", DataLossWarning)
+    try:
+        rows = _later_rows(found, rows, options.get("dtype"))
+    except (TypeError, ValueError, OverflowError) as error:
+        name_subject(error, found.id, None)
+        raise
     found.append(rows)
     return found
 
 
-def _rounding(rows: Any, dtype: np.dtype[Any]) -> str | None:
-    """Say what `rows` lose in a type of whole steps: integers, booleans and times."""
-    if dtype.names is not None:
-        losses = (_rounding(part, dtype[name].base) for name, part in _fields(rows, dtype.names))
-        return next(filter(None, losses), None)
-    if dtype.kind not in "biumM" or getattr(rows, "dtype", None) is dtype:
-        return None
-    try:
-        values = np.asarray(rows)
-    except (TypeError, ValueError):  # appending will say what is wrong
-        return None
-    kind = values.dtype.kind
-    if dtype.kind in "iu" and kind == "f" and (np.floor(values) < values).any():
-        return f"fractions are dropped in {dtype}"
-    if dtype.kind == "b" and kind in "iuf" and ((values != 0) & (values != 1)).any():
-        return "numbers other than 0 become True"
-    if dtype.kind in "mM" and kind == dtype.kind and (values.astype(dtype) < values).any():
-        return f"times are rounded to {dtype}"
-    return None
-
-
-def _fields(rows: Any, names: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
-    """Yield the name of a field with some of its values, until all of `rows` has been seen."""
-    if isinstance(rows, tuple):
-        yield from zip(names, rows, strict=False)
-    elif isinstance(rows, list):
-        if all(type(row) is tuple for row in rows):
-            yield from zip(names, map(list, zip(*rows, strict=False)), strict=False)
-        else:
-            for row in rows:
-                yield from _fields(row, names)
-    elif isinstance(rows, np.ndarray | np.void):
-        yield from ((name, rows[name]) for name in rows.dtype.names or () if name in names)
+def _later_rows(dataset: Dataset, rows: Any, chosen: Any) -> Any:
+    """Return the rows for a dataset that exists, given the `dtype` argument."""
+    dtype = dataset.dtype
+    if chosen is None:
+        # Rounding to a type that was chosen is no loss, but this may be the type of a first 0.
+        return check_rounding(rows, dtype, dataset.id)
+    if dtype.base.kind == "V":
+        # Numbers such as bfloat16 are stored as bytes, so only the argument says what they are.
+        chosen = stored_type(chosen)[1]
+        if holds_extension(chosen):
+            return _checked_rows(rows, chosen, dataset.id, None)
+    return rows
 
 
 def _checked_rows(rows: Any, dtype: np.dtype[Any] | None, where: Any, name: Any) -> NDArray[Any]:
-    # NumPy would make a record of each number, with that number in every field.
-    if dtype is not None and len(dtype.base.names or ()) > 1 and not _are_records(rows):
-        raise ValueError("A record is a tuple or an element of a structured array")
+    if dtype is not None and len(dtype.base.names or ()) > 1:
+        rows = computed(rows)
+        # NumPy would make a record of each number, with that number in every field.
+        if not _are_records(rows):
+            raise ValueError("A record is a tuple or an element of a structured array")
     return checked_array(rows, dtype, where, name)
 
 

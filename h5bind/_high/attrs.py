@@ -6,11 +6,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from h5bind._core.routes import attributes
-from h5bind._core.runtime.identifiers import restricted_files
-from h5bind._core.runtime.lock import library_lock
 from h5bind._core.runtime.names import encode_name
+from h5bind._high.mpi.marks import collective, renamed
 from h5bind._high.name_mapping import NameMapping
-from h5bind._high.operations import paths
 from h5bind._high.operations.creation import stored_type
 from h5bind._low import h5a
 
@@ -31,11 +29,12 @@ class AttributeManager(NameMapping):
         # Through h5a.open, which h5netcdf's tests replace to count the reads.
         return attributes.value_of(h5a.open(self._id, encode_name(name)))
 
+    @collective("set an attribute of")
     def __setitem__(self, name: str | bytes, value: Any) -> None:
         self.create(name, data=value)
 
+    @collective("delete an attribute of")
     def __delitem__(self, name: str | bytes) -> None:
-        paths.refuse_if_restricted(KeyError, "delete an attribute of", self._id)
         h5a.delete(self._id, encode_name(name))
 
     def __contains__(self, name: Any) -> bool:
@@ -54,23 +53,22 @@ class AttributeManager(NameMapping):
         """Return an attribute's low-level identifier, which has its shape and dtype."""
         return h5a.open(self._id, encode_name(name))
 
+    @collective("set an attribute of", renamed(data="value"))
     def create(self, name: str | bytes, data: Any, shape: Any = None, dtype: Any = None) -> None:
         """Make an attribute, of the data's shape and dtype unless others are given.
 
         One of the same name is replaced, or stays as it was if that fails.
         """
-        if restricted_files:
-            paths.refuse_if_restricted(OSError, "write an attribute of", self._id)
         datatype, dtype = stored_type(dtype)
         attributes.create(self._id, name, data, shape, dtype, datatype)
 
+    @collective("modify an attribute of")
     def modify(self, name: str | bytes, value: Any) -> None:
         """Set an attribute's value, keeping its type and shape; create it if there is none."""
-        with library_lock:
-            if name in self:
-                attributes.modify(self._id, name, value)
-            else:
-                self[name] = value
+        if name in self:
+            attributes.modify(self._id, name, value)
+        else:
+            self[name] = value
 
     def __repr__(self) -> str:
         if not self._id:

@@ -5,17 +5,16 @@ from __future__ import annotations
 import posixpath
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
-# The classes built on this module are reached through the package, when they are needed.
-from h5bind import _high
 from h5bind._core.runtime.names import decode_name
-from h5bind._high.regions import RegionProxy
-from h5bind._low import h5i, h5r
+from h5bind._high import wrapping
+from h5bind._high.attrs import AttributeManager
+from h5bind._low import h5f, h5i, h5r
 
 if TYPE_CHECKING:
     from h5bind._core.types.references import Reference
-    from h5bind._high.attrs import AttributeManager
     from h5bind._high.files import File
     from h5bind._high.group import Group
+    from h5bind._high.regions import RegionProxy
 
 
 class HLObject:
@@ -34,7 +33,8 @@ class HLObject:
         """The file that holds this object."""
         if not self.id:
             raise ValueError("A closed object has no file")
-        return _high.files.File(self.id)
+        file: File = wrapping.classes[h5f.FileID](self.id)
+        return file
 
     @property
     def name(self) -> Any:
@@ -59,12 +59,14 @@ class HLObject:
     @property
     def regionref(self) -> RegionProxy:
         """Makes region references, as in `dataset.regionref[2:5]`, and inspects them."""
+        from h5bind._high.regions import RegionProxy
+
         return RegionProxy(self)
 
     @property
     def attrs(self) -> AttributeManager:
         """The attributes, as a mapping."""
-        return _high.attrs.AttributeManager(self)
+        return AttributeManager(self)
 
     def _shown_name(self, *, whole: bool) -> str:
         path = h5i.get_name(self.id)

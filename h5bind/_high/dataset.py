@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from h5bind import _high
-from h5bind._core.routes import buffers, resizing, transfer
-from h5bind._core.runtime.errors import describe_object
-from h5bind._core.runtime.identifiers import restricted_files
+from h5bind._core.mpi import mpi_files
+from h5bind._core.routes import buffers, reading, resizing, writing
+from h5bind._core.runtime.build import HAS_MPI
+from h5bind._core.runtime.errors import ClosedError, describe_object
 from h5bind._core.runtime.names import encode_name
 from h5bind._core.types.empty import Empty
 from h5bind._core.types.references import RegionReference
 from h5bind._core.types.special_dtypes import check_string_dtype, string_info
-from h5bind._high import appending, filters
+from h5bind._high import appending
 from h5bind._high.base import HLObject
-from h5bind._high.dims import DimensionManager
-from h5bind._high.operations import paths
+from h5bind._high.mpi import marks
+from h5bind._high.operations import pipelines
 from h5bind._high.operations.chunking import chunk_slices
-from h5bind._high.regions import region_index
+from h5bind._high.operations.virtual_mappings import mappings_in
 from h5bind._high.views import (
     AsStrView,
     AsTypeView,
@@ -31,25 +31,29 @@ from h5bind._high.views import (
     numpy_index,
     refuse_to_share,
 )
-from h5bind._low import h5d, h5ds, h5s
+from h5bind._high.wrapping import wraps
+from h5bind._low import h5d, h5ds, h5f, h5s
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from numpy.typing import DTypeLike, NDArray
 
+    from h5bind._high.dims import DimensionManager
     from h5bind._low import h5p
 
 __all__ = ["AsStrView", "AsTypeView", "Dataset", "FieldsView"]
 
-_read, _write = transfer.read, transfer.write
+_read, _write = reading.read, writing.write
 
 
+@wraps(h5d.DatasetID)
 class Dataset(HLObject):
     """An array in a file. Indexing reads from it, and assigning to an index writes to it."""
 
     # What cannot change is looked up once and then, as in h5py, outlives the file.
     _fixed_shape: tuple[int, ...] | None = None
+    _last_shape: tuple[int, ...] | None = None  # in a read-only file, even one that has changed
     _known_dtype: np.dtype[Any] | None = None
     _creation_plist: h5p.PropDCID | None = None
 
@@ -66,9 +70,16 @@ class Dataset(HLObject):
         """The length of each axis; None if the dataset is `Empty`. Setting it resizes."""
         shape = self._fixed_shape
         if shape is None:
-            shape, can_change = resizing.shape_of(self._id)
+            try:
+                shape, can_change, is_writable = resizing.shape_of(self._id)
+            except ClosedError:
+                if self._last_shape is None:
+                    raise
+                return self._last_shape
             if not can_change:
                 self._fixed_shape = shape
+            if not is_writable:
+                self._last_shape = shape
         return shape
 
     @shape.setter
@@ -106,21 +117,25 @@ class Dataset(HLObject):
             dtype = self._known_dtype = resizing.dtype_of(self._id)
         return dtype
 
+    @marks.collective("resize")
     def resize(self, size: Any, axis: int | None = None) -> None:
         """Change the shape to `size` or, given an `axis`, that axis to the length `size`.
 
         Elements keep their indices: new ones hold the fill value, and those cut off are lost.
         """
-        if restricted_files:
-            paths.refuse_if_restricted(RuntimeError, "resize", self._id)
         resizing.resize(self._id, size, axis)
 
+    @marks.collective("append to", marks.renamed(rows="data"))
     def append(self, rows: Any) -> None:
         """Add one item, or an array of them, at the end of the first axis.
 
         Threads may append at once. If it fails, the length stays as it was.
         """
-        appending.append(self, rows)
+        if HAS_MPI and mpi_files.locate(self._id):
+            with self.collective:
+                appending.append(self, rows)
+        else:
+            appending.append(self, rows)
 
     def len(self) -> int:
         """Return the length of the first axis."""
@@ -134,28 +149,36 @@ class Dataset(HLObject):
 
     # ---- Reading and writing ----
 
-    __getitem__ = transfer.get_item
+    __getitem__ = marks.collective_in_block(writes=False)(reading.get_item)
 
+    @marks.collective_in_block(writes=False)
     def _read(self, key: Any, **how: Any) -> Any:
         if type(key) is RegionReference:
-            key, how["orthogonal"] = region_index(self.id, key)
+            key, how["orthogonal"] = self._region_index(key)
             if key is None:
                 return Empty(self.dtype)
         return _read(self._id, key, **how)
 
+    @marks.collective_in_block(writes=True)
     def __setitem__(self, args: Any, val: Any) -> None:
         if type(args) is RegionReference:
-            key, orthogonal = region_index(self.id, args)
+            key, orthogonal = self._region_index(args)
             if key is not None:
                 _write(self._id, key, val, orthogonal)
         else:
             _write(self._id, args, val)
+
+    def _region_index(self, ref: RegionReference) -> tuple[Any, bool]:
+        from h5bind._high.regions import region_index
+
+        return region_index(self.id, ref)
 
     def __iter__(self) -> Iterator[Any]:
         if not self.shape:
             raise TypeError(f"Can't iterate over a scalar dataset: {describe_object(self.id)}")
         return (self[row] for row in range(self.shape[0]))
 
+    @marks.collective_in_block(writes=False)
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         refuse_to_share(self, copy)
         if self.shape is None:
@@ -196,6 +219,7 @@ class Dataset(HLObject):
         """Return a view of one field of a compound type, or of a list of them."""
         return FieldsView(self, self.dtype if _prior_dtype is None else _prior_dtype, names)
 
+    @marks.collective_in_block(writes=False)
     def read_direct(self, dest: NDArray[Any], source_sel: Any = None, dest_sel: Any = None) -> None:
         """Do `dest[dest_sel] = self[source_sel]`, where possible without an array in between."""
         self._check_direct(dest)
@@ -212,6 +236,7 @@ class Dataset(HLObject):
                 shapes = f"{np.shape(values)} -> {part.shape}"
                 raise TypeError(f"Can't broadcast {shapes} ({describe_object(self.id)})") from None
 
+    @marks.collective_in_block(writes=True)
     def write_direct(
         self, source: NDArray[Any], source_sel: Any = None, dest_sel: Any = None
     ) -> None:
@@ -243,13 +268,18 @@ class Dataset(HLObject):
             raise TypeError(f"Chunked dataset required, but {describe_object(self.id)} is not")
         return chunk_slices(self.shape, chunks, sel)
 
+    @marks.collective("flush the file of")
     def flush(self) -> None:
         """Put this dataset's data and shape in the file, where SWMR readers can see them."""
-        self.id.flush()
+        if mpi_files.locate(self.id):
+            h5f.flush(self.id)  # libhdf5 cannot flush less in parallel
+        else:
+            self.id.flush()
 
     def refresh(self) -> None:
-        """Take notice of what an SWMR writer has flushed since."""
+        """Take notice of what an SWMR writer, or one that ignores the lock, has flushed since."""
         self.id.refresh()
+        self._fixed_shape = None
 
     # ---- MPI ----
 
@@ -277,7 +307,7 @@ class Dataset(HLObject):
 
     @property
     def _filters(self) -> dict[str, Any]:
-        return filters.get_filters(self._dcpl)
+        return pipelines.get_filters(self._dcpl)
 
     @property
     def chunks(self) -> tuple[int, ...] | None:
@@ -287,7 +317,7 @@ class Dataset(HLObject):
     @property
     def compression(self) -> str | None:
         """One of "gzip", "lzf", "szip", None, or "unknown" for another filter."""
-        return filters.compression_of(self._filters)
+        return pipelines.compression_of(self._filters)
 
     @property
     def compression_opts(self) -> Any:
@@ -297,12 +327,12 @@ class Dataset(HLObject):
     @property
     def filter_ids(self) -> tuple[int, ...]:
         """The numbers of the filters, in the order in which they encode."""
-        return tuple(number for number, *_ in filters.pipeline(self._dcpl))
+        return tuple(number for number, *_ in pipelines.pipeline(self._dcpl))
 
     @property
     def filter_names(self) -> tuple[str, ...]:
         """The names of the filters, in the order in which they encode."""
-        return filters.names_in(self._dcpl)
+        return pipelines.names_in(self._dcpl)
 
     @property
     def shuffle(self) -> bool:
@@ -342,18 +372,23 @@ class Dataset(HLObject):
 
     def virtual_sources(self) -> list[Any]:
         """Return a virtual dataset's mappings: (vspace, file_name, dset_name, src_space)."""
-        return _high.vds.virtual_sources(self)
+        dcpl = self.id.get_create_plist()
+        if dcpl.get_layout() != h5d.VIRTUAL:
+            raise RuntimeError(f"Not a virtual dataset: {describe_object(self.id)}")
+        return mappings_in(dcpl)
 
     # ---- Dimension scales ----
 
     @property
     def dims(self) -> DimensionManager:
         """The labels and dimension scales of the axes."""
+        from h5bind._high.dims import DimensionManager
+
         return DimensionManager(self)
 
+    @marks.collective("make a scale of")
     def make_scale(self, name: str | bytes = "") -> None:
         """Make this a dimension scale, which can be attached to other datasets' axes."""
-        paths.refuse_if_restricted(RuntimeError, "make a scale of", self.id)
         h5ds.set_scale(self.id, encode_name(name))
 
     @property

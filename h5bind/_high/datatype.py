@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from h5bind._high.base import HLObject
+from h5bind._high.wrapping import wraps
 from h5bind._low import h5t
 
 
+@wraps(h5t.TypeID)
 class Datatype(HLObject):
     """A committed datatype, made by `group[name] = dtype`. Datasets can share it as `dtype=`."""
 

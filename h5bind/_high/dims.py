@@ -7,15 +7,20 @@ import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from h5bind import _high
 from h5bind._core.runtime.errors import describe_object
 from h5bind._core.runtime.names import decode_name, encode_name
 from h5bind._core.runtime.warning_types import H5pyDeprecationWarning
+from h5bind._high.mpi.marks import collective
 from h5bind._high.operations import paths
+from h5bind._high.wrapping import wrap
 from h5bind._low import h5d, h5ds
 
 if TYPE_CHECKING:
     from h5bind._high.dataset import Dataset
+
+
+def _with_axis(proxy: DimensionProxy, given: dict[str, Any]) -> dict[str, Any]:
+    return given | {"axis": proxy._dimension}
 
 
 class DimensionProxy:
@@ -31,15 +36,18 @@ class DimensionProxy:
         return decode_name(h5ds.get_label(self._id, self._dimension) or b"")
 
     @label.setter
-    def label(self, value: str | bytes) -> None:
+    @collective("label an axis of", _with_axis)
+    def label(self, label: str | bytes) -> None:
         self._check_writable("label")
-        h5ds.set_label(self._id, self._dimension, encode_name(value))
+        h5ds.set_label(self._id, self._dimension, encode_name(label))
 
+    @collective("attach a scale to", _with_axis)
     def attach_scale(self, dset: Dataset) -> None:
         """Make `dset` a scale of this axis."""
         self._check_writable("attach a scale to")
         h5ds.attach_scale(self._id, dset.id, self._dimension)
 
+    @collective("detach a scale from", _with_axis)
     def detach_scale(self, dset: Dataset) -> None:
         """Undo `attach_scale`."""
         self._check_writable("detach a scale from")
@@ -50,7 +58,7 @@ class DimensionProxy:
         scales: list[h5d.DatasetID] = []
         if len(self):  # libhdf5 refuses to iterate over none
             h5ds.iterate(self._id, self._dimension, scales.append, 0)
-        return [_high.dataset.Dataset(scale) for scale in scales]
+        return [wrap(scale) for scale in scales]
 
     def items(self) -> list[tuple[Any, Dataset]]:
         """Return the scales, each with the name that `make_scale` gave it."""

@@ -9,15 +9,18 @@ import warnings
 from typing import Any, Self
 
 from h5bind._core.runtime.errors import ClosedError, ClosedLookupError
-from h5bind._core.runtime.identifiers import ObjectID, is_restricted, restrict
+from h5bind._core.runtime.identifiers import ObjectID
 from h5bind._core.storage import driver as own_driver
-from h5bind._high import links
+from h5bind._core.storage.permissions import is_for_reading, restrict
 from h5bind._high.attrs import AttributeManager
 from h5bind._high.group import Group
+from h5bind._high.mpi.marks import collective, renamed
 from h5bind._high.opening import drivers, file_options, origins, transactions
 from h5bind._high.opening.file_options import Access, Creation
 from h5bind._high.opening.request import Request
 from h5bind._high.operations import paths
+from h5bind._high.operations.tracking import tracking
+from h5bind._high.wrapping import wraps
 from h5bind._low import h5f, h5g, h5i
 
 _MODES = ("r", "r+", "w", "w-", "x", "a")
@@ -26,6 +29,7 @@ _MODES = ("r", "r+", "w", "w-", "x", "a")
 _memory_file_numbers = itertools.count()
 
 
+@wraps(h5f.FileID)
 class File(Group):
     """An HDF5 file, which is also its root group. As a context manager it closes itself."""
 
@@ -146,7 +150,7 @@ class File(Group):
             meta_block_size,
         )
         creation = Creation(
-            links.tracking(track_order, track_times),
+            tracking(track_order, track_times),
             file_options.userblock_bytes(userblock_size),
             fs_strategy,
             fs_persist,
@@ -155,8 +159,6 @@ class File(Group):
         )
         self._demands_transaction = bool(transactional)
         request = Request(encoded, driver, kwds, access, creation)
-        if mode != "r" and origins.arrived:
-            origins.let_go(encoded)
         if driver == "mpio":
             super().__init__(parallel_opening.open_together(request, mode, transactional))
         else:
@@ -207,9 +209,7 @@ class File(Group):
     @property
     def mode(self) -> str:
         """Either "r" or, if the file is writable, "r+"."""
-        file = self._open_file("get the mode of")
-        writable = file.get_intent() & h5f.ACC_RDWR and not is_restricted(file._identifier)
-        return "r+" if writable else "r"
+        return "r" if is_for_reading(self._open_file("get the mode of")) else "r+"
 
     @property
     def driver(self) -> str:
@@ -242,7 +242,6 @@ class File(Group):
     def swmr_mode(self, value: bool) -> None:
         if not value:
             raise ValueError("SWMR mode cannot be switched off: close the file instead")
-        paths.refuse_if_restricted(RuntimeError, "start SWMR writing", self.id)
         if self.id and self.transactional:
             demanded = self._demands_transaction or not transactions.by_default()
             transactions.decline(self.filename, transactions.NO_SWMR, demanded)
@@ -263,6 +262,7 @@ class File(Group):
         return self._open_file("get the atomicity of").get_mpi_atomicity()
 
     @atomic.setter
+    @collective("set the atomicity of", renamed(value="atomic"))
     def atomic(self, value: bool) -> None:
         self._open_file("set the atomicity of").set_mpi_atomicity(value)
 
@@ -271,12 +271,12 @@ class File(Group):
         """Whether the file moves only from one commit to the next."""
         return own_driver.is_transactional(self._open_file("get the mode of"))
 
+    @collective("flush")
     def flush(self) -> None:
         """Hand everything that was written to the operating system, or commit a transaction."""
         file = self._open_file("flush")
-        if not (is_restricted(file._identifier) and self.transactional):  # it is the writer's
-            h5f.flush(file)
-            file_options.restore_metadata_cache(file)
+        h5f.flush(file)
+        file_options.restore_metadata_cache(file)
 
     def close(self) -> None:
         """Close the file and every object that was opened through it."""

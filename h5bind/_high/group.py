@@ -8,26 +8,45 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from h5bind._core.mpi import mpi_files
+from h5bind._core.runtime.build import HAS_MPI
 from h5bind._core.runtime.errors import describe_object
 from h5bind._core.runtime.lock import library_lock
 from h5bind._core.runtime.names import decode_name, encode_name
+from h5bind._core.types.empty import Empty
 from h5bind._core.types.references import Reference
-from h5bind._high import appending, filters, links
+from h5bind._high import appending, links
 from h5bind._high.base import HLObject
 from h5bind._high.dataset import Dataset
 from h5bind._high.datatype import Datatype
-from h5bind._high.links import ExternalLink, Link, SoftLink, create_linked
+from h5bind._high.links import ExternalLink, Link, SoftLink
+from h5bind._high.mpi.marks import collective
 from h5bind._high.name_mapping import NameMapping
 from h5bind._high.opening import file_options
 from h5bind._high.operations import creation, paths, rearranging, walk
+from h5bind._high.operations.linking import create_linked
+from h5bind._high.operations.tracking import group_plist, tracking
 from h5bind._high.vds import VirtualLayout, as_shape
-from h5bind._low import h5d, h5g, h5i, h5o, h5p, h5r, h5t
+from h5bind._high.wrapping import wrap, wraps
+from h5bind._low import h5d, h5g, h5i, h5o, h5p, h5r, h5t, h5z
 
 _Result = TypeVar("_Result")
 
-_STORAGE_OPTIONS = ("shape", "dtype", "chunks", "scaleoffset", "shuffle", "fletcher32")
+_NOT_DATA = (HLObject, SoftLink, ExternalLink, np.dtype)
 
 
+def _data_or_target(_: Group, given: dict[str, Any]) -> dict[str, Any]:
+    obj = given.pop("obj", None)
+    return given | {"target" if isinstance(obj, _NOT_DATA) else "data": obj}
+
+
+def _receiver_of_copy(
+    group: Group, source: Any = None, dest: Any = None, *_: Any, **__: Any
+) -> Any:
+    return dest.id if isinstance(dest, Group) else group.id
+
+
+@wraps(h5g.GroupID)
 class Group(HLObject, NameMapping):
     """A container of named datasets, datatypes and other groups. Names may be paths."""
 
@@ -118,6 +137,7 @@ class Group(HLObject, NameMapping):
 
     # Creating
 
+    @collective("create a group in")
     def create_group(
         self,
         name: str | bytes | None,
@@ -130,7 +150,7 @@ class Group(HLObject, NameMapping):
         With `track_order` (by default `get_config().track_order`), members and attributes are
         listed in order of creation. With `track_times` the group has timestamps.
         """
-        gcpl = links.group_plist(*links.tracking(track_order, track_times))
+        gcpl = group_plist(*tracking(track_order, track_times))
         parent = self.id
 
         def make(path: bytes | None, lcpl: h5p.PropLCID | None) -> h5g.GroupID:
@@ -148,6 +168,7 @@ class Group(HLObject, NameMapping):
             raise _incompatible(found)
         return found
 
+    @collective("create a dataset in")
     def create_dataset(
         self,
         name: str | bytes | None,
@@ -173,6 +194,12 @@ class Group(HLObject, NameMapping):
         rdcc_nbytes, rdcc_nslots, rdcc_w0, dcpl, dapl
             libhdf5's chunk cache, and low-level property lists to start from.
         """
+        if HAS_MPI and mpi_files.locate(self.id):
+            from h5bind._high.mpi import distributed
+
+            kwds.pop("rdcc_nbytes", None)  # a file that ranks write together has no chunk cache
+            if data is not None and not isinstance(data, Empty):
+                return distributed.create_from_copies(self, name, shape, dtype, data, kwds)
         return Dataset(creation.create_dataset(self.id, name, shape, dtype, data, **kwds))
 
     def require_dataset(
@@ -183,17 +210,21 @@ class Group(HLObject, NameMapping):
         One that exists must have this `shape`, or else the `maxshape` given, and a type that
         holds every value of `dtype` (with `exact`, that very type). Otherwise it is a TypeError.
         """
-        with library_lock:
-            if name not in self:
+        # Without the lock, since making an array of the data may run any code for any time.
+        if name not in self:
+            try:
                 return self.create_dataset(name, shape, dtype, **kwds)
-            # The first handle on a dataset decides how it is accessed.
-            dapl = creation.access_plist(**kwds)
-            if dapl is not None and self.get(name, getclass=True) is Dataset:
-                found = Dataset(h5d.open(self.id, encode_name(name), dapl))
-            else:
-                found = self[name]
-            if not isinstance(found, Dataset):
-                raise _incompatible(found)
+            except ValueError:
+                if name not in self:  # otherwise another thread was first
+                    raise
+        # The first handle on a dataset decides how it is accessed.
+        dapl = creation.access_plist(**kwds)
+        if dapl is not None and self.get(name, getclass=True) is Dataset:
+            found = Dataset(h5d.open(self.id, encode_name(name), dapl))
+        else:
+            found = self[name]
+        if not isinstance(found, Dataset):
+            raise _incompatible(found)
 
         if _as_shape(shape) != found.shape:
             if "maxshape" not in kwds:
@@ -232,14 +263,16 @@ class Group(HLObject, NameMapping):
     ) -> Dataset:
         """Create a dataset with the shape, type and storage of `other`, but not its contents.
 
-        Options of `create_dataset` take the place of what `other` has.
+        Options of `create_dataset` take the place of what `other` has. Filters that no option
+        replaces are kept, whichever they are, in their order and with their parameters.
         """
-        options = {key: getattr(other, key) for key in _STORAGE_OPTIONS}
-        compression, settings = other.compression, other.compression_opts
-        if compression == "unknown" and (level := filters.zstd_level_in(other._dcpl)) is not None:
-            compression, settings = "zstd", level
-        if kwupdate.get("compression", compression) == compression:
-            options.update(compression=compression, compression_opts=settings)
+        from h5bind._high.operations import kept_filters
+
+        options: dict[str, Any] = {
+            "shape": other.shape,
+            "dtype": other.dtype,
+            "chunks": other.chunks,
+        }
         if other.maxshape != other.shape:
             options["maxshape"] = other.maxshape
         dcpl = other.id.get_create_plist()
@@ -247,8 +280,11 @@ class Group(HLObject, NameMapping):
             options["fillvalue"] = other.fillvalue
         options["track_times"] = bool(dcpl.get_obj_track_times())
         options["track_order"] = bool(dcpl.get_attr_creation_order())
-        return self.create_dataset(name, **options | kwupdate)
+        if h5z.FILTER_NBIT in other.filter_ids:  # it packs by a precision that no dtype has
+            options["dtype"] = other.id.get_type().copy()
+        return self.create_dataset(name, **kept_filters.merged(dcpl, options | kwupdate))
 
+    @collective("create a virtual dataset in")
     def create_virtual_dataset(
         self, name: str | bytes | None, layout: VirtualLayout, fillvalue: Any = None
     ) -> Dataset:
@@ -269,6 +305,7 @@ class Group(HLObject, NameMapping):
         yield layout
         self.create_virtual_dataset(name, layout, fillvalue)
 
+    @collective("add a member to", _data_or_target)
     def __setitem__(self, name: str | bytes, obj: Any) -> None:
         """Put something at a name that is not in use.
 
@@ -277,8 +314,8 @@ class Group(HLObject, NameMapping):
         """
         group = self.id
         path = encode_name(name)
-        if not isinstance(obj, (HLObject, SoftLink, ExternalLink, np.dtype)):
-            self._assign_data(name, obj)
+        if not isinstance(obj, _NOT_DATA):
+            self._assign_data(name, path, obj)
             return
 
         make: Callable[[bytes, h5p.PropLCID | None], None]
@@ -310,29 +347,42 @@ class Group(HLObject, NameMapping):
 
         create_linked(group, name, make, action, kind if path else ValueError, inherit_order=True)
 
-    def _assign_data(self, name: str | bytes, data: Any) -> None:
+    def _assign_data(self, name: str | bytes, path: bytes, data: Any) -> None:
         group = self.id
         try:
-            create_linked(
-                group, name, lambda *_: self.create_dataset(name, data=data), inherit_order=True
-            )
+            if b"/" in path:
+                # Groups on the way track order as those of a link do, so they are made here.
+                values = creation.finished_array(data, None, group, name)
+                create_linked(
+                    group,
+                    name,
+                    lambda *_: self.create_dataset(name, data=values),
+                    inherit_order=True,
+                )
+            else:
+                self.create_dataset(name, data=data)
         except ValueError as error:
             # A name in the way is an OSError here, although not in create_dataset.
-            path = encode_name(name)
             if path and not paths.why_unwritable(group) and (cause := paths.why_taken(group, path)):
                 raise paths.failure(OSError, "create link", group, path, cause, error) from None
             raise
 
     # Rearranging
 
+    @collective("delete a member of")
     def __delitem__(self, name: str | bytes) -> None:
         """Remove a link. An object goes with its last hard link."""
+        # libhdf5 frees an object's space when its last handle goes, which ranks must do in step.
+        if (place := mpi_files.locate(self.id)) and place[0].writable:
+            place[0].hold_open_objects()
         rearranging.delete(self.id, name)
 
+    @collective("move a member of")
     def move(self, source: str | bytes, dest: str | bytes) -> None:
         """Give a link another path in the same file. A soft or external link keeps its target."""
         rearranging.move(self.id, source, dest)
 
+    @collective("copy into", changed=_receiver_of_copy)
     def copy(
         self,
         source: str | bytes | HLObject,
@@ -395,20 +445,20 @@ class Group(HLObject, NameMapping):
         """Like `visit`, but call `func(path, object)`."""
         plain = type(self).__getitem__ is _PLAIN_GETITEM
         for path, oid in walk.objects(self._open_id("visit"), opened=plain):
-            if (result := func(path, _wrap(oid) if plain else self[path])) is not None:
+            if (result := func(path, wrap(oid) if plain else self[path])) is not None:
                 return result
         return None
 
     def visit_links(self, func: Callable[[Any], _Result | None]) -> _Result | None:
         """Like `visit`, but once for each link of any kind."""
-        for path, _ in walk.links(self._open_id("visit")):
+        for path, _ in walk.links(self._open_id("visit"), links.read_link):
             if (result := func(path)) is not None:
                 return result
         return None
 
     def visititems_links(self, func: Callable[[Any, Link], _Result | None]) -> _Result | None:
         """Like `visit_links`, but call `func(path, link)`."""
-        for path, link in walk.links(self._open_id("visit")):
+        for path, link in walk.links(self._open_id("visit"), links.read_link):
             if (result := func(path, link)) is not None:
                 return result
         return None
@@ -420,21 +470,15 @@ _PLAIN_GETITEM = Group.__getitem__
 _CLASSES = {h5o.TYPE_GROUP: Group, h5o.TYPE_DATASET: Dataset, h5o.TYPE_NAMED_DATATYPE: Datatype}
 
 
-def _wrap(oid: Any) -> HLObject:
-    if isinstance(oid, h5d.DatasetID):
-        return Dataset(oid)
-    return Group(oid) if isinstance(oid, h5g.GroupID) else Datatype(oid)
-
-
-def _open(group: h5g.GroupID, name: Any, lapl: h5p.PropLAID | None = None) -> HLObject:
+def _open(group: h5g.GroupID, name: Any, lapl: h5p.PropLAID | None = None) -> Any:
     if isinstance(name, (str, bytes)):
-        return _wrap(h5o.open(group, name, lapl))
+        return wrap(h5o.open(group, name, lapl))
     if not isinstance(name, Reference):
         raise TypeError(f"Accessing a group is done with bytes or str, not {type(name)}")
     oid = h5r.dereference(name, group)
     if oid is None:
         raise ValueError("Invalid HDF5 object reference: it is null")
-    return _wrap(oid)
+    return wrap(oid)
 
 
 def _has_link(group: h5g.GroupID, path: bytes, lapl: h5p.PropLAID | None) -> bool:

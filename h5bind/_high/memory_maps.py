@@ -35,7 +35,6 @@ def map_dataset(dataset: Dataset, mode: Literal["r", "r+"]) -> np.memmap[Any, An
         file = dataset.file
         if file.id.get_intent() & h5f.ACC_RDWR:
             h5f.flush(file.id)  # which also gives the file its full length
-            live_maps.note_map(dataset.id)
         # NumPy would lengthen a file that it may write.
         if os.fstat(descriptor).st_size < offset + dataset.nbytes:
             raise OSError(f"Unable to map {describe_object(dataset.id)}: the file is truncated")
@@ -44,7 +43,9 @@ def map_dataset(dataset: Dataset, mode: Literal["r", "r+"]) -> np.memmap[Any, An
         if path is None:
             raise refusal("the file has been deleted or replaced since it was opened")
         dtype = dataset.dtype
-        return np.memmap(os.fsdecode(path), dtype.base, mode, offset, dataset.shape + dtype.shape)
+        array = np.memmap(os.fsdecode(path), dtype.base, mode, offset, dataset.shape + dtype.shape)
+        live_maps.note_map(dataset.id, array)
+        return array
 
 
 def _obstacle(dataset: Dataset, mode: str) -> str | None:

@@ -7,34 +7,24 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from h5bind._core.runtime.errors import describe_object
 from h5bind._core.runtime.lock import library_lock
-from h5bind._high.base import HLObject
-from h5bind._high.dataset import Dataset
-from h5bind._high.datatype import Datatype
-from h5bind._high.files import File
-from h5bind._high.group import Group
+from h5bind._high import wrapping
 from h5bind._high.opening import origins
-from h5bind._high.opening.origins import arrived
 from h5bind._high.operations import creation, paths
 from h5bind._low import h5d, h5f, h5i, h5o
 
-# Each holds a descriptor, of which a process may have as few as 256.
-_MOST_KEPT = 128
-
-_CLASSES = {cls.__name__: cls for cls in (File, Group, Dataset, Datatype, HLObject)}
+if TYPE_CHECKING:
+    from h5bind._high.base import HLObject
+    from h5bind._high.files import File
 
 _REFUSED_DRIVERS = {
     "fileobj": "it is read from a file object, which has no path to open it by",
     "mpio": "it is open through MPI-IO, which takes all ranks together",
     "ros3": "it is read from S3, and credentials do not belong in a pickle",
 }
-
-# The process in which each file was pickled. There a pickle comes back as a copy, or to be compared
-# with the original, and must not keep the file open after the user has closed it.
-_departed: dict[tuple[bytes, bytes], int] = {}
 
 
 def has_own_way(cls: type) -> bool:
@@ -45,18 +35,19 @@ def has_own_way(cls: type) -> bool:
 
 def reduce(obj: HLObject) -> tuple[Any, ...]:
     """Return what `__reduce__` does, or raise a TypeError that says why that cannot be."""
+    base = next((cls for cls in type(obj).__mro__ if cls in wrapping.classes.values()), None)
+    if base is None:
+        raise TypeError(f"A {type(obj).__name__} is no file, group, dataset or datatype to pickle")
     with library_lock:
         if not obj:
             raise TypeError(f"A closed {type(obj).__name__} cannot be pickled")
-        file = File(obj.id)
+        file = wrapping.classes[h5f.FileID](obj.id)
         try:
             path, options = _way_to(file)
-            name = None if isinstance(obj, File) else _name_of(obj, file)
+            name = None if base is type(file) else _name_of(obj, file)
         except _Untransportable as reason:
             raise TypeError(f"{describe_object(obj.id)} cannot be pickled: {reason}") from None
-        _departed[_key(path, options)] = os.getpid()
-        prefixes = _prefixes(obj) if isinstance(obj, Dataset) else None
-    base = next(cls for cls in _CLASSES.values() if isinstance(obj, cls))
+        prefixes = _prefixes(obj.id) if isinstance(obj.id, h5d.DatasetID) else None
     own = {
         key: value for key, value in vars(obj).items() if key != "_id" and not hasattr(base, key)
     }
@@ -73,52 +64,23 @@ def arrive(
     stamp: Any,
     prefixes: dict[str, Any] | None = None,
 ) -> HLObject:
-    """Open a pickled object.
+    """Open a pickled object. Its file stays open for just as long as the object lives.
 
     The stamp only makes the pickles of two versions of a file differ, for those who cache results
     by the pickle of their input, as dask does.
     """
-    cls = _CLASSES[kind] if isinstance(kind, str) else kind
-    key = _key(path, options)
-    with library_lock:
-        is_home = _departed.get(key) == os.getpid() and key not in arrived
-        file = File(path, "r", **options).id if is_home else _shared_file(key, options)
-        identifier: Any
-        if name is not None and prefixes:
-            identifier = h5d.open(file, name, creation.access_plist(**prefixes))
-        elif name is not None:
-            identifier = _open(file, name, cls)
-        else:
-            identifier = file if is_home else file.reopen()  # closing it leaves the others open
-    obj = cls.__new__(cls)
-    obj._id = identifier
-    return obj
-
-
-def _open(file: h5f.FileID, name: bytes, cls: type[HLObject]) -> Any:
-    found = File(file)[name]
+    by_name = {cls.__name__: cls for cls in wrapping.classes.values()}
+    cls = by_name[kind] if isinstance(kind, str) else kind
+    found = by_name["File"](path, "r", **options)
+    if name is not None and prefixes:
+        found = wrapping.wrap(h5d.open(found.id, name, creation.access_plist(**prefixes)))
+    elif name is not None:
+        found = found[name]
     if not issubclass(cls, type(found)):
         raise TypeError(f"{describe_object(found.id)} is no longer a {cls.__name__}")
-    return found.id
-
-
-def _shared_file(key: tuple[bytes, bytes], options: dict[str, Any]) -> h5f.FileID:
-    """Return this process's one opening of a file, or a new one if the file has changed."""
-    path = key[0]
-    stamp = _stamp(path)
-    if options.get("swmr") and stamp is not None:
-        stamp = stamp[:1]  # it is meant to change
-    file: h5f.FileID | None
-    file, known_stamp = arrived.pop(key, (None, None))
-    if file and stamp and known_stamp and known_stamp != stamp and known_stamp[0] == stamp[0]:
-        # Rewritten in place. libhdf5 would go on using what it has cached, as would old handles.
-        File(file).close()
-    if not file or known_stamp != stamp:
-        file = File(path, "r", **options).id
-    arrived[key] = file, stamp
-    if len(arrived) > _MOST_KEPT:
-        del arrived[next(iter(arrived))]
-    return file
+    obj: HLObject = cls.__new__(cls)
+    obj._id = found.id
+    return obj
 
 
 class _Untransportable(Exception):
@@ -138,7 +100,7 @@ def _way_to(file: File) -> tuple[bytes, dict[str, Any]]:
     origin = origins.origin_of(file.id)
     if origin is None and driver != "sec2":
         raise _Untransportable("it is in memory, or was opened with a low-level driver")
-    path, options, _ = origin or (origins.absolute(file.id.name), {}, None)
+    path, options = origin or (origins.absolute(file.id.name), {})
     if driver == "sec2":
         found = origins.path_of(file.id.get_vfd_handle(), path)
         if found is None:
@@ -155,19 +117,16 @@ def _name_of(obj: HLObject, file: File) -> bytes:
     raise _Untransportable("it has no name in its file")
 
 
-def _prefixes(dataset: Dataset) -> dict[str, bytes] | None:
+def _prefixes(dataset: h5d.DatasetID) -> dict[str, bytes] | None:
     """Return the option that says where the dataset's other files are, if it was given one."""
-    if dataset.is_virtual:
-        option, prefix = "virtual_prefix", dataset.id.get_access_plist().get_virtual_prefix()
-    elif dataset.external:
-        option, prefix = "efile_prefix", dataset.id.get_access_plist().get_efile_prefix()
+    dcpl = dataset.get_create_plist()
+    if dcpl.get_layout() == h5d.VIRTUAL:
+        option, prefix = "virtual_prefix", dataset.get_access_plist().get_virtual_prefix()
+    elif dcpl.get_external_count():
+        option, prefix = "efile_prefix", dataset.get_access_plist().get_efile_prefix()
     else:
         return None
     return {option: prefix} if prefix else None
-
-
-def _key(path: bytes, options: dict[str, Any]) -> tuple[bytes, bytes]:
-    return path, repr(sorted(options.items())).encode()
 
 
 def _stamp(path: bytes) -> tuple[int, ...] | None:

@@ -11,6 +11,7 @@ from h5bind._core.runtime.errors import describe_object
 from h5bind._core.selection import hyperslabs
 from h5bind._core.selection.indices import Selection
 from h5bind._core.selection.multiblock import MultiBlockSlice
+from h5bind._high.mpi.marks import collective, renamed
 from h5bind._low import h5d, h5r, h5s
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ class RegionProxy:
         self.obj = obj
         self.id = obj.id
 
+    @collective("store a region of", renamed(key="index"), changed=lambda self, key: self.id)
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(self.id, h5d.DatasetID):
             raise TypeError(f"Region references can only be made to datasets, not to {self.obj!r}")

@@ -5,34 +5,24 @@ from __future__ import annotations
 import copy
 import operator
 import os
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from h5bind import _high
-from h5bind._core.runtime.errors import describe_object
 from h5bind._core.runtime.names import encode_name
 from h5bind._core.selection import hyperslabs
 from h5bind._core.selection.indices import Selection
 from h5bind._core.selection.multiblock import MultiBlockSlice
+from h5bind._high.dataset import Dataset
 from h5bind._high.opening.file_options import encode_filename
 from h5bind._high.operations import creation
+from h5bind._high.operations.virtual_mappings import mappings_in
 from h5bind._low import h5d, h5f, h5p, h5s
 
 if TYPE_CHECKING:
-    from h5bind._high.dataset import Dataset
     from h5bind._high.group import Group
 
 _SAME_FILE = b"."
-
-
-class VDSmap(NamedTuple):
-    """One mapping of a virtual dataset: the part of it that a part of a source fills."""
-
-    vspace: h5s.SpaceID
-    file_name: str
-    dset_name: str
-    src_space: h5s.SpaceID
 
 
 class VirtualSource:
@@ -50,7 +40,7 @@ class VirtualSource:
         dtype: Any = None,
         maxshape: Any = None,
     ) -> None:
-        self._names_are_literal = isinstance(path_or_dataset, _high.dataset.Dataset)
+        self._names_are_literal = isinstance(path_or_dataset, Dataset)
         if self._names_are_literal:
             given = {"name": name, "shape": shape, "dtype": dtype, "maxshape": maxshape}
             if extra := [key for key, value in given.items() if value is not None]:
@@ -140,6 +130,9 @@ class VirtualLayout:
             dcpl=self._plist_for(h5f.get_name(parent.id)),
         )
 
+    def _compared_across_ranks(self) -> tuple[Any, ...]:
+        return self.shape, self.dtype, self.maxshape, self.dcpl
+
     def _plist_for(self, destination: bytes) -> h5p.PropDCID:
         if self._filename and os.path.realpath(self._filename) != os.path.realpath(destination):
             raise ValueError(
@@ -150,31 +143,11 @@ class VirtualLayout:
         own_name = _escaped(destination)
         if own_name in self._source_files:
             dcpl.set_layout(h5d.VIRTUAL)  # which forgets the mappings
-            for space, file_name, dset_name, source_space in _mappings(self.dcpl):
+            for space, file_name, dset_name, source_space in mappings_in(self.dcpl):
                 file = os.fsencode(file_name)
                 file = _SAME_FILE if file == own_name else file
                 dcpl.set_virtual(space, file, encode_name(dset_name), source_space)
         return dcpl
-
-
-def virtual_sources(dataset: Dataset) -> list[VDSmap]:
-    """Return the mappings of a virtual dataset."""
-    dcpl = dataset.id.get_create_plist()
-    if dcpl.get_layout() != h5d.VIRTUAL:
-        raise RuntimeError(f"Not a virtual dataset: {describe_object(dataset.id)}")
-    return _mappings(dcpl)
-
-
-def _mappings(dcpl: h5p.PropDCID) -> list[VDSmap]:
-    return [
-        VDSmap(
-            dcpl.get_virtual_vspace(index),
-            dcpl.get_virtual_filename(index),
-            dcpl.get_virtual_dsetname(index),
-            dcpl.get_virtual_srcspace(index),
-        )
-        for index in range(dcpl.get_virtual_count())
-    ]
 
 
 def _escaped(name: bytes) -> bytes:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from h5bind._core.routes import transfer
+from h5bind._core.routes import reading, writing
 from h5bind._core.selection.multiblock import MultiBlockSlice
 from h5bind._core.types.empty import Empty
+from h5bind._high.mpi.marks import collective_in_block
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -128,6 +129,7 @@ class AsStrView(AbstractView):
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(object)
 
+    @collective_in_block(writes=False, of_view=True)
     def __getitem__(self, key: Any) -> Any:
         values = self._dset._read(key, text=(self.encoding, self.errors))
         if isinstance(values, bytes):
@@ -168,8 +170,10 @@ class OrthogonalIndex:
     def __init__(self, dset: Dataset) -> None:
         self._dset = dset
 
+    @collective_in_block(writes=False, of_view=True)
     def __getitem__(self, key: Any) -> Any:
-        return transfer.read(self._dset.id, key, orthogonal=True)
+        return reading.read(self._dset.id, key, orthogonal=True)
 
+    @collective_in_block(writes=True, of_view=True)
     def __setitem__(self, key: Any, value: Any) -> None:
-        transfer.write(self._dset.id, key, value, orthogonal=True)
+        writing.write(self._dset.id, key, value, orthogonal=True)

@@ -7,8 +7,7 @@ from h5bind._libhdf5.H5O cimport H5O_type_t
 
 
 cdef extern from "hdf5_compat.h" nogil:
-    # major * 10000 + minor * 100 + release
-    const int H5B_VERSION
+    int h5b_loaded_version()  # major * 10000 + minor * 100 + release
 
     const bint H5B_HAVE_CHUNK_ITER, H5B_HAVE_COMPLEX, H5B_HAVE_NEW_REFERENCES, H5B_HAVE_DIRECT
     const bint H5B_HAVE_ROS3, H5B_HAVE_ROS3_TOKEN, H5B_HAVE_PARALLEL

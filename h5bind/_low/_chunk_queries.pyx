@@ -4,9 +4,8 @@ from libc.string cimport memcpy
 
 from h5bind._core.runtime.errors cimport check, check_as, describe, park, take_failure
 from h5bind._core.runtime.identifiers cimport ObjectID, release
-from h5bind._core.runtime.lock cimport lock
 from h5bind._core.storage.chunk_io cimport stored_size
-from h5bind._core.storage.coherence cimport before_library_read
+from h5bind._core.storage.guards cimport looking
 from h5bind._libhdf5.compat cimport H5B_CHUNK_ADDRESS_HAS_USERBLOCK, H5B_HAVE_CHUNK_ITER
 from h5bind._libhdf5.H5 cimport HADDR_UNDEF, haddr_t, herr_t, hsize_t
 from h5bind._libhdf5.H5D cimport (
@@ -187,8 +186,7 @@ cdef object all_chunks(hid_t dataset, hid_t dxpl):
 def written_origins(ObjectID dataset not None):
     """Return the coordinates at which the written chunks start, all in one flat array."""
     cdef Index query
-    with lock:
-        before_library_read(dataset.hid)
+    with looking(dataset, "list the chunks of"):
         query = Index(dataset.hid)
         count = query.count()
         sizes = zip(as_tuple(query.shape, query.rank), query.chunk_shape())

@@ -14,9 +14,9 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
 from h5bind._core.runtime.errors cimport check, park
-from h5bind._core.runtime.identifiers cimport release
+from h5bind._core.runtime.identifiers cimport ObjectID, release, share
 from h5bind._core.runtime.lock cimport lock
-from h5bind._core.storage.coherence cimport before_file_access
+from h5bind._core.storage.closing cimport flush_file
 from h5bind._libhdf5.compat cimport h5b_fail, h5b_prepare_driver
 from h5bind._libhdf5.H5 cimport haddr_t, hbool_t, herr_t
 from h5bind._libhdf5.H5E cimport H5E_CANTOPENFILE, H5E_FILE
@@ -25,8 +25,6 @@ from h5bind._libhdf5.H5F cimport (
     H5F_ACC_RDWR,
     H5F_ACC_TRUNC,
     H5F_OBJ_ALL,
-    H5F_SCOPE_LOCAL,
-    H5Fflush,
     H5Fget_access_plist,
     H5Fget_obj_count,
     H5Fget_obj_ids,
@@ -38,9 +36,10 @@ from h5bind._libhdf5.mpio cimport h5b_file_is_parallel
 
 cimport cython
 
-import atexit
 import errno
 import io
+
+from h5bind._core.lifecycle import flush_before_file_objects_end
 
 cdef enum:
     DRIVER_NUMBER = 511  # the last of those that HDF5 leaves unassigned
@@ -279,7 +278,7 @@ cdef H5FD_t *open_file(
 
 cdef herr_t close_file(H5FD_t *file) noexcept nogil:
     global open_for_writing
-    flush_file(file, 0, True)
+    flush_stream(file, 0, True)
     open_for_writing -= (<OpenFile *>file).writable
     if not python_has_ended:
         drop((<OpenFile *>file).stream)
@@ -319,7 +318,7 @@ cdef herr_t truncate_file(H5FD_t *file, hid_t _dxpl, hbool_t _closing) noexcept 
     return 0
 
 
-cdef herr_t flush_file(H5FD_t *file, hid_t _dxpl, hbool_t _closing) noexcept nogil:
+cdef herr_t flush_stream(H5FD_t *file, hid_t _dxpl, hbool_t _closing) noexcept nogil:
     if not python_has_ended:
         try_flush(file)
     return 0
@@ -397,8 +396,7 @@ cdef void flush_if_ours(hid_t identifier) noexcept:
         ours = H5Pget_driver(fapl) == driver
         H5Pclose(fapl)
         if ours:
-            before_file_access(file)
-            check(H5Fflush(file, H5F_SCOPE_LOCAL))
+            flush_file(share(ObjectID, file), False)
     finally:
         release(file)
 
@@ -424,9 +422,9 @@ cdef hid_t file_object_driver() except -1:
     driver_class.read = read_file
     driver_class.write = write_file
     driver_class.truncate = truncate_file
-    driver_class.flush = flush_file
+    driver_class.flush = flush_stream
     driver = check(H5FDregister(&driver_class))
-    atexit.register(flush_at_exit)
+    flush_before_file_objects_end(flush_at_exit)
     return driver
 
 

@@ -1,6 +1,6 @@
 """What all property lists and their classes have in common."""
 
-from h5bind._core.mpi.mpi_files cimport noted
+from h5bind._core.mpi.mpi_files cimport give_up, noted
 from h5bind._core.runtime.errors cimport check, raise_failure
 from h5bind._core.runtime.identifiers cimport take
 from h5bind._core.runtime.lock cimport lock
@@ -51,6 +51,9 @@ cdef class PropClassID(PropID):
 
 cdef class PropInstanceID(PropID):
     """A property list."""
+
+    def __cinit__(self):
+        self.closer = give_up
 
     def copy(self):
         """Return an independent list with the same values."""

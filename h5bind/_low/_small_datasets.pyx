@@ -6,9 +6,7 @@ libhdf5's own work.
 
 from h5bind._core.runtime.errors cimport check, check_as
 from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
-from h5bind._core.runtime.lock cimport lock
-from h5bind._core.storage.coherence cimport after_first_write, before_new_datasets
-from h5bind._core.storage.driver cimport before_change
+from h5bind._core.storage.guards cimport Guard, creating
 from h5bind._core.types.elements cimport PLAIN, Element, element_for
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5D cimport H5Dcreate2, H5Dwrite
@@ -49,10 +47,10 @@ def create(
     """Return a contiguous dataset of values that suit. If that fails, nothing is left behind."""
     cdef Element element = element_for(values.descr)
     cdef DatasetID dataset = None
-    lock.enter()
+    cdef Guard guard = creating(parent, "create dataset", ValueError, path)
+    cdef bint succeeded = False
+    guard.enter()
     try:
-        before_change(parent.hid)
-        before_new_datasets()
         check(H5Sset_extent_simple(space, values.ndim, <hsize_t *>values.shape, NULL))
         dataset = take(DatasetID, check_as(
             H5Dcreate2(
@@ -61,16 +59,15 @@ def create(
             ),
             ValueError, "create dataset", parent.hid, path,
         ))
-        after_first_write()
         check_as(
             H5Dwrite(dataset.hid, element.memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data),
             OSError, "write to", dataset.hid, None,
         )
-        before_change(dataset.hid)
+        succeeded = True
         return dataset
     except BaseException:
         if dataset is not None:
             parent._discard(path, dataset)
         raise
     finally:
-        lock.leave()
+        guard.leave(succeeded)

@@ -1,10 +1,11 @@
 """The classes of h5t, one for each class of datatype."""
 
+from h5bind._core.mpi.mpi_files cimport give_up
 from h5bind._core.runtime.errors cimport check, check_as, raise_failure
 from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
-from h5bind._core.storage.driver cimport before_change
+from h5bind._core.storage.guards cimport changing
 from h5bind._core.types.datatypes cimport dtype_of
 from h5bind._libhdf5.compat cimport h5b_decode_type
 from h5bind._libhdf5.H5 cimport H5free_memory, hsize_t
@@ -90,6 +91,9 @@ from h5bind._low.h5p cimport PropID, wrap_plist
 cdef class TypeID(ObjectID):
     """A datatype. Types compare by their layout, and can be pickled."""
 
+    def __cinit__(self):
+        self.closer = give_up
+
     def __eq__(self, other):
         if not isinstance(other, TypeID):
             return NotImplemented
@@ -124,8 +128,7 @@ cdef class TypeID(ObjectID):
     def commit(self, ObjectID group not None, name, PropID lcpl=None):
         """Store this type in a file, as `name` in `group`."""
         cdef bytes link = encode_name(name)
-        with lock:
-            before_change(group.hid)
+        with changing(group, "commit datatype", KeyError, link):
             check_as(
                 H5Tcommit2(group.hid, link, self.hid, or_default(lcpl), H5P_DEFAULT, H5P_DEFAULT),
                 KeyError, "commit datatype", group.hid, link,

@@ -5,13 +5,14 @@ up with the link access property list `lapl`. An `index` counts in the order tha
 `order` give (see h5.INDEX_NAME and h5.ITER_INC).
 """
 
+from h5bind._core.mpi.mpi_files cimport give_up
 from h5bind._core.routes.attributes cimport open_attribute
 from h5bind._core.routes.buffers cimport read_attribute, write_attribute
 from h5bind._core.runtime.errors cimport check_as, check_at, park
 from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
-from h5bind._core.storage.driver cimport before_change
+from h5bind._core.storage.guards cimport changing
 from h5bind._core.types.datatypes cimport dtype_of
 from h5bind._libhdf5.H5 cimport (
     H5_INDEX_NAME,
@@ -66,6 +67,9 @@ cdef class AttrInfo:
 cdef class AttrID(ObjectID):
     """An open attribute."""
 
+    def __cinit__(self):
+        self.closer = give_up
+
     def __eq__(self, other):
         if not isinstance(other, AttrID):
             return NotImplemented
@@ -111,12 +115,11 @@ cdef class AttrID(ObjectID):
     def read(self, arr, TypeID mtype=None):
         """Read the whole value into a C-contiguous array, as `mtype` or else as its dtype."""
         with lock:
-            read_attribute(self.hid, arr, 0 if mtype is None else mtype.hid)
+            read_attribute(self, arr, 0 if mtype is None else mtype.hid)
 
     def write(self, arr, TypeID mtype=None):
         """Write the whole value from a C-contiguous array, as `mtype` or else as its dtype."""
-        with lock:
-            write_attribute(self.hid, arr, 0 if mtype is None else mtype.hid)
+        write_attribute(self, arr, 0 if mtype is None else mtype.hid)
 
     def get_name(self):
         """Return the name, as bytes."""
@@ -149,8 +152,7 @@ def create(
 ):
     """Create an attribute and return it."""
     cdef bytes encoded = encode_name(name), owner = encode_name(obj_name)
-    with lock:
-        before_change(loc.hid)
+    with changing(loc, "create an attribute of", OSError, way_to(owner)):
         return take(AttrID, check_as(
             H5Acreate_by_name(
                 loc.hid, owner, encoded, tid.hid, space.hid, H5P_DEFAULT, H5P_DEFAULT,
@@ -196,8 +198,7 @@ def exists(ObjectID loc not None, name, *, obj_name=b".", PropID lapl=None):
 def rename(ObjectID loc not None, name, new_name, *, obj_name=b".", PropID lapl=None):
     """Give an attribute another name."""
     cdef bytes old = encode_name(name), new = encode_name(new_name), owner = encode_name(obj_name)
-    with lock:
-        before_change(loc.hid)
+    with changing(loc, "rename an attribute of", RuntimeError, way_to(owner)):
         check_as(
             H5Arename_by_name(loc.hid, owner, old, new, or_default(lapl)),
             RuntimeError, f"rename attribute {name!r} of", loc.hid, member(owner),
@@ -211,8 +212,7 @@ def delete(
     """Delete an attribute, by either `name` or `index`."""
     cdef bytes encoded = name_unless_indexed(name, index), owner = encode_name(obj_name)
     cdef herr_t status
-    with lock:
-        before_change(loc.hid)
+    with changing(loc, "delete an attribute of", KeyError, way_to(owner)):
         if encoded is not None:
             status = H5Adelete_by_name(loc.hid, owner, encoded, or_default(lapl))
         else:
@@ -322,3 +322,8 @@ cdef bytes name_unless_indexed(object name, long long index):
 cdef bytes member(bytes owner):
     """Return how an error message should name the owner, relative to the location."""
     return None if owner == b"." else owner
+
+
+cdef bytes way_to(bytes owner):
+    """Return a path that leads through an attribute's owner, as a guard takes it."""
+    return None if owner == b"." else owner + b"/."

@@ -7,29 +7,28 @@ from cpython.buffer cimport (
     PyObject_GetBuffer,
 )
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from libc.stdint cimport uint32_t
+from libc.stdint cimport int64_t, uint32_t
 
+from h5bind._core.mpi.mpi_files cimport give_up
 from h5bind._core.routes.buffers cimport read_dataset, write_dataset
+from h5bind._core.routes.resizing cimport set_extent
 from h5bind._core.runtime.errors cimport check, check_as, check_at, describe
 from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
 from h5bind._core.storage.chunk_io cimport ABSENT, read_stored, stored_size, write_stored
-from h5bind._core.storage.coherence cimport (
-    after_library_write,
-    before_library_read,
-    before_library_write,
-    before_new_datasets,
-)
-from h5bind._core.storage.driver cimport before_change
 from h5bind._core.storage.flushing cimport flush_dataset
+from h5bind._core.storage.guards cimport Guard, creating, handing_over, looking, reshaping
+from h5bind._core.storage.permissions cimport with_access_of
+from h5bind._core.storage.reopening cimport Reopening, handles_spoilt_by_refreshing
 from h5bind._core.types.datatypes cimport dtype_of
-from h5bind._libhdf5.H5 cimport HADDR_UNDEF, haddr_t, herr_t, hsize_t
+from h5bind._libhdf5.H5 cimport HADDR_UNDEF, haddr_t, hsize_t
 from h5bind._libhdf5.H5D cimport (
     H5D_ALLOC_TIME_DEFAULT,
     H5D_ALLOC_TIME_EARLY,
     H5D_ALLOC_TIME_INCR,
     H5D_ALLOC_TIME_LATE,
+    H5D_CHUNK_IDX_SINGLE,
     H5D_CHUNKED,
     H5D_COMPACT,
     H5D_CONTIGUOUS,
@@ -59,7 +58,6 @@ from h5bind._libhdf5.H5D cimport (
     H5Dget_type,
     H5Dopen2,
     H5Drefresh,
-    H5Dset_extent,
 )
 from h5bind._libhdf5.H5E cimport H5E_DEFAULT, H5Eget_num
 from h5bind._libhdf5.H5I cimport H5Iis_valid, hid_t
@@ -111,6 +109,9 @@ StoreInfo = _chunk_queries.StoreInfo
 cdef class DatasetID(DatasetHandle):
     """An open dataset."""
 
+    def __cinit__(self):
+        self.closer = give_up
+
     @property
     def id(self):
         """The identifier as an integer.
@@ -120,9 +121,8 @@ cdef class DatasetID(DatasetHandle):
         """
         with lock:
             if self.hid > 0 and H5Iis_valid(self.hid) > 0:
-                before_library_write(self.hid)
-                after_library_write(self.hid)
-                return self.hid
+                with handing_over(self, "use"):
+                    return self.hid
         return 0
 
     @property
@@ -157,7 +157,7 @@ cdef class DatasetID(DatasetHandle):
         """
         with lock:
             read_dataset(
-                self.hid, mspace.hid, fspace.hid, arr_obj, 0 if mtype is None else mtype.hid,
+                self, mspace.hid, fspace.hid, arr_obj, 0 if mtype is None else mtype.hid,
                 or_default(dxpl),
             )
 
@@ -169,11 +169,10 @@ cdef class DatasetID(DatasetHandle):
 
         The array is C-contiguous. Its elements are taken as `mtype`, or else as its dtype.
         """
-        with lock:
-            write_dataset(
-                self.hid, mspace.hid, fspace.hid, arr_obj, 0 if mtype is None else mtype.hid,
-                or_default(dxpl),
-            )
+        write_dataset(
+            self, mspace.hid, fspace.hid, arr_obj, 0 if mtype is None else mtype.hid,
+            or_default(dxpl),
+        )
 
     def extend(self, tuple shape not None):
         """Grow each axis that is shorter than in `shape`; none shrinks."""
@@ -184,24 +183,17 @@ cdef class DatasetID(DatasetHandle):
 
     def set_extent(self, tuple shape not None):
         """Change the shape, within the maximum shape. Data outside the new one is lost."""
-        cdef hsize_t sizes[H5S_MAX_RANK]
-        cdef herr_t status
+        cdef int64_t extent[H5S_MAX_RANK]
+        cdef hsize_t length
         with lock:
             require_rank(self.hid, "New shape", len(shape), self.rank)
             elements = 1
-            for axis, size in enumerate(shape):
-                sizes[axis] = size
-                elements *= sizes[axis] or 1
+            for axis, length in enumerate(shape):
+                extent[axis] = length
+                elements *= length or 1
             if elements >> 63:
                 raise OverflowError(f"The shape {shape} is too large: {describe(self.hid)}")
-            before_change(self.hid)
-            before_library_write(self.hid)
-            try:
-                with nogil:
-                    status = H5Dset_extent(self.hid, sizes)
-                check_as(status, RuntimeError, "change the shape of", self.hid, None)
-            finally:
-                after_library_write(self.hid)
+            set_extent(self, extent)
 
     def get_space(self):
         """Return a copy of the dataspace."""
@@ -211,8 +203,7 @@ cdef class DatasetID(DatasetHandle):
     def get_space_status(self):
         """Return how much of the storage is allocated, as a SPACE_STATUS_ constant."""
         cdef H5D_space_status_t status
-        with lock:
-            before_library_read(self.hid)
+        with looking(self, "examine the storage of"):
             check_at(H5Dget_space_status(self.hid, &status), self.hid, None)
         return <int>status
 
@@ -237,20 +228,21 @@ cdef class DatasetID(DatasetHandle):
         with lock:
             if not self.valid:
                 return None
-            before_library_read(self.hid)
             offset = H5Dget_offset(self.hid)
             # With a user block, libhdf5 makes an address out of "none".
-            if offset == HADDR_UNDEF or H5Dget_storage_size(self.hid) == 0:
+            if offset == HADDR_UNDEF or self.get_storage_size() == 0:
                 return None
             return None if has_external_storage(self.hid) else offset
 
     def get_storage_size(self):
         """Return the bytes allocated in the file for the data, after compression."""
         cdef hsize_t size
-        with lock:
-            if not self.valid:
-                raise ValueError("Invalid dataset identifier (the dataset or its file is closed)")
-            before_library_read(self.hid)
+        if not self.valid:
+            raise ValueError("Invalid dataset identifier (the dataset or its file is closed)")
+        cdef Guard guard = looking(self, "examine the storage of")
+        with guard:
+            if guard.state.layout(self.hid).index == H5D_CHUNK_IDX_SINGLE:
+                count_chunks(self.hid)  # which, unlike the next call, sees a chunk in the cache
             with nogil:
                 size = H5Dget_storage_size(self.hid)
             # 0 is both a size and the sign of failure.
@@ -260,19 +252,15 @@ cdef class DatasetID(DatasetHandle):
 
     def flush(self):
         """Write the dataset's data and metadata to the file, where SWMR readers can see them."""
-        with lock:
-            before_library_read(self.hid)
+        cdef Guard guard = looking(self, "flush")
+        with guard:
             flush_dataset(self.hid)
-            before_change(self.hid)
+            guard.raise_failures()
 
     def refresh(self):
         """Forget all that is cached of the dataset, so as to see what a SWMR writer has added."""
-        with lock:
-            before_library_write(self.hid)
-            try:
-                check_at(H5Drefresh(self.hid), self.hid, None)
-            finally:
-                after_library_write(self.hid)
+        with handing_over(self, "refresh"), Reopening(handles_spoilt_by_refreshing(self.hid)):
+            check_at(H5Drefresh(self.hid), self.hid, None)
 
     def write_direct_chunk(self, offsets, data, uint32_t filter_mask=0, PropID dxpl=None):
         """Store the bytes of `data`, as they are, as the chunk that starts at `offsets`.
@@ -290,15 +278,10 @@ cdef class DatasetID(DatasetHandle):
                         f"dataset): {describe(self.hid)}"
                     )
                 self.require_whole_chunk(view.len, filter_mask)
-                before_change(self.hid)
-                before_library_write(self.hid)
-                try:
+                with reshaping(self, "write a chunk of", OSError):
                     write_stored(
                         self.hid, or_default(dxpl), origin, filter_mask, view.buf, view.len
                     )
-                finally:
-                    after_library_write(self.hid)
-                before_change(self.hid)
         finally:
             PyBuffer_Release(&view)
 
@@ -339,14 +322,13 @@ cdef class DatasetID(DatasetHandle):
         cdef long long mask = ABSENT
         cdef Py_buffer view
         cdef H5D_chunk_index_t kind
-        with lock:
+        with looking(self, "read a chunk of"):
             # This call is the cheapest that fails for a dataset without chunks.
             check_as(
                 H5Dget_chunk_index_type(self.hid, &kind),
                 RuntimeError, "read a chunk of", self.hid, None,
             )
             if parse_origin(self.hid, offsets, origin):
-                before_library_read(self.hid)
                 size = stored_size(self.hid, origin)
             if size and out is None:
                 out = PyBytes_FromStringAndSize(NULL, size)
@@ -372,8 +354,7 @@ cdef class DatasetID(DatasetHandle):
 
     def get_num_chunks(self, SpaceID space=None):
         """Return how many chunks have been written. Like libhdf5, this ignores `space`."""
-        with lock:
-            before_library_read(self.hid)
+        with looking(self, "examine the storage of"):
             return count_chunks(self.hid)
 
     def get_chunk_info(self, hsize_t index, SpaceID space=None):
@@ -381,14 +362,12 @@ cdef class DatasetID(DatasetHandle):
 
         This takes time in proportion to `index`: use `chunk_iter` to go through all chunks.
         """
-        with lock:
-            before_library_read(self.hid)
+        with looking(self, "examine the storage of"):
             return chunk_at_index(self.hid, index)
 
     def get_chunk_info_by_coord(self, tuple chunk_offset not None):
         """Return the StoreInfo of the chunk at these coordinates; its size is 0 if unwritten."""
-        with lock:
-            before_library_read(self.hid)
+        with looking(self, "examine the storage of"):
             return chunk_at_coordinates(self.hid, chunk_offset)
 
     def chunk_iter(self, func, PropID dxpl=None):
@@ -396,8 +375,7 @@ cdef class DatasetID(DatasetHandle):
 
         The first result that is not None ends the iteration and is returned.
         """
-        with lock:
-            before_library_read(self.hid)
+        with looking(self, "examine the storage of"):
             chunks = all_chunks(self.hid, or_default(dxpl))
         for chunk in chunks:
             result = func(chunk)
@@ -412,9 +390,7 @@ def create(
     """Create a dataset and return it. With None for `name`, no link leads to it."""
     cdef bytes link = None if name is None else encode_name(name)
     cdef hid_t dataset
-    with lock:
-        before_change(loc.hid)
-        before_new_datasets()
+    with creating(loc, "create dataset", ValueError, link):
         if link is None:
             dataset = H5Dcreate_anon(
                 loc.hid, tid.hid, space.hid, or_default(dcpl), or_default(dapl)
@@ -431,9 +407,10 @@ def open(ObjectID loc not None, name, PropID dapl=None):
     """Open a dataset."""
     cdef bytes link = encode_name(name)
     with lock:
-        return take(DatasetID, check_as(
+        dataset = check_as(
             H5Dopen2(loc.hid, link, or_default(dapl)), KeyError, "open dataset", loc.hid, link
-        ))
+        )
+        return take(DatasetID, with_access_of(loc.hid, dataset, or_default(dapl)))
 
 
 cdef hid_t open_space(hid_t dataset) except -1:

@@ -7,7 +7,8 @@ from h5bind._core.runtime.errors cimport check_as, describe, park
 from h5bind._core.runtime.identifiers cimport share
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
-from h5bind._core.storage.driver cimport before_change
+from h5bind._core.storage.guards cimport changing
+from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 from h5bind._libhdf5.H5 cimport herr_t
 from h5bind._libhdf5.H5A cimport H5Aexists
 from h5bind._libhdf5.H5DS cimport (
@@ -30,8 +31,7 @@ from h5bind._low.h5d cimport DatasetID
 def set_scale(DatasetID dset not None, dimname=b""):
     """Make a dataset a dimension scale, with an optional name."""
     cdef bytes name = encode_name(dimname)
-    with lock:
-        before_change(dset.hid)
+    with changing(dset, "make a dimension scale of", RuntimeError):
         if has_scales(dset):
             refuse("make a dimension scale of", "the dataset has scales of its own", dset)
         confirm(H5DSset_scale(dset.hid, name), "make a dimension scale of", dset)
@@ -46,13 +46,17 @@ def is_scale(DatasetID dset not None):
 def attach_scale(DatasetID dset not None, DatasetID dscale not None, unsigned idx):
     """Attach `dscale`, which thereby becomes a scale, to axis `idx` of `dset`."""
     cdef str action = "attach a dimension scale to"
-    with lock:
-        before_change(dset.hid)
+    with changing(dset, action, RuntimeError):
         require_axis(dset, idx, action)
         if dset == dscale:
             refuse(action, "a dataset cannot be its own scale", dset)
         if dset.fileno != dscale.fileno:
             refuse(action, "the scale is in another file", dset)
+        if not (has_link(dset) and has_link(dscale)):  # the other would be left pointing at nothing
+            raise ValueError(
+                f"Unable to {action} {describe(dset.hid)} (a dataset without a name is deleted on "
+                "closing: link it first)"
+            )
         if is_scale(dset):
             refuse(action, "a scale cannot have scales", dset)
         if has_scales(dscale):
@@ -73,8 +77,7 @@ def is_attached(DatasetID dset not None, DatasetID dscale not None, unsigned idx
 def detach_scale(DatasetID dset not None, DatasetID dscale not None, unsigned idx):
     """Detach `dscale` from axis `idx` of `dset`."""
     cdef str action = "detach a dimension scale from"
-    with lock:
-        before_change(dset.hid)
+    with changing(dset, action, RuntimeError):
         if not is_attached(dset, dscale, idx):
             refuse(action, f"it is not attached to axis {idx}", dset)
         confirm(H5DSdetach_scale(dset.hid, dscale.hid, idx), action, dset)
@@ -92,8 +95,7 @@ def set_label(DatasetID dset not None, unsigned idx, label):
     """Set the label of an axis."""
     cdef str action = "set a dimension label of"
     cdef bytes text = encode_name(label)
-    with lock:
-        before_change(dset.hid)
+    with changing(dset, action, RuntimeError):
         require_axis(dset, idx, action)
         confirm(H5DSset_label(dset.hid, idx, text), action, dset)
 
@@ -144,6 +146,12 @@ cdef herr_t list_scale(hid_t _dataset, unsigned _axis, hid_t scale, void *data) 
     except BaseException as error:
         park(error)
         return -1
+
+
+cdef bint has_link(DatasetID dataset) except -1:
+    cdef h5b_object_info_t info
+    confirm(h5b_object_info(dataset.hid, &info), "examine", dataset)
+    return info.rc > 0
 
 
 cdef bint has_scales(DatasetID dataset) except -1:

@@ -13,10 +13,10 @@ from h5bind._core.mpi.mpi_files cimport (
     noted,
     parallel_file,
 )
-from h5bind._core.runtime.errors cimport check, check_as, check_at, closed_objects, describe
+from h5bind._core.runtime.errors cimport check, check_as, check_at
 from h5bind._core.runtime.identifiers cimport (
     ObjectID,
-    force_close,
+    file_number,
     open_identifiers,
     or_default,
     release,
@@ -24,25 +24,13 @@ from h5bind._core.runtime.identifiers cimport (
 )
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
-from h5bind._core.storage.coherence cimport (
-    after_mode_change,
-    before_file_access,
-    before_new_datasets,
-)
-from h5bind._core.storage.driver cimport (
-    before_change,
-    commit_flushed,
-    driver_status,
-    expect_flush,
-    give_up_transaction,
-    go_live,
-    has_transaction,
-    open_path,
-    refuse_if_failed,
-    with_own_driver,
-)
-from h5bind._core.storage.flushing cimport flush_other_handles
-from h5bind._libhdf5.H5 cimport hbool_t, herr_t, hsize_t
+from h5bind._core.storage.closing cimport close_file, flush_file
+from h5bind._core.storage.driver cimport go_live, has_transaction, open_path, with_own_driver
+from h5bind._core.storage.guards cimport changing, looking_at_file
+from h5bind._core.storage.live_maps cimport copy_maps_of, move_maps
+from h5bind._core.storage.permissions cimport may_only_read, note_writer, restrict_handle_of
+from h5bind._core.storage.states cimport detach_file
+from h5bind._libhdf5.H5 cimport hbool_t, hsize_t
 from h5bind._libhdf5.H5F cimport (
     H5F_ACC_EXCL,
     H5F_ACC_RDONLY,
@@ -78,8 +66,6 @@ from h5bind._libhdf5.H5F cimport (
     H5F_UNLIMITED,
     H5F_info2_t,
     H5F_libver_t,
-    H5F_scope_t,
-    H5Fflush,
     H5Fget_access_plist,
     H5Fget_create_plist,
     H5Fget_file_image,
@@ -134,9 +120,7 @@ from h5bind._low.h5p cimport PropID, wrap_plist
 import os
 from collections import namedtuple
 from itertools import count
-import time
 
-from h5bind._core.runtime.identifiers import is_restricted as _is_restricted
 from h5bind._low._superblock import with_valid_checksum as _with_valid_checksum
 
 ACC_RDONLY = H5F_ACC_RDONLY
@@ -182,12 +166,6 @@ PageBufStats.__doc__ = "The PageStats of metadata and of raw data."
 
 cdef object image_numbers = count()
 
-# Closing notes each object's name for later error messages. For one that was opened by reference,
-# libhdf5 searches the whole file, so past this time the remaining objects go without a name.
-cdef double NAMING_SECONDS = 0.05
-# A finalizer may close a file after Python has cleared the names of this module.
-cdef object monotonic = time.monotonic
-
 
 cdef class FileID(GroupID):
     """An open file, which also stands for its root group."""
@@ -213,38 +191,12 @@ cdef class FileID(GroupID):
         All of it is closed whatever fails, and the first failure is raised. Without `commit`, the
         file's transaction is given up.
         """
-        cdef list failures = []
-        cdef list identifiers = []
-        cdef hid_t file
         with lock:
-            file = self.hid
-            if file <= 0 or H5Iis_valid(file) <= 0:
+            if self.hid <= 0 or H5Iis_valid(self.hid) <= 0:
                 return
-            if parallel_file(file) is not None:
-                return parallel_file(file).close()
-            try:
-                before_file_access(file)
-                if commit and (driver_status.troubled or has_transaction(file)):
-                    settle(self)
-            except BaseException as error:
-                failures.append(error)
-            if not commit or (failures and not _is_restricted(file)):
-                give_up_transaction(file)
-            try:
-                identifiers = open_identifiers(file, (H5F_OBJ_ALL & ~H5F_OBJ_FILE) | H5F_OBJ_LOCAL)
-            except BaseException as error:
-                failures.append(error)
-            deadline = monotonic() + NAMING_SECONDS
-            # The newest first, since closing the oldest on a dataset may renumber the others.
-            for identifier in (*sorted(identifiers, reverse=True), file):
-                try:
-                    if identifier != file and monotonic() > deadline:
-                        closed_objects[identifier] = f"an object in {describe(file)}"
-                    force_close(identifier)
-                except BaseException as error:
-                    failures.append(error)
-        if failures:
-            raise failures[0]
+            if parallel_file(self.hid) is not None:
+                return parallel_file(self.hid).close()
+            close_file(self, commit)
 
     def _keep_format(self):
         """Write no older format than the file's superblock has; libhdf5 2 would, unless told."""
@@ -263,20 +215,21 @@ cdef class FileID(GroupID):
     def reopen(self):
         """Return a new identifier of the same file, without its mounts."""
         with lock:
-            return adopted(take(FileID, check_at(H5Freopen(self.hid), self.hid, None)))
+            file = adopted(take(FileID, check_at(H5Freopen(self.hid), self.hid, None)))
+            if may_only_read(self.hid):
+                restrict_handle_of(file.hid)
+        return file
 
     def get_filesize(self):
         """Return the size of the file in bytes, with the user block."""
         cdef hsize_t size
-        with lock:
-            before_file_access(self.hid)
+        with looking_at_file(self):
             check_at(H5Fget_filesize(self.hid, &size), self.hid, None)
         return size
 
     def get_freespace(self):
         """Return the unused bytes that libhdf5 knows of in the file."""
-        with lock:
-            before_file_access(self.hid)
+        with looking_at_file(self):
             return check_at(H5Fget_freespace(self.hid), self.hid, None)
 
     def get_create_plist(self):
@@ -320,8 +273,7 @@ cdef class FileID(GroupID):
         With a driver that has several files, `fapl` says which.
         """
         cdef void *handle = NULL
-        with lock:
-            before_file_access(self.hid)
+        with looking_at_file(self):
             check_at(H5Fget_vfd_handle(self.hid, or_default(fapl), &handle), self.hid, None)
             if handle == NULL:
                 raise RuntimeError("The file's driver has no handle to give")
@@ -338,7 +290,7 @@ cdef class FileID(GroupID):
         """Return the bytes of the whole file, flushing it first."""
         cdef Py_ssize_t size
         cdef char *data
-        with lock:
+        with looking_at_file(self):
             flush(self)
             size = check_at(H5Fget_file_image(self.hid, NULL, 0), self.hid, None)
             image = PyBytes_FromStringAndSize(NULL, size)
@@ -384,9 +336,7 @@ cdef class FileID(GroupID):
 
     def start_swmr_write(self):
         """Let other processes read the file while this one goes on writing to its datasets."""
-        with lock:
-            before_file_access(self.hid)
-            before_change(self.hid)
+        with changing(self, "start SWMR writing to", RuntimeError), looking_at_file(self):
             if has_transaction(self.hid):  # it would hold back the writes that readers wait for
                 flush(self)
                 go_live(self.hid)
@@ -394,14 +344,13 @@ cdef class FileID(GroupID):
                 H5Fstart_swmr_write(self.hid), RuntimeError, "start SWMR writing to", self.hid, None
             )
             go_live(self.hid)
-            after_mode_change(self.hid)
+            detach_file(file_number(self.hid))  # whose datasets now take another route
 
     def get_page_buffering_stats(self):
         """Return the PageBufStats of a file that was opened with a page buffer."""
         cdef unsigned[2] accesses, hits, misses, evictions, bypasses
         cdef int kind
-        with lock:
-            before_file_access(self.hid)
+        with looking_at_file(self):
             check_as(
                 H5Fget_page_buffering_stats(self.hid, accesses, hits, misses, evictions, bypasses),
                 RuntimeError, "get the page buffer statistics of", self.hid, None,
@@ -420,18 +369,6 @@ cdef class FileID(GroupID):
             )
 
 
-cdef int settle(FileID file) except -1:
-    """Commit or raise for a writer that leaves. The driver does so only once all have left."""
-    if _is_restricted(file.hid):
-        return 0
-    own = H5Fget_obj_count(file.hid, H5F_OBJ_ALL | H5F_OBJ_LOCAL)
-    is_last = H5Fget_obj_count(file.hid, H5F_OBJ_ALL) == own
-    refuse_if_failed(file.hid, is_last)
-    if not is_last and has_transaction(file.hid):
-        flush(file)
-    return 0
-
-
 def open(name, unsigned flags=H5F_ACC_RDWR, PropID fapl=None):
     """Open a file. `flags` is ACC_RDWR or ACC_RDONLY, perhaps with the matching SWMR flag."""
     return _open(name, flags, fapl, False)
@@ -444,7 +381,7 @@ def _open(name, unsigned flags, PropID fapl, bint transactional):
     with lock:
         before_opening(or_default(fapl), flags & H5F_ACC_RDWR)
         file = open_path(path, flags, 0, or_default(fapl), transactional, "open file")
-        return adopted(take(FileID, file))
+        return opened(file, flags & H5F_ACC_RDWR)
 
 
 def create(name, unsigned flags=H5F_ACC_TRUNC, PropID fcpl=None, PropID fapl=None):
@@ -457,12 +394,20 @@ def _create(name, unsigned flags, PropID fcpl, PropID fapl, bint transactional):
     if not flags & H5F_ACC_TRUNC:
         flags |= H5F_ACC_EXCL  # libhdf5's default
     with lock:
-        before_new_datasets()
         before_opening(or_default(fapl), True)
+        copies = copy_maps_of(path) if flags & H5F_ACC_TRUNC and not transactional else None
         file = open_path(
             path, flags, or_default(fcpl), or_default(fapl), transactional, "create file"
         )
-        return adopted(take(FileID, file))
+        move_maps(copies)
+        return opened(file, True)
+
+
+cdef ObjectID opened(hid_t identifier, bint for_writing):
+    cdef ObjectID file = take(FileID, identifier)
+    if for_writing:
+        note_writer(identifier)
+    return adopted(file)
 
 
 def open_file_image(image, unsigned flags=0):
@@ -492,17 +437,10 @@ def open_file_image(image, unsigned flags=0):
 
 def flush(ObjectID obj not None, int scope=H5F_SCOPE_LOCAL):
     """Write all that is held back of the file `obj` is in; with SCOPE_GLOBAL, mounted ones too."""
-    cdef herr_t status
     if scope != H5F_SCOPE_LOCAL and scope != H5F_SCOPE_GLOBAL:
         raise ValueError(f"scope must be SCOPE_LOCAL or SCOPE_GLOBAL, not {scope}")
     with lock:
-        before_file_access(obj.hid if scope == H5F_SCOPE_LOCAL else 0)
-        flush_other_handles(obj.hid)
-        expect_flush()
-        with nogil:
-            status = H5Fflush(obj.hid, <H5F_scope_t>scope)
-        commit_flushed(status >= 0)
-        check_at(status, obj.hid, None)
+        flush_file(obj, scope == H5F_SCOPE_GLOBAL)
 
 
 def is_hdf5(name):
@@ -516,16 +454,14 @@ def is_hdf5(name):
 def mount(ObjectID loc not None, name, FileID fid not None):
     """Make the root group of `fid` appear in place of the group `name`."""
     cdef bytes path = encode_name(name)
-    with lock:
-        before_file_access(0)
+    with looking_at_file(None):
         check_at(H5Fmount(loc.hid, path, fid.hid, H5P_DEFAULT), loc.hid, path)
 
 
 def unmount(ObjectID loc not None, name):
     """Undo `mount`."""
     cdef bytes path = encode_name(name)
-    with lock:
-        before_file_access(0)
+    with looking_at_file(None):
         check_at(H5Funmount(loc.hid, path), loc.hid, path)
 
 

@@ -6,5 +6,4 @@ cdef class GroupID(ObjectID):
     pass
 
 
-cdef int require_writable(hid_t where, object kind, str action) except -1
 cdef bytes read_comment(hid_t where, bytes name, hid_t lapl)

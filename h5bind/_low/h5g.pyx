@@ -2,11 +2,13 @@
 
 from libc.string cimport memset
 
+from h5bind._core.mpi.mpi_files cimport give_up
 from h5bind._core.runtime.errors cimport check, check_as, check_at, describe, park, take_failure
 from h5bind._core.runtime.identifiers cimport ObjectID, or_default, release, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport decode_name, encode_name
-from h5bind._core.storage.driver cimport before_change
+from h5bind._core.storage.guards cimport changing, deleting
+from h5bind._core.storage.permissions cimport with_access_of
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 from h5bind._libhdf5.H5 cimport (
     H5_INDEX_CRT_ORDER,
@@ -21,7 +23,6 @@ from h5bind._libhdf5.H5 cimport (
     hsize_t,
     htri_t,
 )
-from h5bind._libhdf5.H5F cimport H5F_ACC_RDWR, H5Fget_intent
 from h5bind._libhdf5.H5G cimport (
     H5G_DATASET,
     H5G_GROUP,
@@ -43,7 +44,7 @@ from h5bind._libhdf5.H5G cimport (
     H5Glink2,
     H5Gopen2,
 )
-from h5bind._libhdf5.H5I cimport H5I_GROUP, H5Iget_file_id, H5Iget_type, H5Iis_valid, hid_t
+from h5bind._libhdf5.H5I cimport H5I_GROUP, H5Iget_type, H5Iis_valid, hid_t
 from h5bind._libhdf5.H5L cimport (
     H5L_TYPE_HARD,
     H5L_TYPE_SOFT,
@@ -113,6 +114,9 @@ cdef class GroupID(ObjectID):
     They come in the order of creation if the group tracks it, and otherwise sorted.
     """
 
+    def __cinit__(self):
+        self.closer = give_up
+
     def __eq__(self, other):
         cdef h5b_object_info_t mine, theirs
         if not isinstance(other, GroupID):
@@ -156,14 +160,13 @@ cdef class GroupID(ObjectID):
         `link_type` is LINK_HARD or LINK_SOFT.
         """
         cdef bytes target = encode_name(current_name), link = encode_name(new_name)
-        cdef hid_t parent = self.hid if remote is None else remote.hid
+        cdef GroupID parent = self if remote is None else remote
         if link_type != H5L_TYPE_HARD and link_type != H5L_TYPE_SOFT:
             raise ValueError(f"link_type must be LINK_HARD or LINK_SOFT, not {link_type}")
-        with lock:
-            before_change(parent)
+        with changing(parent, "create link", RuntimeError, link):
             check_as(
-                H5Glink2(self.hid, target, <H5L_type_t>link_type, parent, link),
-                RuntimeError, "create link", parent, link,
+                H5Glink2(self.hid, target, <H5L_type_t>link_type, parent.hid, link),
+                RuntimeError, "create link", parent.hid, link,
             )
 
     def unlink(self, name):
@@ -171,8 +174,7 @@ cdef class GroupID(ObjectID):
         cdef bytes link = encode_name(name)
         cdef const char *text = link
         cdef herr_t status
-        with lock:
-            before_change(self.hid)
+        with deleting(self, link):
             with nogil:
                 status = H5Ldelete(self.hid, text, H5P_DEFAULT)
             check_as(status, KeyError, "delete link", self.hid, link)
@@ -220,8 +222,7 @@ cdef class GroupID(ObjectID):
     def set_comment(self, name, comment):
         """Set the comment on a member."""
         cdef bytes link = encode_name(name), text = encode_name(comment)
-        with lock:
-            before_change(self.hid)
+        with changing(self, "set the comment of", RuntimeError, link):
             check_at(H5Oset_comment_by_name(self.hid, link, text, H5P_DEFAULT), self.hid, link)
 
     def get_comment(self, name):
@@ -275,10 +276,8 @@ def create(ObjectID loc not None, name, PropID lcpl=None, PropID gcpl=None):
     """Create a group and return it. With None for `name`, no link leads to it."""
     cdef bytes link = None if name is None else encode_name(name)
     cdef hid_t group
-    with lock:
-        before_change(loc.hid)
+    with changing(loc, "create group", RuntimeError if link is None else ValueError, link):
         if link is None:
-            require_writable(loc.hid, RuntimeError, "create a group in")
             group = H5Gcreate_anon(loc.hid, or_default(gcpl), H5P_DEFAULT)
         else:
             group = H5Gcreate2(loc.hid, link, or_default(lcpl), or_default(gcpl), H5P_DEFAULT)
@@ -289,9 +288,8 @@ def open(ObjectID loc not None, name):
     """Open a group."""
     cdef bytes link = encode_name(name)
     with lock:
-        return take(GroupID, check_as(
-            H5Gopen2(loc.hid, link, H5P_DEFAULT), ValueError, "open group", loc.hid, link
-        ))
+        group = check_as(H5Gopen2(loc.hid, link, H5P_DEFAULT), ValueError, "open group", loc.hid, link)
+        return take(GroupID, with_access_of(loc.hid, group, H5P_DEFAULT))
 
 
 def iterate(GroupID loc not None, func, long long startidx=0, *, obj_name=b"."):
@@ -333,19 +331,6 @@ cdef Py_ssize_t count_links(hid_t group) except -1:
     with lock:
         check_at(H5Gget_info(group, &info), group, None)
     return info.nlinks
-
-
-cdef int require_writable(hid_t where, object kind, str action) except -1:
-    """Raise `kind` for a read-only file, ahead of a call that would leave it unable to close."""
-    cdef unsigned intent
-    cdef hid_t file = check_as(H5Iget_file_id(where), kind, action, where, None)
-    try:
-        check(H5Fget_intent(file, &intent))
-    finally:
-        release(file)
-    if not intent & H5F_ACC_RDWR:
-        raise kind(f"Unable to {action} {describe(where)} (no write intent on file)")
-    return 0
 
 
 cdef bytes read_comment(hid_t where, bytes name, hid_t lapl):

@@ -1,7 +1,7 @@
 """Identifiers (H5I): their kinds, names and reference counts."""
 
 from h5bind._core.runtime.errors cimport check
-from h5bind._core.runtime.identifiers cimport ObjectID, release, take
+from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._libhdf5 cimport H5I
 from h5bind._libhdf5.H5I cimport H5I_type_t, hid_t
@@ -105,4 +105,4 @@ def dec_ref(ObjectID obj not None):
     with lock:
         if not obj.locked:
             check(H5I.H5Iget_ref(obj.hid))
-            release(obj.hid)
+            obj.closer(obj.hid, False)

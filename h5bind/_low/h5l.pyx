@@ -4,7 +4,7 @@ from h5bind._core.runtime.errors cimport check_as, describe, park
 from h5bind._core.runtime.identifiers cimport ObjectID, constant, or_default
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
-from h5bind._core.storage.driver cimport before_change
+from h5bind._core.storage.guards cimport changing
 from h5bind._libhdf5.H5 cimport (
     H5_INDEX_NAME,
     H5_ITER_INC,
@@ -72,8 +72,7 @@ cdef class LinkProxy:
     ):
         """Create a hard link to the object that is `cur_name` in `cur_loc`."""
         cdef bytes link = encode_name(new_name), target = encode_name(cur_name)
-        with lock:
-            before_change(self.group.hid)
+        with changing(self.group, "create link", OSError, link):
             check_as(
                 H5Lcreate_hard(
                     cur_loc.hid, target, self.group.hid, link, or_default(lcpl), or_default(lapl)
@@ -84,8 +83,7 @@ cdef class LinkProxy:
     def create_soft(self, new_name, target, PropID lcpl=None, PropID lapl=None):
         """Create a soft link to the path `target`, which need not exist."""
         cdef bytes link = encode_name(new_name), path = encode_name(target)
-        with lock:
-            before_change(self.group.hid)
+        with changing(self.group, "create link", OSError, link):
             check_as(
                 H5Lcreate_soft(path, self.group.hid, link, or_default(lcpl), or_default(lapl)),
                 OSError, "create soft link", self.group.hid, link,
@@ -95,8 +93,7 @@ cdef class LinkProxy:
         """Create a link to the path `obj_name` in another file; neither need exist."""
         cdef bytes link = encode_name(link_name), path = encode_name(obj_name)
         cdef bytes file = encode_path(file_name)
-        with lock:
-            before_change(self.group.hid)
+        with changing(self.group, "create link", RuntimeError, link):
             check_as(
                 H5Lcreate_external(
                     file, path, self.group.hid, link, or_default(lcpl), or_default(lapl)
@@ -120,8 +117,9 @@ cdef class LinkProxy:
     ):
         """Move or rename a link, so that it becomes `dst_name` in `dst_loc`."""
         cdef bytes old = encode_name(src_name), new = encode_name(dst_name)
-        with lock:
-            before_change(self.group.hid)
+        with changing(self.group, "move link", ValueError, old), changing(
+            dst_loc, "move a link to", ValueError, new
+        ):
             check_as(
                 H5Lmove(self.group.hid, old, dst_loc.hid, new, or_default(lcpl), or_default(lapl)),
                 ValueError, "move link", self.group.hid, old,

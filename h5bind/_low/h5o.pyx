@@ -6,9 +6,8 @@ from h5bind._core.runtime.errors cimport check, check_as, check_at, park, take_f
 from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
-from h5bind._core.storage.coherence cimport before_copy, before_file_access
-from h5bind._core.storage.driver cimport before_change
-from h5bind._core.storage.flushing cimport note_copy
+from h5bind._core.storage.guards cimport changing, copying, looking_at_file
+from h5bind._core.storage.permissions cimport with_access_of
 from h5bind._libhdf5.H5 cimport (
     H5_INDEX_NAME,
     H5_ITER_INC,
@@ -48,7 +47,7 @@ from h5bind._libhdf5.H5O cimport (
 )
 from h5bind._low._listing cimport Listing
 from h5bind._low.h5d cimport DatasetID
-from h5bind._low.h5g cimport GroupID, read_comment, require_writable
+from h5bind._low.h5g cimport GroupID, read_comment
 from h5bind._low.h5p cimport PropID
 from h5bind._low.h5t cimport wrap_type
 
@@ -114,9 +113,10 @@ def open(ObjectID loc not None, name, PropID lapl=None):
     """Open a group, a dataset or a committed type."""
     cdef bytes path = encode_name(name)
     with lock:
-        return wrap_object(check_as(
+        opened = check_as(
             H5Oopen(loc.hid, path, or_default(lapl)), KeyError, "open object", loc.hid, path
-        ))
+        )
+        return wrap_object(with_access_of(loc.hid, opened, or_default(lapl)))
 
 
 def exists_by_name(ObjectID loc not None, name, PropID lapl=None):
@@ -144,8 +144,7 @@ def get_info(
     cdef herr_t status
     if name is not None and index >= 0:
         raise TypeError("At most one of name and index can be given")
-    with lock:
-        before_file_access(loc.hid)  # pending writes may enlarge a dataset's chunk index
+    with looking_at_file(loc):  # pending writes may enlarge a dataset's chunk index
         if name is not None:
             path = encode_name(name)
             status = H5Oget_info_by_name2(loc.hid, path, &info, H5O_INFO_ALL, or_default(lapl))
@@ -164,8 +163,7 @@ def get_info(
 def link(ObjectID obj not None, GroupID loc not None, name, PropID lcpl=None, PropID lapl=None):
     """Create a hard link to an open object, which need not have one yet."""
     cdef bytes path = encode_name(name)
-    with lock:
-        before_change(loc.hid)
+    with changing(loc, "create link", OSError, path):
         check_as(
             H5Olink(obj.hid, loc.hid, path, or_default(lcpl), or_default(lapl)),
             OSError, "create link", loc.hid, path,
@@ -182,24 +180,18 @@ def copy(
     cdef const char *target_text = target
     cdef hid_t copy_options = or_default(copypl), link_options = or_default(lcpl)
     cdef herr_t status
-    with lock:
-        before_change(dst_loc.hid)
-        require_writable(dst_loc.hid, RuntimeError, "copy into")
-        before_copy(src_loc.hid, source)
+    with copying(src_loc, source, dst_loc, target):
         with nogil:
             status = H5Ocopy(
                 src_loc.hid, source_text, dst_loc.hid, target_text, copy_options, link_options
             )
         check_as(status, RuntimeError, "copy object", src_loc.hid, source)
-        note_copy(dst_loc.hid)
-        before_change(dst_loc.hid)
 
 
 def set_comment(ObjectID loc not None, comment, *, obj_name=b".", PropID lapl=None):
     """Set the comment on `loc`, or on its member `obj_name`."""
     cdef bytes path = encode_name(obj_name), text = encode_name(comment)
-    with lock:
-        before_change(loc.hid)
+    with changing(loc, "set the comment of", RuntimeError, path):
         check_at(H5Oset_comment_by_name(loc.hid, path, text, or_default(lapl)), loc.hid, path)
 
 
@@ -220,9 +212,7 @@ def visit(
     """
     cdef Listing listing = Listing(info)
     cdef bytes start = encode_name(obj_name)
-    with lock:
-        if info:
-            before_file_access(loc.hid)
+    with looking_at_file(loc) if info else lock:
         listing.finish(
             H5Ovisit_by_name2(
                 loc.hid, start, <H5_index_t>idx_type, <H5_iter_order_t>order, list_object,

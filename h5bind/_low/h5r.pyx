@@ -8,6 +8,7 @@ from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
 from h5bind._core.storage.driver cimport open_path
+from h5bind._core.storage.guards cimport changing
 from h5bind._core.types.references cimport Reference, RegionReference
 from h5bind._libhdf5.H5F cimport H5F_ACC_RDONLY
 from h5bind._libhdf5.H5I cimport hid_t
@@ -49,7 +50,8 @@ def create(ObjectID loc not None, name, int ref_type, SpaceID space=None):
     else:
         reference = RegionReference()
         region = space.hid
-    with lock:
+    # A region is stored in the file's heap.
+    with changing(loc, "store a region of", RuntimeError) if region >= 0 else lock:
         check_as(
             H5Rcreate(reference.raw, loc.hid, path, <H5R_type_t>ref_type, region),
             RuntimeError, "create a reference to", loc.hid, path,

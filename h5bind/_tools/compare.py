@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from h5bind._core.types.references import Reference
-from h5bind._high import filters
 from h5bind._high.dataset import Dataset
+from h5bind._high.operations import pipelines
 from h5bind._low._chunk_queries import written_origins
 from h5bind._tools import blocks
 from h5bind._tools.blocks import Block
@@ -173,8 +173,8 @@ def stored_alike(a: Dataset, b: Dataset) -> bool:
     """Whether two datasets have the same chunks byte for byte, which needs no filter to tell."""
     if a.dtype.hasobject or a.id.get_type() != b.id.get_type() or a.chunks != b.chunks:
         return False
-    pipelines = (filters.pipeline(each.id.get_create_plist()) for each in (a, b))
-    first, second = ([(number, values) for number, _, values, _ in each] for each in pipelines)
+    both = (pipelines.pipeline(each.id.get_create_plist()) for each in (a, b))
+    first, second = ([(number, values) for number, _, values, _ in each] for each in both)
     if first != second or a.id.get_num_chunks() != b.id.get_num_chunks():
         return False
     if np.asarray(a.fillvalue).tobytes() != np.asarray(b.fillvalue).tobytes():

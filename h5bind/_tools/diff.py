@@ -18,7 +18,7 @@ from h5bind._high.base import HLObject
 from h5bind._high.dataset import Dataset
 from h5bind._high.files import File
 from h5bind._high.group import Group
-from h5bind._low import _copying, h5l, h5r, h5s
+from h5bind._low import _addresses, h5l, h5r, h5s
 from h5bind._tools.compare import Comparer, Mismatch, comparable, stored_alike
 from h5bind._tools.inspect.tree import shape_text
 from h5bind._tools.progress import Progress, no_progress
@@ -67,7 +67,7 @@ class _Comparison:
 
     def pair_objects(self) -> Iterator[Difference]:
         a, b = self.files
-        waiting = [(b"/", (_copying.address_of(a.id), _copying.address_of(b.id)))]
+        waiting = [(b"/", (_addresses.address_of(a.id), _addresses.address_of(b.id)))]
         while waiting:
             path, addresses = waiting.pop()
             if addresses in self.pairs:
@@ -194,7 +194,7 @@ class _Comparison:
             return None
         if target is None:
             return None
-        address = _copying.address_of(target)
+        address = _addresses.address_of(target)
         # A deleted object can still be opened until its place is used again.
         is_linked = address in self.first_paths[side] or h5r.get_name(reference, file.id)
         return address if is_linked else None

@@ -7,10 +7,10 @@ import os
 from typing import Any
 
 from h5bind._core.runtime import plugins
-from h5bind._high import filters
 from h5bind._high.base import HLObject
 from h5bind._high.dataset import Dataset
 from h5bind._high.group import Group
+from h5bind._high.operations import pipelines
 from h5bind._low import h5d, h5l, h5z
 from h5bind._tools.blocks import chunk_count
 from h5bind._tools.survey import READ_ERRORS, Entry
@@ -68,7 +68,7 @@ def add_object_facts(facts: Facts, obj: Any, *, sizes: bool) -> None:
         type=type_name(obj.dtype),
         layout="external" if dcpl.get_external_count() else _LAYOUTS[layout],
         chunks=dcpl.get_chunk() if chunked else None,
-        filters=[_filter_name(*each) for each in filters.pipeline(dcpl)] if chunked else [],
+        filters=[_filter_name(*each) for each in pipelines.pipeline(dcpl)] if chunked else [],
         bytes=None if obj.dtype.hasobject else obj.nbytes,
     )
     if sizes:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 from h5bind._core.runtime import plugins
-from h5bind._high import filters
+from h5bind._high.operations import pipelines
 from h5bind._low import h5p
 
 LOSSLESS = ("gzip", "zstd", "lzf", "szip", "blosc", "blosc2", "lz4", "bitshuffle", "bzip2")
@@ -18,7 +18,7 @@ LOSSLESS = ("gzip", "zstd", "lzf", "szip", "blosc", "blosc2", "lz4", "bitshuffle
 def add_compression(dcpl: h5p.PropDCID, compression: Any, level: int | None = None) -> None:
     """Add a compression, given as to `create_dataset`, to the filters of a creation list."""
     no_dtype: Any = None  # only the scale-offset filter looks at it
-    filters.add_filters(
+    pipelines.add_filters(
         dcpl,
         no_dtype,
         compression=compression,
@@ -34,7 +34,7 @@ def require_lossless(compression: Any, level: int | None = None) -> None:
     """Raise unless a compression is available, and known to keep every value."""
     dcpl = h5p.create(h5p.DATASET_CREATE)
     add_compression(dcpl, compression, level)
-    for number, _, _, stored_name in filters.pipeline(dcpl):
+    for number, _, _, stored_name in pipelines.pipeline(dcpl):
         name = plugins.filter_name(number, stored_name)
         if name not in LOSSLESS:
             raise ValueError(

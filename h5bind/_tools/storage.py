@@ -6,24 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from h5bind._core.runtime import plugins
-from h5bind._high import filters
 from h5bind._high.dataset import Dataset
+from h5bind._high.operations import data_copying, pipelines
 from h5bind._high.operations.chunking import guess_chunk
 from h5bind._low import h5d, h5p, h5t, h5z
 from h5bind._tools.lossless import add_compression, require_lossless
 
 # Below this, an index of chunks takes more than compression saves.
 _SMALLEST_TO_CHUNK = 2048
-
-# Filters that lose nothing and take their own stored settings again. Others rewrite their settings
-# for each new dataset, or would round values a second time.
-_REUSABLE = {
-    h5z.FILTER_DEFLATE,
-    h5z.FILTER_SHUFFLE,
-    h5z.FILTER_FLETCHER32,
-    h5z.FILTER_LZF,
-    *map(plugins.filter_id_for, ("zstd", "lz4", "bzip2", "blosc")),
-}
 
 
 @dataclass(frozen=True)
@@ -47,9 +37,7 @@ class KeptAsItIs(Exception):
 
 
 def has_reusable_filters(dataset: Dataset) -> bool:
-    return all(
-        number in _REUSABLE and plugins.ensure_filter(number) for number in dataset.filter_ids
-    )
+    return data_copying.has_reusable_filters(dataset.id.get_create_plist())
 
 
 def missing_filter(dataset: Dataset) -> str | None:
@@ -71,7 +59,7 @@ def new_creation_list(dataset: Dataset, storage: Storage) -> h5p.PropDCID | None
         raise KeptAsItIs(missing)
 
     dcpl: h5p.PropDCID = dataset.id.get_create_plist()
-    old = filters.pipeline(dcpl)
+    old = pipelines.pipeline(dcpl)
     if old:
         dcpl.remove_filter(h5z.FILTER_ALL)
     if dcpl.get_layout() != (h5d.CHUNKED if chunks else h5d.CONTIGUOUS):
@@ -123,10 +111,6 @@ def _new_chunks(dataset: Dataset, storage: Storage) -> tuple[int, ...] | None:
     elif storage.chunks != "auto":
         return dataset.chunks
     return guess_chunk(shape, maxshape, dataset.dtype.itemsize)
-
-
-def has_references(dataset: Dataset) -> bool:
-    return dataset.dtype.hasobject and dataset.id.get_type().detect_class(h5t.REFERENCE)
 
 
 def has_variable_length(dataset: Dataset) -> bool:

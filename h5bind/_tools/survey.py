@@ -14,7 +14,7 @@ from typing import Any
 
 from h5bind._high.base import HLObject
 from h5bind._high.group import Group
-from h5bind._low import _copying, h5i, h5l
+from h5bind._low import _addresses, _custom_links, h5i, h5l
 from h5bind._tools.text import decoded
 
 # What reading a damaged or unsupported object can raise.
@@ -59,7 +59,7 @@ class Entry:
 def survey(top: HLObject) -> Iterator[Entry]:
     """Yield `top`, and then the links in each group on whose entry the caller calls `enter()`."""
     path = h5i.get_name(top.id) or b""
-    entry = Entry(path, path, 0, None, h5l.TYPE_HARD, _copying.address_of(top.id), object=top)
+    entry = Entry(path, path, 0, None, h5l.TYPE_HARD, _addresses.address_of(top.id), object=top)
     first_paths = {entry.address: path}
     stack: list[Entry] = []
     while True:
@@ -89,7 +89,7 @@ def link_value(group: Group, name: bytes, kind: int) -> Any:
     """Return a soft link's path, an external link's file and path, or another's bytes."""
     if kind in (h5l.TYPE_SOFT, h5l.TYPE_EXTERNAL):
         return group.id.links.get_val(name)
-    return _copying.read_custom_link(group.id, name, kind)
+    return _custom_links.read_custom_link(group.id, name, kind)
 
 
 def describe_link(kind: int, value: Any) -> str:

@@ -14,7 +14,7 @@ from h5bind._core.types import special_dtypes as special
 from h5bind._core.types.empty import Empty
 from h5bind._core.types.references import Reference, RegionReference
 from h5bind._high.base import HLObject
-from h5bind._low import _copying, h5r
+from h5bind._low import _addresses, h5r
 from h5bind._tools.survey import READ_ERRORS
 from h5bind._tools.text import decoded
 
@@ -64,7 +64,7 @@ def reference_namer(near: HLObject) -> NameReference:
             target = h5r.dereference(reference, near.id)
             if target is None:
                 return unnamed_reference(reference)
-            address = _copying.address_of(target)
+            address = _addresses.address_of(target)
             if address not in paths:
                 paths[address] = h5r.get_name(reference, near.id)
         except READ_ERRORS:

@@ -3,10 +3,11 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <unistd.h>
 
+#include "joining.h"
 #include "recovery.h"
+#include "sieve.h"
 
 enum {
     DRIVER_NUMBER = 510,
@@ -16,8 +17,7 @@ enum {
 h5b_driver_status h5b_driver;
 
 static h5b_file *files; /* the newest first */
-static unsigned long families;
-static bool is_opening, wants_transaction, expects_flush;
+static bool is_opening, wants_transaction, expects_flush, is_sieving;
 
 /* Errors. The wording is libhdf5's, since programs search messages for it. */
 
@@ -104,44 +104,33 @@ static void disown_files(void)
     for (h5b_file *file = files; file != NULL; file = file->next) {
         if (file->store.writable) {
             h5b_store_disown(&file->store);
-            file->family = ++families;
+            h5b_start_family(file);
             note_trouble(file);
         }
     }
 }
 
-static bool is_same_inode(const h5b_store *a, const h5b_store *b)
-{
-    return a->device == b->device && a->inode == b->inode;
-}
-
-/* A child that opens its parent's file anew gets it as it is on disk. But while the parent's lock
- * forbids that, a reader may join the inherited opening. */
-static unsigned long family_for(const h5b_store *store)
-{
-    for (h5b_file *file = files; families && !store->writable && file != NULL; file = file->next) {
-        if (file->store.inherited && is_same_inode(&file->store, store)) {
-            if (h5b_try_lock(store->descriptor, false) == EWOULDBLOCK)
-                return file->family;
-            flock(store->descriptor, LOCK_UN);
-            break;
-        }
-    }
-    return 0;
-}
-
 /* The callbacks */
 
-static bool tolerates_no_locks(hid_t fapl)
+static void empty_sieve(void)
 {
-    const char *setting = getenv("HDF5_USE_FILE_LOCKING");
-    hbool_t use, tolerate = false;
+    h5b_store *store = h5b_sieve_empty();
 
-    if (setting != NULL && strcmp(setting, "BEST_EFFORT") == 0)
-        return true;
-    if (setting != NULL && (strcmp(setting, "TRUE") == 0 || strcmp(setting, "1") == 0))
-        return false;
-    return H5Pget_file_locking(fapl, &use, &tolerate) >= 0 && tolerate;
+    if (store != NULL)
+        note_trouble((h5b_file *)((char *)store - offsetof(h5b_file, store)));
+}
+
+static void read_locking(h5b_file *file, hid_t fapl)
+{
+    const char *given = getenv("HDF5_USE_FILE_LOCKING"), *setting = given ? given : "";
+    bool is_on = strcmp(setting, "TRUE") == 0 || strcmp(setting, "1") == 0;
+    bool is_off = strcmp(setting, "FALSE") == 0 || strcmp(setting, "0") == 0;
+    bool is_lenient = strcmp(setting, "BEST_EFFORT") == 0;
+    hbool_t use = true, tolerate = false;
+
+    H5Pget_file_locking(fapl, &use, &tolerate);
+    file->wants_lock = is_on || is_lenient || (use && !is_off);
+    file->tolerates_no_locks = is_lenient || (tolerate && !is_on);
 }
 
 static unsigned store_flags(unsigned flags)
@@ -152,21 +141,49 @@ static unsigned store_flags(unsigned flags)
            | (wants_transaction ? H5B_TRANSACTIONAL : 0);
 }
 
+static int borrow(h5b_file *file, const char *name, bool *is_torn)
+{
+    int error = h5b_store_open(&file->store, name, 0, is_torn);
+
+    file->is_borrowed = true;
+    file->store.writable = file->store.inherited = true;
+    return error;
+}
+
+static int open_store(h5b_file *file, const char *name, unsigned flags, bool *is_torn)
+{
+    int error = h5b_store_open(&file->store, name, store_flags(flags), is_torn);
+
+    if (is_opening || !(flags & H5F_ACC_RDWR) || !h5b_must_borrow(file, error, files))
+        return error;
+    if (!error)
+        h5b_close(&file->store.descriptor);
+    return borrow(file, name, is_torn);
+}
+
 static H5FD_t *open_file(const char *name, unsigned flags, hid_t fapl, haddr_t limit)
 {
     h5b_file *file = calloc(1, sizeof *file + strlen(name) + 1);
     bool is_torn = false;
-    int error = file ? h5b_store_open(&file->store, name, store_flags(flags), &is_torn) : ENOMEM;
+    int error = ENOMEM;
 
     (void)limit;
+    if (file != NULL) {
+        read_locking(file, fapl);
+        error = open_store(file, name, flags, &is_torn);
+    }
     if (error) {
         free(file);
         fail_to_open(error, is_torn);
         return NULL;
     }
     file->name = strcpy((char *)(file + 1), name);
-    file->family = family_for(&file->store);
-    file->tolerates_no_locks = !file->store.transaction && tolerates_no_locks(fapl);
+    file->reads_live = flags & H5F_ACC_SWMR_READ;
+    file->tolerates_no_locks &= !file->store.transaction;
+    h5b_choose_family(file, files);
+    note_trouble(file);
+    h5b_driver.files_reached += !is_opening;
+    h5b_driver.frozen_files_reached += file->is_borrowed;
     file->is_provisional = is_opening;
     if (flags & H5F_ACC_SWMR_WRITE)
         h5b_store_go_live(&file->store);
@@ -182,6 +199,7 @@ static herr_t close_file(H5FD_t *base)
 {
     h5b_file *file = (h5b_file *)base;
 
+    empty_sieve();
     if (file->is_provisional && file->store.transaction)
         h5b_driver_abandon(file);
     h5b_outcome outcome = h5b_store_close(&file->store);
@@ -207,12 +225,12 @@ static int compare_files(const H5FD_t *first, const H5FD_t *second)
     return (a->family > b->family) - (a->family < b->family);
 }
 
-/* These are sec2's, and decide where libhdf5 puts things. */
+/* These are sec2's, and decide where libhdf5 puts things. Its sieve buffer is left out. */
 static herr_t query(const H5FD_t *base, unsigned long *flags)
 {
     const h5b_file *file = (const h5b_file *)base;
 
-    *flags = H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_ACCUMULATE_METADATA | H5FD_FEAT_DATA_SIEVE
+    *flags = H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_ACCUMULATE_METADATA
              | H5FD_FEAT_AGGREGATE_SMALLDATA | H5FD_FEAT_SUPPORTS_SWMR_IO
              | H5FD_FEAT_DEFAULT_VFD_COMPATIBLE;
     /* With this, libhdf5 insists that a symbolic link leads to the descriptor's file. */
@@ -247,6 +265,18 @@ static herr_t get_handle(H5FD_t *base, hid_t fapl, void **handle)
     return 0;
 }
 
+/* Whether the sieve takes a read or write. If not, it is empty. */
+static bool is_sieved(const h5b_file *file, H5FD_mem_t kind)
+{
+    static const h5b_file *served;
+    bool takes_it = is_sieving && kind == H5FD_MEM_DRAW;
+
+    if (!takes_it || file != served)
+        empty_sieve();
+    served = file;
+    return takes_it;
+}
+
 static bool fits(haddr_t address, size_t size)
 {
     return address <= INT64_MAX && size <= INT64_MAX - address;
@@ -267,7 +297,10 @@ static herr_t read_file(H5FD_t *base, H5FD_mem_t kind, hid_t dxpl, haddr_t addre
         size = h5b_driver.chunk_size; /* the rest is padding, which H5Dread passes over too */
     }
     if (fits(address, size))
-        error = h5b_store_read(store, address, size, buffer, kind == H5FD_MEM_DRAW);
+        error = is_sieved((h5b_file *)base, kind)
+                    ? h5b_sieve_read(store, address, size, buffer)
+                    : h5b_store_read(store, address, size, buffer, kind == H5FD_MEM_DRAW);
+    note_trouble((h5b_file *)base);
     return error ? fail(H5E_IO, H5E_READERROR, "file read failed", error) : 0;
 }
 
@@ -279,7 +312,9 @@ static herr_t write_file(H5FD_t *base, H5FD_mem_t kind, hid_t dxpl, haddr_t addr
 
     (void)dxpl;
     if (fits(address, size))
-        error = h5b_store_write(&file->store, address, size, buffer, kind == H5FD_MEM_DRAW);
+        error = is_sieved(file, kind)
+                    ? h5b_sieve_write(&file->store, address, size, buffer)
+                    : h5b_store_write(&file->store, address, size, buffer, kind == H5FD_MEM_DRAW);
     note_trouble(file);
     return error ? fail(H5E_IO, H5E_WRITEERROR, "file write failed", error) : 0;
 }
@@ -287,6 +322,8 @@ static herr_t write_file(H5FD_t *base, H5FD_mem_t kind, hid_t dxpl, haddr_t addr
 static herr_t truncate_file(H5FD_t *base, hid_t dxpl, hbool_t closing)
 {
     h5b_file *file = (h5b_file *)base;
+
+    empty_sieve();
     int error = file->store.writable ? h5b_store_resize(&file->store, file->allocated) : 0;
 
     (void)dxpl, (void)closing;
@@ -301,10 +338,19 @@ static herr_t flush_file(H5FD_t *base, hid_t dxpl, hbool_t closing)
     return 0;
 }
 
+static int lock_borrowed(h5b_store *store)
+{
+    int error = h5b_try_lock(store->descriptor, false);
+
+    store->locked = !error;
+    return error;
+}
+
 static herr_t lock_file(H5FD_t *base, hbool_t exclusive)
 {
     h5b_file *file = (h5b_file *)base;
-    int error = h5b_store_lock(&file->store, exclusive);
+    int error = file->is_borrowed ? lock_borrowed(&file->store)
+                                  : h5b_store_lock(&file->store, exclusive);
 
     if (error == 0 || (error == ENOSYS && file->tolerates_no_locks))
         return 0;
@@ -364,6 +410,24 @@ h5b_file *h5b_driver_find(unsigned long fileno)
     return file;
 }
 
+unsigned long h5b_driver_identity(unsigned long fileno)
+{
+    const h5b_file *file = h5b_driver_find(fileno);
+
+    return file != NULL && file->twin ? file->twin : fileno;
+}
+
+void h5b_driver_start_sieving(void)
+{
+    is_sieving = true;
+}
+
+void h5b_driver_stop_sieving(void)
+{
+    is_sieving = false;
+    empty_sieve();
+}
+
 bool h5b_driver_is_writing(const char *path)
 {
     struct stat status;
@@ -372,7 +436,8 @@ bool h5b_driver_is_writing(const char *path)
         return false;
     h5b_store named = {.device = status.st_dev, .inode = status.st_ino};
     for (const h5b_file *file = files; file != NULL; file = file->next)
-        if (file->store.writable && !file->store.inherited && is_same_inode(&file->store, &named))
+        if (file->store.writable && !file->store.inherited
+            && h5b_is_same_inode(&file->store, &named))
             return true;
     return false;
 }

@@ -14,7 +14,11 @@ typedef struct h5b_file {
     h5b_store store;
     char *name;
     haddr_t allocated;
-    unsigned long family; /* openings of one inode are one file to libhdf5 if this is equal too */
+    unsigned long family; /* see joining.h */
+    unsigned long twin;   /* 0, or the number of an earlier opening that has the same content */
+    bool is_borrowed;     /* libhdf5 takes it for writable, but nothing reaches the disk */
+    bool reads_live;      /* beside an SWMR writer */
+    bool wants_lock;
     bool tolerates_no_locks;
     bool is_provisional; /* libhdf5 has yet to accept it */
     bool is_flushed;     /* since h5b_driver_expect_flush */
@@ -37,6 +41,13 @@ hid_t h5b_driver_open(const char *name, unsigned flags, hid_t fcpl, hid_t fapl, 
 
 /* The file that libhdf5 knows by this number, or NULL if it has another driver. */
 h5b_file *h5b_driver_find(unsigned long fileno);
+
+/* The number of the first opening that has the same objects as this one, of whichever driver. */
+unsigned long h5b_driver_identity(unsigned long fileno);
+
+/* Between these two, small transfers of raw data are merged, as sieve.h says. */
+void h5b_driver_start_sieving(void);
+void h5b_driver_stop_sieving(void);
 
 /* Whether this process is writing the file at `path`. */
 bool h5b_driver_is_writing(const char *path);

@@ -17,10 +17,20 @@ typedef struct h5b_loss {
     char message[];
 } h5b_loss;
 
+/* Tells one state of a file on disk from another. */
 typedef struct {
-    int troubled;     /* how many open files take no changes: they failed or were inherited */
+    uint64_t value;
+    bool is_settled; /* else it changed so recently that a further change may keep the value */
+} h5b_stamp;
+
+typedef struct {
+    int troubled;     /* how many open files take no changes: they failed, or are not ours */
     h5b_loss *losses; /* for the caller to report, unlink and free */
     bool is_exiting;  /* set by the caller: losses now go to stderr and into the exit status */
+
+    /* How often libhdf5 has opened a file by itself, for an external link or a virtual dataset;
+     * and how often that was one which takes no changes. */
+    unsigned long files_reached, frozen_files_reached;
 
     /* Set by the caller while H5Dread_chunk fills this buffer. Before 2.0, libhdf5 reports the
      * nominal size of an unfiltered chunk, and then reads as much as a damaged index says. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "recovery.h"
@@ -75,8 +76,35 @@ static int open_recovered(h5b_store *store, const char *path, unsigned flags, bo
     return open_descriptor(store, path, flags & ~(unsigned)H5B_EXCLUSIVE, 0, status);
 }
 
+static h5b_stamp stamp_from(const struct stat *status)
+{
+    const int64_t second = 1000000000, tick = second / 50;
+#ifdef __APPLE__
+    const struct timespec changed = status->st_ctimespec;
+#else
+    const struct timespec changed = status->st_ctim;
+#endif
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    int64_t moment = changed.tv_sec * second + changed.tv_nsec;
+    int64_t age = now.tv_sec * second + now.tv_nsec - moment;
+    /* Some file systems, such as Lustre and FAT, keep whole seconds. */
+    return (h5b_stamp){(uint64_t)moment * 0x9e3779b97f4a7c15u + (uint64_t)status->st_size,
+                       llabs(age) > (changed.tv_nsec ? tick : 2 * second)};
+}
+
+h5b_stamp h5b_stamp_of(int descriptor)
+{
+    struct stat status;
+
+    return fstat(descriptor, &status) < 0 ? (h5b_stamp){0, false} : stamp_from(&status);
+}
+
 static void set_lengths(h5b_store *store, const struct stat *status)
 {
+    if (!store->writable)
+        store->stamp = stamp_from(status);
     store->disk_length = (uint64_t)status->st_size;
     store->length = store->must_empty ? 0 : store->disk_length;
     store->committed_length = store->is_live ? 0 : store->length;

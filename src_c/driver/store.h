@@ -36,8 +36,9 @@ typedef struct {
     bool writable, locked;
     bool must_empty;
     bool is_live;   /* others read while it is written, so nothing is ever taken back */
-    bool inherited; /* by a fork: it is the parent's to write */
+    bool inherited; /* by a fork, or otherwise not this process's to write */
     int error;
+    h5b_stamp stamp; /* as it was opened, unless for writing */
 
     uint64_t length;           /* as the caller sees it */
     uint64_t disk_length;      /* at least `committed_length` */
@@ -66,6 +67,14 @@ typedef enum {
 int h5b_store_open(h5b_store *store, const char *path, unsigned flags, bool *is_torn);
 int h5b_store_lock(h5b_store *store, bool exclusive);
 int h5b_store_unlock(h5b_store *store);
+
+/* The stamp that an open file has now. */
+h5b_stamp h5b_stamp_of(int descriptor);
+
+static inline bool h5b_is_same_inode(const h5b_store *a, const h5b_store *b)
+{
+    return a->device == b->device && a->inode == b->inode;
+}
 
 /* `is_data` tells raw data, of which there may be any amount, from metadata. */
 int h5b_store_read(h5b_store *store, uint64_t address, size_t size, void *buffer, bool is_data);

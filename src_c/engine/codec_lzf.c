@@ -135,6 +135,10 @@ static h5b_status encode(void *output, size_t *written, const void *input, size_
         }
     }
     out = put_literals(out, in + pending, size - pending, in + size);
+    /* A stream as long as its input passes for a raw chunk: with jHDF always, and with libhdf5 when
+     * it replaces one, whose filter mask then stays. Literals alone are always longer. */
+    if (H5B_UNLIKELY(out == (uint8_t *)output + size))
+        out = put_literals(output, in, size, in + size);
     *written = (size_t)(out - (uint8_t *)output);
     return H5B_OK;
 }

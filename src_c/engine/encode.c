@@ -11,16 +11,18 @@ struct h5b_encoding {
     size_t count;
 };
 
+void h5b_encode_packet(const h5b_pipeline *pipeline, h5b_packet *packet)
+{
+    packet->stored = NULL;
+    packet->size = 0;
+    packet->status = h5b_encode(pipeline, packet->chunk, &packet->stored, &packet->size);
+}
+
 static void encode_packets(void *context, size_t first, size_t end)
 {
     const h5b_encoding *encoding = context;
-    for (size_t i = first; i < end; i++) {
-        h5b_packet *packet = &encoding->packets[i];
-        packet->stored = NULL;
-        packet->size = 0;
-        packet->status =
-            h5b_encode(&encoding->pipeline, packet->chunk, &packet->stored, &packet->size);
-    }
+    for (size_t i = first; i < end; i++)
+        h5b_encode_packet(&encoding->pipeline, &encoding->packets[i]);
 }
 
 h5b_encoding *h5b_encoding_start(const h5b_pipeline *pipeline, h5b_packet *packets, size_t count)

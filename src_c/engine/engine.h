@@ -144,6 +144,9 @@ typedef struct {
     h5b_status status;
 } h5b_packet;
 
+/* Encodes one on this thread, without an encoding. The caller frees the result. */
+void h5b_encode_packet(const h5b_pipeline *pipeline, h5b_packet *packet);
+
 typedef struct h5b_encoding h5b_encoding;
 
 /* Offers the packets to the workers; NULL if memory is short. The pipeline, which has at least one

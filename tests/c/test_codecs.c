@@ -55,6 +55,7 @@ static size_t check_round_trip(int id, const unsigned char *data, size_t size, i
     unsigned char *stream = allocate(codec->bound(size)), *result = allocate(size);
     size_t stream_size, written;
     CHECK(codec->encode(stream, &stream_size, data, size, level) == H5B_OK);
+    CHECK(id != H5B_LZF || stream_size != size);
     CHECK(codec->decode(result, size, &written, stream, stream_size) == H5B_OK);
     CHECK(written == size && memcmp(result, data, size) == 0);
     CHECK(decode_anything(codec, stream, stream_size, size + below(400)) == H5B_OK);
@@ -96,6 +97,22 @@ static void check_codec(int id)
         data[i] = data[i - 5000];
     CHECK(check_round_trip(id, data, size, 4) < size / 10);
     free(data);
+}
+
+/* A growing run of zeros takes the stream from longer than the data to shorter, byte by byte. */
+static void check_lzf_near_the_raw_length(void)
+{
+    for (size_t size = 16; size <= 2048; size *= 2) {
+        unsigned char *data = noise(size);
+        size_t stream_size = check_round_trip(H5B_LZF, data, size, 0);
+        CHECK(stream_size > size);
+        for (size_t zeros = 1; zeros < size / 8 + 12; zeros++) {
+            data[zeros] = 0;
+            stream_size = check_round_trip(H5B_LZF, data, size, 0);
+        }
+        CHECK(stream_size < size);
+        free(data);
+    }
 }
 
 /* Our encoder never emits some tokens that others may: try every short distance and length. */
@@ -159,6 +176,7 @@ void test_codecs(void)
     CHECK(h5b_has_filter(H5B_DEFLATE) == H5B_HAVE_LIBDEFLATE);
     CHECK(h5b_has_filter(H5B_ZSTD) == H5B_HAVE_ZSTD);
     check_codec(H5B_LZF);
+    check_lzf_near_the_raw_length();
     check_lzf_overlaps();
     if (H5B_HAVE_LIBDEFLATE) {
         check_codec(H5B_DEFLATE);

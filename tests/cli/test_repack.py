@@ -215,3 +215,43 @@ def test_a_failure_leaves_the_target_as_it_was(path, copy, words, complaint):
     copy.write_text("mine")
     assert complaint in error_of(h5bind_command("repack", path, copy, "-f", *words.split()))
     assert (copy.read_text(), len(os.listdir(path.parent))) == ("mine", 2)
+
+
+@pytest.mark.parametrize("sizes", [(4, 4), (4, 8), (8, 4)])
+def test_references_with_short_addresses(path, copy, sizes):
+    fcpl = h5py.h5p.create(h5py.h5p.FILE_CREATE)
+    fcpl.set_sizes(*sizes)
+    with h5py.File(h5py.h5f.create(bytes(path), fcpl=fcpl)) as file:
+        file["t"], file["y"] = [0.0, 0.5], [3, 4]
+        file["y"].dims[0].attach_scale(file["t"])
+        file.attrs.update(object=file["y"].ref, region=file["y"].regionref[1:])
+    result = h5bind_command("repack", path, copy)
+    assert (result.status, result.err) == (0, "")
+    with h5py.File(copy) as file:
+        assert file.id.get_create_plist().get_sizes() == sizes
+        assert file[file["y"].attrs["DIMENSION_LIST"][0][0]] == file["t"]
+        assert file[file["t"].attrs["REFERENCE_LIST"][0][0]] == file["y"]
+        assert file[file.attrs["object"]] == file["y"]
+        assert file["y"][file.attrs["region"]].tolist() == [4]
+
+
+def test_string_fill_values_are_kept_whatever_the_storage(path, repack):
+    text = h5py.string_dtype()
+    with h5py.File(path, "w") as file:
+        file["junk"] = ["junk"] * 100
+        file.create_dataset("plain", (2,), text, fillvalue="a")[0] = "x"
+        odd = {"compression": 300, "allow_unknown_filter": True}
+        file.create_dataset("odd", (2,), text, fillvalue="b", **odd)
+    with repack() as file:
+        assert (file["plain"].fillvalue, file["odd"].fillvalue) == (b"a", b"b")
+
+
+def test_a_scale_forgets_a_deleted_dataset(path, copy):
+    with h5py.File(path, "w") as file:
+        file["t"], file["y"], file["gone"] = [0.5], [3], [4]
+        for name in ("gone", "y"):
+            file[name].dims[0].attach_scale(file["t"])
+        del file["gone"]
+    assert "1 scale attachment" in h5bind_command("repack", path, copy).err
+    with h5py.File(copy) as file:
+        assert [file[user].name for user, _ in file["t"].attrs["REFERENCE_LIST"]] == ["/y"]

@@ -8,7 +8,7 @@ import pytest
 from support.command import error_of, h5bind_command
 
 import h5bind
-from h5bind._core.routes import transfer
+from h5bind._core.routes import transfer_parts
 
 TREE = """\
 │ @title = "Run 7"
@@ -140,9 +140,9 @@ class Page(HTMLParser):
 
 def test_the_notebook_view_reads_no_data(filled):
     with h5bind.File(filled) as file:
-        before = transfer.transfers_by_route()
+        before = transfer_parts.transfers_by_route()
         whole, dataset = Page(file), Page(file["train/images"])
-        assert transfer.transfers_by_route() == before
+        assert transfer_parts.transfers_by_route() == before
     assert (whole.tags.count("details"), dataset.tags.count("details")) == (3, 1)
     for page in (whole, dataset):
         assert "images  (100, 10) int16" in page.text and '@mean = [0.1, "NaN"]' in page.text

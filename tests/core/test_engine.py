@@ -58,7 +58,7 @@ def test_engine_is_on_unless_the_environment_says_no(path, setting, unused):
         import sys, h5bind
         with h5bind.File(sys.argv[1], "w") as file:
             file.create_dataset("d", data=range(9), compression="lzf")[...]
-        print(h5bind._core.routes.transfer.transfers_by_route()[sys.argv[2]])
+        print(h5bind._core.routes.transfer_parts.transfers_by_route()[sys.argv[2]])
     """
     assert python(code, path, unused, H5BIND_ENGINE=setting).stdout == "0\n"
 

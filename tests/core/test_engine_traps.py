@@ -450,3 +450,13 @@ def test_chunk_that_libhdf5_holds_for_a_handle_that_has_closed(path, close_file)
             else:
                 file["d"][...] = values
         assert_same(unused[...], values)
+
+
+def test_a_single_ragged_chunk_that_libhdf5_has_cached(path):
+    with h5bind.File(path, "w", libver=NEWER_FORMAT) as file:
+        dataset = file.create_dataset("source", (2,), h5bind.vlen_dtype("i4"), chunks=(2,))
+        dataset[0] = [1, 2]
+        assert dataset.id.get_storage_size() > 0
+        dataset[1] = [3]
+        file.copy(dataset, "d")
+    assert [row.tolist() for row in as_h5py_reads(path)] == [[1, 2], [3]]

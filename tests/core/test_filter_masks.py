@@ -65,3 +65,55 @@ def test_direct_chunks_keep_each_mask_that_they_are_given(path, libver, shape, m
             assert dataset.id.read_direct_chunk((0, 0)) == (mask, stored)
             assert_same(dataset[...], values)
     assert_same(as_h5py_reads(path), values)
+
+
+def test_a_stream_as_long_as_the_raw_chunk_that_it_replaces(path):
+    """Some number of zeros makes LZF's stream about as long as its input."""
+    before = noise((64, 256))
+    after = before.copy()
+    for row in range(64):
+        after[row].view("u1")[100 : 100 + row] = 0
+    with h5py.File(path, "w") as file:
+        file.create_dataset("d", data=before, chunks=(1, 256), compression="lzf")
+    with h5bind.File(path, "r+") as file, engine_switched(False):
+        file["d"][...] = after
+    assert_same(as_h5py_reads(path), after)
+
+
+@layouts
+@pytest.mark.parametrize("way", ["dataset", "virtual", "shrink"])
+def test_libhdf5_changes_a_chunk_that_skipped_its_shuffle(path, libver, shape, maxshape, way):
+    """Shuffling keeps the size, so libhdf5 would keep the mask too."""
+    values = noise(shape)
+    with h5py.File(path, "w", libver=libver) as file:
+        dataset = file.create_dataset(
+            "d", data=values, chunks=(1, 256), maxshape=maxshape, shuffle=True
+        )
+        dataset.id.write_direct_chunk((0, 0), values[0].tobytes() + b"more", 1)
+        dataset.id.write_direct_chunk((0, 0), values[0].tobytes(), 1)
+        layout = h5py.VirtualLayout(shape, "u4")
+        layout[...] = h5py.VirtualSource(dataset)
+        if way == "virtual":
+            file.create_virtual_dataset("v", layout)
+    with h5bind.File(path, "r+") as file, engine_switched(False):
+        if way == "shrink":
+            file["d"].resize(100, axis=1)
+            values = values[:, :100]
+        else:
+            file["v" if way == "virtual" else "d"][0, 3] = values[0, 3] = 5
+    assert_same(as_h5py_reads(path), values)
+
+
+@pytest.mark.skipif(not h5bind.h5z.filter_avail(h5bind.h5z.FILTER_SZIP), reason="no szip")
+def test_szip_gives_up_on_some_values_and_not_on_others(path):
+    """Around the point where it gives up, its stream has the length of the raw chunk."""
+    before = noise((80, 256))
+    after = before.copy()
+    for row in range(80):
+        after[row, :row] >>= 6
+    with h5py.File(path, "w") as file:
+        file.create_dataset("d", data=before, chunks=(1, 256), compression="szip")
+    for values in after, before:
+        with h5bind.File(path, "r+") as file:
+            file["d"][...] = values
+        assert_same(as_h5py_reads(path), values)

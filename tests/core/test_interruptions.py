@@ -16,7 +16,7 @@ from support.processes import python
 from support.strategies import threads
 
 import h5bind
-from h5bind._core.routes import transfer
+from h5bind._core.routes import transfer_parts
 
 # ---- Ctrl-C ----
 
@@ -26,10 +26,10 @@ LONG = 2**25  # elements of four bytes: several of the engine's batches
 @contextlib.contextmanager
 def interrupted_on_the_engine():
     """Press Ctrl-C at the first chance that the next transfer gives."""
-    start = transfer.transfers_by_route()["engine"]
+    start = transfer_parts.transfers_by_route()["engine"]
 
     def look(*_):
-        if transfer.transfers_by_route()["engine"] > start and signal.setitimer(0, 0)[1]:
+        if transfer_parts.transfers_by_route()["engine"] > start and signal.setitimer(0, 0)[1]:
             raise KeyboardInterrupt
 
     usual = signal.signal(signal.SIGALRM, look)
@@ -66,6 +66,30 @@ def test_ctrl_c_stops_a_write_early(path, file, dtype, chunk):
     file.close()
     with h5py.File(path) as other:
         assert other["d"][[0, LONG // 2, LONG - 1]].tolist() == [1, 0, 2]
+
+
+def test_a_signal_handler_may_read_what_is_being_written(path, file):
+    dataset = file.create_dataset("d", data=np.zeros((3000, 8), "i4"), chunks=(2, 8), shuffle=True)
+    seen = []
+
+    def read(*_):
+        seen.append(len(set(dataset[:, 0])))
+        signal.setitimer(signal.ITIMER_REAL, 3e-4)
+
+    usual = signal.signal(signal.SIGALRM, read)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 3e-4)
+        for turn in range(1, 10):
+            dataset[:, 0] = turn
+            assert set(dataset[:, 0]) == {turn}
+    finally:
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, usual)
+    file.close()
+    assert 2 in seen  # it did come in the middle of a write
+    with h5py.File(path) as other:
+        assert set(other["d"][:, 0]) == {9}
 
 
 def test_ctrl_c_leaves_no_half_made_dataset(file):

@@ -15,6 +15,7 @@ CHANGES = [
     "f['g/d'].resize((2,))",
     "f['g/d'].append([1])",
     "f['g/d'].make_scale()",
+    "f['g/d'].regionref[1:3]",
     "f['g/d'].dims[0].label = 'x'",
     "f['g/d'].dims[0].attach_scale(f['scale'])",
     "f[f.attrs['ref']][0] = 9",

@@ -1,7 +1,6 @@
 """Every kind of value, in datasets and attributes, in both directions between h5py and h5bind."""
 
 import h5py
-import ml_dtypes
 import numpy as np
 import pytest
 from support.comparison import assert_equivalent, described
@@ -402,13 +401,3 @@ def test_first_write_of_one_field_leaves_the_fill_value_in_the_others(file, shap
     else:
         dataset[...] = np.full(shape, 7, [("a", "i4")])
     assert dataset[...].tolist() == np.full(shape, np.array((7, 2.5), PAIR)).tolist()
-
-
-@pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn", "int4"])
-def test_the_numbers_of_ml_dtypes_are_stored_as_their_bytes(path, name):
-    weights = np.array([1, -2, 3], getattr(ml_dtypes, name))
-    with h5bind.File(path, "w") as file:
-        file["w"] = file.attrs["w"] = weights
-        assert file["w"].astype(weights.dtype)[...].tolist() == [1, -2, 3]
-    with h5py.File(path) as file:
-        assert file["w"][...].tobytes() == file.attrs["w"].tobytes() == weights.tobytes()

@@ -122,6 +122,9 @@ def test_fractions_after_a_first_integer_are_not_dropped_in_silence(file):
     [
         (1, array.array("d", [2]), array.array("d", [2.5])),
         (True, 0, 7),
+        (0.5, 2**53, 2**53 + 1),
+        (np.float32(0.5), np.array([0.1]), np.array([2**24 + 1])),
+        (np.datetime64("2024-01-01"), "2024-01-02", "2024-01-02T12:30"),
         (np.datetime64("2024-01-01"), np.datetime64("NaT", "m"), np.datetime64("2024-01-01T12:30")),
         (np.timedelta64(1, "s"), np.timedelta64(2000, "ms"), np.timedelta64(-1500, "ms")),
         (np.ones(1, "f4,i4"), (0.1, 2.0), (0.1, 2.5)),

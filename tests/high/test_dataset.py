@@ -1,5 +1,8 @@
 """Datasets: creation options, properties, views and attributes, with h5py as the oracle."""
 
+import subprocess
+import sys
+
 import h5py
 import numpy as np
 import pytest
@@ -248,3 +251,17 @@ def test_attribute_above_64_kib(path):
         file.attrs["a"] = np.arange(100_000)
     with h5py.File(path) as file:
         assert_same(file.attrs["a"], np.arange(100_000))
+
+
+def test_refresh_drops_the_shape_and_the_last_one_outlives_a_read_only_file(path):
+    with h5bind.File(path, "w") as file:
+        file.create_dataset("x", data=[1, 2], chunks=(100,), maxshape=(None,))
+    with h5bind.File(path, locking=False) as file:
+        dataset = file["x"]
+        assert dataset.shape == (2,)
+        code = "import sys, h5bind\nwith h5bind.File(sys.argv[1], 'a') as f: f['x'].append([3, 4])"
+        subprocess.run([sys.executable, "-c", code, path], check=True)
+        dataset.refresh()
+        assert (dataset.shape, len(dataset), list(dataset)) == ((4,), 4, [1, 2, 3, 4])
+        dataset.refresh()
+    assert dataset.shape == (4,)

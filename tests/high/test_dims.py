@@ -57,3 +57,13 @@ def test_create_scale_is_deprecated(file, data):
     with pytest.warns(h5bind.h5py_warnings.H5pyDeprecationWarning):
         data.dims.create_scale(file["z"], "z")
     assert file["z"].is_scale
+
+
+def test_a_scale_that_would_vanish_at_the_close_is_refused(file, data):
+    scale = file.create_dataset(None, data=[0, 1])
+    with pytest.raises(ValueError, match="name"):
+        data.dims[0].attach_scale(scale)
+    assert len(data.dims[0]) == 0
+    file["named"] = scale
+    data.dims[0].attach_scale(scale)
+    assert data.dims[0][0] == file["named"]

@@ -198,3 +198,10 @@ def test_swmr_in_the_default_format_names_the_remedy(file):
 def test_swmr_option_warns_in_a_writing_mode(path):
     with pytest.warns(UserWarning, match="swmr_mode"), File(path, "w", swmr=True) as file:
         assert not file.swmr_mode
+
+
+@pytest.mark.parametrize("driver", [None, "sec2", "core"])
+def test_a_communicator_without_its_driver(path, driver):
+    with pytest.raises(TypeError, match="'comm' .*pass driver='mpio'"):
+        h5bind.File(path, "w", driver=driver, comm=object())
+    assert not path.exists()

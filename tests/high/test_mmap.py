@@ -113,3 +113,36 @@ def test_a_dataset_can_be_shifted_through_its_own_map(file, into_the_map):
     else:
         dataset[1:] = mapped[:-1]
     assert np.array_equal(dataset[1:], values[:-1]) and np.array_equal(mapped[1:], values[:-1])
+
+
+def test_map_and_virtual_dataset_see_each_others_writes(file):
+    source = file.create_dataset("source", data=np.zeros(4))
+    layout = h5bind.VirtualLayout((4,), "f8")
+    layout[:] = h5bind.VirtualSource(source)
+    virtual, mapped = file.create_virtual_dataset("virtual", layout), source.mmap("r+")
+    assert not virtual[:].any()
+    mapped[0], virtual[1] = 1, 2
+    assert virtual[:].tolist() == mapped.tolist() == [1, 2, 0, 0]
+
+
+@pytest.mark.parametrize("deleted", ["g/d", "g"])
+@pytest.mark.parametrize("held", [False, True])
+def test_a_map_does_not_reach_what_takes_its_datasets_place(path, deleted, held):
+    with h5bind.File(path, "w") as file:
+        file["g/d"] = np.full(5000, 1)
+        mapped = file["g/d"].mmap("r+")
+        handle = file[deleted] if held else None
+        del file[deleted], handle
+        file["new"] = np.full(5000, 2)
+        assert set(mapped) == {1}
+        mapped[:] = 3
+        assert set(file["new"][:]) == {2}
+    with h5py.File(path) as file:
+        assert set(file["new"][:]) == {2}
+
+
+def test_a_map_keeps_its_values_when_its_file_is_made_anew(path):
+    with h5bind.File(path, "w") as file:
+        mapped = file.create_dataset("d", data=np.full(5000, 1)).mmap()
+    h5bind.File(path, "w").close()
+    assert set(mapped) == {1}

@@ -1,7 +1,6 @@
 """Objects of read-only files in other processes: pickled, or inherited through a fork."""
 
 import copy
-import gc
 import io
 import multiprocessing
 import os
@@ -19,7 +18,6 @@ import pytest
 from support import workers
 
 import h5bind
-from h5bind._high.opening import origins
 
 VALUES = np.arange(64 * 500, dtype="f8").reshape(64, 500)
 WORDS = [f"word {number}" for number in range(64)]
@@ -30,22 +28,14 @@ def stored(path):
     with h5bind.File(path, "w") as file:
         file.create_dataset("group/packed", data=VALUES, chunks=(4, 500), compression="gzip")
         file["plain"], file["words"], file["type"] = VALUES, WORDS, np.dtype("i2")
-    yield path
-    origins.arrived.clear()
+    return path
 
 
 def travelled(obj):
     return pickle.loads(pickle.dumps(obj))
 
 
-def elsewhere(obj):
-    """Unpickle as a process does that has not pickled this file."""
-    data = pickle.dumps(obj)
-    h5bind._high.pickling._departed.clear()
-    return pickle.loads(data)
-
-
-@pytest.mark.parametrize("duplicate", [travelled, elsewhere, copy.copy, copy.deepcopy])
+@pytest.mark.parametrize("duplicate", [travelled, copy.copy, copy.deepcopy])
 def test_every_kind_of_object(stored, duplicate):
     with h5bind.File(stored) as file:
         originals = [file, *(file[name] for name in ("/", "group", "plain", "type"))]
@@ -72,10 +62,30 @@ def test_a_copy_at_home_does_not_keep_the_file_open(stored):
     h5bind.File(stored, "w").close()
 
 
-def test_a_process_can_write_a_file_that_once_arrived(stored):
+@pytest.mark.parametrize("name", [None, "group", "plain", "type"])
+def test_a_file_that_has_arrived_is_open_as_long_as_the_object_lives(stored, name):
+    code = (
+        "import fcntl, pickle, sys, h5bind;"
+        "obj = pickle.load(sys.stdin.buffer); held = bool(obj); del obj;"
+        "raw = open(sys.argv[1]); fcntl.flock(raw, fcntl.LOCK_EX | fcntl.LOCK_NB); print(held)"
+    )
     with h5bind.File(stored) as file:
-        assert elsewhere(file["plain"])[1, 0] == 500
-    h5bind.File(stored, "w").close()
+        data = pickle.dumps(file if name is None else file[name])
+    assert subprocess.check_output([sys.executable, "-c", code, stored], input=data) == b"True\n"
+
+
+def test_an_earlier_arrival_does_not_hide_a_file_that_was_rewritten(stored, tmp_path):
+    with h5bind.File(tmp_path / "new.h5", "w") as file:
+        file["plain"] = [1, 2]
+    code = (
+        "import pickle, shutil, sys, h5bind;"
+        "pickle.load(sys.stdin.buffer)[0]; shutil.copy(sys.argv[2], sys.argv[1]);"
+        "print(h5bind.File(sys.argv[1])['plain'][:])"
+    )
+    with h5bind.File(stored) as file:
+        data = pickle.dumps(file["plain"])
+    command = [sys.executable, "-c", code, stored, tmp_path / "new.h5"]
+    assert subprocess.check_output(command, input=data) == b"[1 2]\n"
 
 
 @pytest.mark.parametrize(
@@ -119,7 +129,7 @@ def test_an_external_link_leads_to_its_own_file(stored, tmp_path):
 def test_a_file_that_has_changed_is_opened_again(stored, tmp_path, in_place):
     with h5bind.File(stored, locking=False) as file:
         data = pickle.dumps(file["plain"])
-        assert elsewhere(file["plain"]).shape == VALUES.shape
+        assert travelled(file["plain"]).shape == VALUES.shape
     with h5bind.File(tmp_path / "new.h5", "w") as file:
         file["plain"] = [1, 2]
     if in_place:
@@ -175,15 +185,18 @@ def forking():
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
-def test_a_pool_opens_the_file_once_in_each_process(stored, method, forking):
+def test_a_pool_reads_and_then_holds_no_lock(stored, method, forking):
     context = multiprocessing.get_context(method)
-    with h5bind.File(stored) as file, ProcessPoolExecutor(2, context) as pool:
-        datasets = [file["group/packed"], file["plain"]] * 8
-        results = list(pool.map(workers.read_row, datasets, range(16), timeout=120))
+    with ProcessPoolExecutor(1, context) as pool:
+        pool.submit(int).result(120)  # a worker that is forked later would inherit the file
+        with h5bind.File(stored) as file:
+            datasets = [file["group/packed"], file["plain"]] * 8
+            results = list(pool.map(workers.read_row, datasets, range(16), timeout=120))
+        pool.submit(int).result(120)  # by now the worker has let go of its last task
+        with h5bind.File(stored, "a") as file:
+            file["more"] = 1
     assert np.array_equal([row for row, _, _ in results], VALUES[:16])
-    processes = {process for _, process, _ in results}
-    assert os.getpid() not in processes
-    assert len({(process, opening) for _, process, opening in results}) == len(processes)
+    assert os.getpid() not in {process for _, process, _ in results}
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
@@ -210,8 +223,10 @@ def test_dask_on_a_distributed_cluster(stored):
         assert array.name == dask.array.from_array(file["group/packed"], chunks=(8, 500)).name
         row, process, _ = client.submit(workers.read_row, file["plain"], 3).result()
         assert np.array_equal(row, VALUES[3]) and process != os.getpid()
-    del array
-    gc.collect()
+    # The scheduler runs in this process, and dask's caches may keep what it has unpickled.
+    for dataset in h5bind.h5f.get_obj_ids(types=h5bind.h5f.OBJ_DATASET):
+        if dataset and h5bind.h5f.get_name(dataset) == bytes(stored):
+            h5bind.File(dataset).close()
 
 
 @pytest.mark.parametrize("way", ["default", "stdio", "file object"])
@@ -278,3 +293,12 @@ def test_a_dataset_still_finds_its_other_files(path, tmp_path, option):
     with h5bind.File(path) as file:
         data = pickle.dumps(file.require_dataset(option, 3, "i8", **{option: folder}))
     assert pickle.loads(data)[...].tolist() == [1, 2, 3]
+
+
+def test_a_fork_leaves_the_stream_of_a_closed_file_shared(stored, forking):
+    with open(stored, "rb", buffering=0) as stream:
+        h5bind.File(stream).close()
+        child = multiprocessing.get_context("fork").Process(target=stream.seek, args=(77,))
+        child.start()
+        child.join(120)
+        assert stream.tell() == 77

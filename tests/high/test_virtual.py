@@ -102,3 +102,13 @@ def test_mistakes(file):
     with pytest.raises(RuntimeError, match="Not a virtual dataset"):
         data.virtual_sources()
     assert list(file) == ["data"]
+
+
+def test_points_that_lie_in_several_sources_and_in_none(file):
+    layout = VirtualLayout((3, 4), "i8")
+    for row in 0, 2:
+        layout[row] = VirtualSource(file.create_dataset(str(row), data=np.arange(4) + row))
+    virtual = file.create_virtual_dataset("virtual", layout, fillvalue=-1)
+    assert virtual[[2, 1, 0, 2], [3, 0, 1, 3]].tolist() == [5, -1, 1, 5]
+    virtual[virtual[...] == 3] = 9
+    assert virtual[...].tolist() == [[0, 1, 2, 9], [-1] * 4, [2, 9, 4, 5]]

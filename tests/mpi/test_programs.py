@@ -43,13 +43,13 @@ def test_without_mpirun_a_parallel_build_is_a_serial_one(tmp_path):
     code = """if True:
         import sys, h5bind
         from h5bind._core.runtime import build
-        from h5bind._core.routes import transfer
+        from h5bind._core.routes import transfer_parts
         with h5bind.File(sys.argv[1], "w") as file:
             dataset = file.create_distributed("x", range(3), compression="gzip")
             with dataset.collective:
                 dataset[0] = 7
             assert dataset.read_distributed().tolist() == [7, 1, 2]
-        assert h5bind.get_config().mpi and transfer.transfers_by_route()["engine"] >= 2
+        assert h5bind.get_config().mpi and transfer_parts.transfers_by_route()["engine"] >= 2
         assert not build.mpi_is_running() and "mpi4py" not in sys.modules
     """
     job = without_launcher(code, tmp_path / "test.h5")

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import h5bind
-from h5bind._core.routes import transfer
+from h5bind._core.routes import choice
 from h5bind._core.runtime import engine
 
 CAMPAIGN = Path(__file__).with_name("damage") / "run.py"
@@ -41,9 +41,9 @@ def test_flipped_bits_in_metadata():
 
 @pytest.fixture(params=[True, False], ids=["engine", "library"])
 def either_route(request):
-    was_on = transfer.set_engine(request.param)
+    was_on = choice.set_engine(request.param)
     yield
-    transfer.set_engine(was_on)
+    choice.set_engine(was_on)
 
 
 @pytest.mark.parametrize("codec", OURS)

@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import h5bind
-from h5bind._core.routes import engine_read, transfer
+from h5bind._core.routes import choice, engine_read, transfer_parts
 from h5bind._core.runtime import engine
 from h5bind._core.storage import chunk_cache
 
@@ -25,11 +25,11 @@ DTYPES = [
 
 @contextlib.contextmanager
 def engine_switched(on):
-    was = transfer.set_engine(on)
+    was = choice.set_engine(on)
     try:
         yield
     finally:
-        transfer.set_engine(was)
+        choice.set_engine(was)
 
 
 @contextlib.contextmanager
@@ -65,7 +65,7 @@ def pieces():
 @contextlib.contextmanager
 def route(expected):
     """Asserts that the block transfers data, and only by this route."""
-    with _counted(transfer.transfers_by_route) as taken:
+    with _counted(transfer_parts.transfers_by_route) as taken:
         yield
     assert set(taken) == {expected}
 

@@ -33,3 +33,6 @@ cdef ObjectID adopted(ObjectID file)
 cdef ParallelFile parallel_file(hid_t file)
 cdef ParallelFile file_numbered(unsigned long fileno)
 cdef bint is_last_handle(hid_t file) except -1
+
+# The closer of every wrapper that may be of a file, of anything in one, or of an access list.
+cdef int give_up(hid_t identifier, bint by_finalizer) except -1

@@ -1,11 +1,8 @@
-from collections.abc import Callable
 from typing import Any, final
 
 from h5bind._core.mpi.ranks import Ranks
 from h5bind._core.runtime.identifiers import ObjectID
 from h5bind._core.types.references import Reference
-
-first_use_callbacks: list[Callable[[], None]]
 
 @final
 class ParallelFile:
@@ -34,3 +31,4 @@ def files_on(comm: Any) -> list[ParallelFile]: ...
 def locate(where: ObjectID) -> tuple[ParallelFile, int] | None: ...
 def is_behind_link(where: ObjectID) -> bool: ...
 def reference_bytes(reference: Reference) -> bytes: ...
+def close_at_exit() -> None: ...

@@ -8,9 +8,9 @@ object that has no name (that frees its space). Each is put off until a call tha
 from libc.stdint cimport uint32_t
 
 from h5bind._core.runtime.errors cimport check, check_at, describe
-from h5bind._core.runtime.identifiers cimport force_close, release, take
+from h5bind._core.runtime.identifiers cimport release, take
 from h5bind._core.runtime.lock cimport lock
-from h5bind._core.storage.coherence cimport before_file_access
+from h5bind._core.storage.closing cimport close_object, force_close
 from h5bind._core.types.references cimport Reference
 from h5bind._libhdf5 cimport H5F, H5P, mpio
 from h5bind._libhdf5.compat cimport H5B_HAVE_PARALLEL, h5b_object_info, h5b_object_info_t
@@ -21,12 +21,12 @@ from h5bind._libhdf5.H5O cimport H5Oopen_by_addr
 
 cimport cython
 
-import atexit
 import os
 import sys
 import warnings
 
 from h5bind._core.runtime.warning_types import H5pyWarning
+from h5bind._core.storage.guards import store_pending_writes
 
 
 cdef extern from "hdf5_compat.h" nogil:
@@ -37,10 +37,8 @@ cdef extern from "Python.h" nogil:
 
 cdef dict files = {}  # by identifier, in order of opening
 cdef dict access_lists = {}  # identifier -> whether its wrapper is gone
-cdef bint watching = False, library_has_ended = False
+cdef bint watching = False
 
-# Called before the first file is open. Whoever opens none pays for none of this.
-first_use_callbacks = []
 
 
 @cython.final
@@ -90,7 +88,7 @@ cdef class ParallelFile:
             for address in sorted(wanted - self.held.keys()):
                 self.held[address] = check(H5Oopen_by_addr(self.hid, address))
             for address in sorted(self.held.keys() - wanted):
-                release(self.held.pop(address))
+                close_object(self.held.pop(address))
 
     def hold(self, ObjectID unnamed not None):
         """Hold a new object that has no name. Collective."""
@@ -160,7 +158,6 @@ cdef tuple mpio_settings(hid_t fapl):
 
 cdef int note_access_list(hid_t fapl) except -1:
     access_lists[fapl] = False
-    lock.closer = collect
     return watch_for_the_end()
 
 
@@ -186,7 +183,7 @@ cdef int before_opening(hid_t fapl, bint for_writing) except -1:
     cdef int unused
     cdef size_t slots, size
     cdef double weight
-    if library_has_ended:
+    if lock.library_has_ended:
         raise RuntimeError(
             "MPI.Finalize() has shut libhdf5 down, as it does if MPI was started first. To use "
             "files afterwards, import h5bind before mpi4py.MPI"
@@ -210,8 +207,6 @@ cdef int adopt(ObjectID file) except -1:
     cdef unsigned intent
     from h5bind._core.mpi.ranks import Ranks
 
-    while first_use_callbacks:
-        first_use_callbacks.pop()()
     check(h5b_object_info(file.hid, &info))
     check(H5F.H5Fget_intent(file.hid, &intent))
     cdef ParallelFile shared = ParallelFile.__new__(ParallelFile)
@@ -300,8 +295,9 @@ def reference_bytes(Reference reference not None):
 
 # ---- Finalizers, and the end of the program ----
 
-cdef int collect(hid_t identifier) except -1:
-    """Stands in for `release` where a finalizer gives up a reference."""
+cdef int give_up(hid_t identifier, bint by_finalizer) except -1:
+    if not (H5B_HAVE_PARALLEL and watching and by_finalizer):
+        return close_object(identifier)
     cdef ParallelFile shared = files.get(identifier)
     if identifier in access_lists and H5Iget_ref(identifier) == 1:
         access_lists[identifier] = True
@@ -309,7 +305,7 @@ cdef int collect(hid_t identifier) except -1:
     if shared is not None and H5Iget_ref(identifier) == 1:
         shared.orphaned = True
     else:
-        release(identifier)
+        close_object(identifier)
     for shared in list(files.values()):
         if shared.orphaned and not shared.warned and shared.is_abandoned:
             warn_left_open(shared)
@@ -337,7 +333,8 @@ cdef int close_all_files() except -1:
     return 0
 
 
-def _at_exit():
+def close_at_exit():
+    """Close the files that were left open, or at least warn of them."""
     cdef ParallelFile shared
     # `python -m mpi4py` aborts the job after this if the program failed: waiting would prevent it.
     if getattr(sys.modules.get("mpi4py"), "run", None) is None:
@@ -346,22 +343,16 @@ def _at_exit():
         warn_left_open(shared)
 
 
-cdef int forget(hid_t _identifier) except -1:
-    return 0
-
-
 cdef bint library_ends_with_mpi = mpio.h5b_mpi_is_running()
 
 
 cdef void finish_while_python_runs() noexcept with gil:
-    global library_has_ended
     with lock:
         close_all_files()
         free_access_lists(True)
         if library_ends_with_mpi:
-            library_has_ended = True
-            before_file_access(0)
-            lock.closer = forget  # a libhdf5 that starts again hands out the same identifiers
+            lock.library_has_ended = True
+            store_pending_writes(True)
 
 
 cdef void before_mpi_ends() noexcept nogil:
@@ -377,7 +368,6 @@ cdef int watch_for_the_end() except -1:
     if not watching:
         watching = True
         mpio.h5b_at_mpi_finalize(before_mpi_ends)
-        atexit.register(_at_exit)
     return 0
 
 

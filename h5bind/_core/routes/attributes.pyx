@@ -7,13 +7,18 @@ from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport decode_name, encode_name
 from h5bind._core.selection.indices cimport MAX_RANK
-from h5bind._core.storage.driver cimport before_change
-from h5bind._core.storage.open_files cimport file_of
+from h5bind._core.storage.guards cimport Guard, changing
 from h5bind._core.types.arrays cimport array_for_new_object, array_for_writing, cast, new_array
 from h5bind._core.types.conversion cimport converted
 from h5bind._core.types.datatypes cimport create_type
 from h5bind._core.types.elements cimport ARRAY, STRING, element_for, element_of
-from h5bind._core.types.losses cimport check_cast, check_write, with_rows_clipped
+from h5bind._core.types.losses cimport (
+    check_cast,
+    check_inferred,
+    check_write,
+    computed_value,
+    with_rows_clipped,
+)
 from h5bind._core.types.objects cimport encode_string, pack, unpack, wire_for
 from h5bind._libhdf5 cimport H5A, H5O, H5S
 from h5bind._libhdf5.compat cimport h5b_reclaim
@@ -91,21 +96,18 @@ cdef int read_wire(hid_t attribute, Element element, void *data) except -1:
     )
 
 
-cdef int write_all(hid_t attribute, Element element, cnp.ndarray values) except -1:
+cdef int write_all(ObjectID attribute, Element element, cnp.ndarray values) except -1:
     keep_alive = []
-    require_writable(attribute)
     cdef cnp.ndarray wire = pack(element, values, keep_alive)
     return write_wire(attribute, element.memory_type, wire.data)
 
 
-cdef int require_writable(hid_t attribute) except -1:
-    """libhdf5 changes the value that it holds in memory before it finds the file read-only."""
-    cdef H5O.H5O_info1_t owner
-    check_at(H5O.H5Oget_info2(attribute, &owner, H5O.H5O_INFO_BASIC), attribute, None)
-    return file_of(attribute, owner.fileno).require_writable("write an attribute of", attribute)
+cdef int write_wire(ObjectID attribute, hid_t memory_type, const void *data) except -1:
+    with changing(attribute, "write an attribute of", OSError):
+        return call_write_attribute(attribute.hid, memory_type, data)
 
 
-cdef int write_wire(hid_t attribute, hid_t memory_type, const void *data) except -1:
+cdef int call_write_attribute(hid_t attribute, hid_t memory_type, const void *data) except -1:
     return check_as(
         H5A.H5Awrite(attribute, memory_type, data),
         OSError, "write an attribute of", attribute, None,
@@ -205,32 +207,36 @@ def modify(ObjectID parent not None, name, value):
     """Change an attribute's values, keeping its type and shape."""
     cdef bytes encoded = encode_name(name)
     cdef cnp.npy_intp dims[MAX_RANK]
-    cdef hid_t attribute
+    cdef ObjectID attribute
     cdef Element element
     with lock:
-        attribute = open_attribute(parent.hid, encoded)
-        try:
-            element = attribute_element(attribute)
-            rank = extent_of(attribute, dims)
-            if rank < 0:
-                raise OSError(f"The attribute {name!r} is Empty, so it cannot be modified")
-            shape = tuple([dims[axis] for axis in range(rank)])
-            values = array_for_writing(value, element.base, shape)
-            shape += element.shape
-            if (<object>values).shape != shape and not values.size == 1 == math.prod(shape):
-                raise TypeError(
-                    f"Shape of data, {(<object>values).shape}, is incompatible with the attribute "
-                    f"{name!r}, which has {shape}"
-                )
-            if check_write(value, element, attribute, name):
-                value = with_rows_clipped(value, element.base)
-                values = array_for_writing(value, element.base, shape[:rank])
-            write_all(attribute, element, converted(values.reshape(shape), element))
-        except (TypeError, ValueError) as error:
+        attribute = take(ObjectID, open_attribute(parent.hid, encoded))
+        element = attribute_element(attribute.hid)
+        rank = extent_of(attribute.hid, dims)
+    try:
+        if rank < 0:
+            raise OSError(f"The attribute {name!r} is Empty, so it cannot be modified")
+        shape = tuple([dims[axis] for axis in range(rank)])
+        value = computed_value(value, element.base, parent.hid, name)
+        values = array_for_writing(value, element.base, shape)
+        shape += element.shape
+        if (<object>values).shape != shape and not values.size == 1 == math.prod(shape):
+            raise TypeError(
+                f"Shape of data, {(<object>values).shape}, is incompatible with the attribute "
+                f"{name!r}, which has {shape}"
+            )
+        if check_write(value, element, attribute.hid, name):
+            value = with_rows_clipped(value, element.base)
+            values = array_for_writing(value, element.base, shape[:rank])
+        values = converted(values.reshape(shape), element)
+        with lock:
+            write_all(attribute, element, values)
+    except (TypeError, ValueError) as error:
+        with lock:
             add_subject(error, parent.hid, None)
-            raise
-        finally:
-            H5A.H5Aclose(attribute)
+        raise
+    finally:
+        attribute.close()
 
 
 def create(ObjectID parent not None, name, data, shape, dtype, ObjectID stored_type):
@@ -240,16 +246,19 @@ def create(ObjectID parent not None, name, data, shape, dtype, ObjectID stored_t
     """
     cdef bytes encoded = encode_name(name)
     try:
-        if shape is None and dtype is None and create_scalar(parent.hid, encoded, data):
+        if shape is None and dtype is None and create_scalar(parent, encoded, data):
             return
+        data = computed_value(data, dtype, parent.hid, name)
         values = None if isinstance(data, Empty) else new_values(data, dtype)
         if values is not None and (values is not data or values.dtype.hasobject):
-            if check_cast(data, values.dtype if dtype is None else dtype, parent.hid, name):
+            if dtype is None:
+                check_inferred(data, values.dtype, parent.hid, name)
+            elif check_cast(data, dtype, parent.hid, name):
                 values = new_values(with_rows_clipped(data, dtype), dtype)
         with lock:
             if dtype is None:
                 dtype = data.dtype if values is None else values.dtype
-            create_from(parent.hid, encoded, values, shape, dtype, stored_type)
+            create_from(parent, encoded, values, shape, dtype, stored_type)
     except (TypeError, ValueError, OverflowError) as error:
         with lock:
             add_subject(error, parent.hid, None)
@@ -257,7 +266,7 @@ def create(ObjectID parent not None, name, data, shape, dtype, ObjectID stored_t
         raise
 
 
-cdef bint create_scalar(hid_t parent, bytes name, data) except -1:
+cdef bint create_scalar(ObjectID parent, bytes name, data) except -1:
     """Most attributes are one Python number or string, for which an array is a detour."""
     cdef Scalar scalar
     cdef Element element
@@ -272,11 +281,7 @@ cdef bint create_scalar(hid_t parent, bytes name, data) except -1:
         return False
     if overflow:
         return False
-    lock.enter()
-    try:
-        put(parent, name, element.memory_type, scalar_space, element.memory_type, &scalar)
-    finally:
-        lock.leave()
+    put(parent, name, element.memory_type, scalar_space, element.memory_type, &scalar)
     return True
 
 
@@ -287,7 +292,7 @@ cdef cnp.ndarray new_values(data, dtype):
 
 
 cdef int create_from(
-    hid_t parent, bytes name, cnp.ndarray values, shape, dtype, ObjectID stored_type
+    ObjectID parent, bytes name, cnp.ndarray values, shape, dtype, ObjectID stored_type
 ) except -1:
     cdef Element element = None if stored_type is not None else element_for(dtype)
     if element is not None:
@@ -333,16 +338,24 @@ cdef cnp.ndarray shaped(values, shape, tuple inner):
 
 
 cdef int put(
-    hid_t parent, bytes name, hid_t datatype, hid_t space, hid_t memory_type, const void *data
+    ObjectID parent, bytes name, hid_t datatype, hid_t space, hid_t memory_type, const void *data
 ) except -1:
-    # libhdf5 serves a name from any attribute still open under it, even one that was deleted. Those
-    # that were dropped while the caller held the lock are not closed yet.
-    if lock.abandoned:
-        lock.close_abandoned()
-    before_change(parent)
-    if check_at(H5A.H5Aexists(parent, name), parent, None):
-        return replace(parent, name, datatype, space, memory_type, data)
-    return add(parent, name, datatype, space, memory_type, data)
+    cdef Guard guard = changing(parent, "write an attribute of", OSError)
+    cdef bint succeeded = False
+    guard.enter()
+    try:
+        # libhdf5 serves a name from any attribute still open under it, even one that was deleted.
+        # Those that were dropped while the caller held the lock are not closed yet.
+        if lock.abandoned:
+            lock.close_abandoned()
+        if check_at(H5A.H5Aexists(parent.hid, name), parent.hid, None):
+            replace(parent.hid, name, datatype, space, memory_type, data)
+        else:
+            add(parent.hid, name, datatype, space, memory_type, data)
+        succeeded = True
+    finally:
+        guard.leave(succeeded)
+    return 0
 
 
 cdef int add(
@@ -353,7 +366,7 @@ cdef int add(
     check_as(attribute, OSError, action, parent, None)
     try:
         if data != NULL:
-            write_wire(attribute, memory_type, data)
+            call_write_attribute(attribute, memory_type, data)
     except BaseException:
         H5A.H5Aclose(attribute)
         H5A.H5Adelete(parent, name)

@@ -4,7 +4,8 @@ libhdf5 gets the array itself if it can convert between the two types. Otherwise
 objects, values go by way of the stored type's own dtype.
 """
 
-from h5bind._core.routes.attributes cimport attribute_element, read_all, require_writable, write_all
+from h5bind._core.routes.attributes cimport attribute_element, read_all, write_all, write_wire
+from h5bind._core.routes.library_calls cimport stored_type_of
 from h5bind._core.routes.library_route cimport (
     read_elements,
     read_spaces,
@@ -15,11 +16,13 @@ from h5bind._core.runtime.errors cimport check, check_as, check_at
 from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.selection.indices cimport MAX_RANK
-from h5bind._core.storage.states cimport state_of
-from h5bind._core.types.arrays cimport array_for_writing
+from h5bind._core.storage.layout cimport VIRTUAL
+from h5bind._core.storage.states cimport DatasetState, state_of
+from h5bind._core.types.arrays cimport array_for_writing, with_finished_rows
 from h5bind._core.types.conversion cimport assign, converted
 from h5bind._core.types.datatypes cimport create_type
 from h5bind._core.types.elements cimport Element, element_of
+from h5bind._core.types.lazy_values cimport computed
 from h5bind._core.types.objects cimport pack, unpack, wire_for
 from h5bind._libhdf5 cimport H5A, H5D, H5P, H5S, H5T
 from h5bind._libhdf5.H5 cimport hsize_t
@@ -42,6 +45,13 @@ cdef cnp.ndarray checked(array, bint writable):
     if writable and not cnp.PyArray_ISWRITEABLE(array):
         raise TypeError("Array must be writable")
     return np.asarray(array)
+
+
+cdef cnp.ndarray finished(cnp.ndarray array, ObjectID target):
+    """Return an array whose objects can be stored without running the user's code."""
+    if array.dtype.hasobject:
+        array = with_finished_rows(computed(array), target.dtype.base)
+    return array
 
 
 cdef ObjectID direct_type(cnp.ndarray array, hid_t given, hid_t stored, bint writing):
@@ -119,12 +129,15 @@ cdef object selected_positions(hid_t space):
 
 
 cdef int transfer_dataset(
-    hid_t dataset, hid_t memory_space, hid_t file_space, cnp.ndarray array, hid_t memory_type,
+    ObjectID dataset, hid_t memory_space, hid_t file_space, cnp.ndarray array, hid_t memory_type,
     hid_t dxpl, bint writing
 ) except -1:
-    cdef ObjectID stored = take(ObjectID, check_at(H5D.H5Dget_type(dataset), dataset, None))
-    cdef ObjectID whole = take(ObjectID, check_at(H5D.H5Dget_space(dataset), dataset, None))
-    cdef ObjectID direct = direct_type(array, memory_type, stored.hid, writing)
+    cdef DatasetState state = state_of(dataset.hid, "write to" if writing else "read")
+    cdef ObjectID stored = stored_type_of(dataset.hid)
+    cdef ObjectID whole = take(ObjectID, check_at(H5D.H5Dget_space(dataset.hid), dataset.hid, None))
+    # Through a virtual dataset, libhdf5 would fill the fields that are left out with garbage.
+    cdef bint merges = writing and array.dtype.names and state.layout(dataset.hid).storage == VIRTUAL
+    cdef ObjectID direct = None if merges else direct_type(array, memory_type, stored.hid, writing)
     if memory_space == H5S_ALL:
         memory_space = whole.hid if file_space == H5S_ALL else file_space
     if direct is not None:
@@ -133,8 +146,8 @@ cdef int transfer_dataset(
             return write_spaces(dataset, direct.hid, memory_space, file_space, dxpl, array.data)
         return read_spaces(dataset, direct.hid, memory_space, file_space, dxpl, array.data)
 
-    cdef Element element = state_of(dataset, "use").element(dataset)
-    if element.members is not None and array.dtype.names is not None:
+    cdef Element element = state.element(dataset.hid)
+    if element.members is not None and array.dtype.names is not None and not merges:
         element = element.shared_with(array.dtype)
     flat = flattened(array, element)
     check_room(len(flat), memory_space)
@@ -142,45 +155,47 @@ cdef int transfer_dataset(
     chosen = flat[positions]
     cdef hsize_t count = len(chosen)
     cdef ObjectID line = take(ObjectID, check(H5S.H5Screate_simple(1, &count, NULL)))
-    if writing:
-        values = converted(chosen, element)
-        return write_elements(dataset, element, line.hid, file_space, dxpl, values)
     values = np.zeros(count, element.dtype)
-    read_elements(dataset, element, line.hid, file_space, dxpl, values, None)
+    if merges or not writing:
+        read_elements(dataset, element, line.hid, file_space, dxpl, values, None)
+    if writing:
+        assign(values, chosen)
+        return write_elements(dataset, element, line.hid, file_space, dxpl, values)
     assign(chosen, values)
     flat[positions] = chosen
     return 0
 
 
 cdef int read_dataset(
-    hid_t dataset, hid_t memory_space, hid_t file_space, object array, hid_t memory_type, hid_t dxpl
+    ObjectID dataset, hid_t memory_space, hid_t file_space, object array, hid_t memory_type,
+    hid_t dxpl
 ) except -1:
     array = checked(array, True)
     return transfer_dataset(dataset, memory_space, file_space, array, memory_type, dxpl, False)
 
 
 cdef int write_dataset(
-    hid_t dataset, hid_t memory_space, hid_t file_space, object array, hid_t memory_type, hid_t dxpl
+    ObjectID dataset, hid_t memory_space, hid_t file_space, object array, hid_t memory_type,
+    hid_t dxpl
 ) except -1:
-    array = checked(array, False)
-    return transfer_dataset(dataset, memory_space, file_space, array, memory_type, dxpl, True)
+    array = finished(checked(array, False), dataset)
+    with lock:
+        return transfer_dataset(dataset, memory_space, file_space, array, memory_type, dxpl, True)
 
 
 cdef int transfer_attribute(
-    hid_t attribute, cnp.ndarray array, hid_t memory_type, bint writing
+    ObjectID handle, cnp.ndarray array, hid_t memory_type, bint writing
 ) except -1:
+    cdef hid_t attribute = handle.hid
     cdef ObjectID stored = take(ObjectID, check_at(H5A.H5Aget_type(attribute), attribute, None))
     cdef ObjectID space = take(ObjectID, check_at(H5A.H5Aget_space(attribute), attribute, None))
     cdef ObjectID direct = direct_type(array, memory_type, stored.hid, writing)
     if direct is not None:
         check_room(array.nbytes // H5T.H5Tget_size(direct.hid), space.hid)
         if writing:
-            require_writable(attribute)
-            status = H5A.H5Awrite(attribute, direct.hid, array.data)
-        else:
-            status = H5A.H5Aread(attribute, direct.hid, array.data)
-        action = "write an attribute of" if writing else "read an attribute of"
-        return check_as(status, OSError, action, attribute, None)
+            return write_wire(handle, direct.hid, array.data)
+        status = H5A.H5Aread(attribute, direct.hid, array.data)
+        return check_as(status, OSError, "read an attribute of", attribute, None)
 
     cdef Element element = attribute_element(attribute)
     flat = flattened(array, element)
@@ -189,16 +204,18 @@ cdef int transfer_attribute(
     if len(flat) == 0:
         return 0
     if writing:
-        return write_all(attribute, element, converted(flat, element))
+        return write_all(handle, element, converted(flat, element))
     return assign(flat, read_all(attribute, element, None).reshape(flat.shape))
 
 
-cdef int read_attribute(hid_t attribute, object array, hid_t memory_type) except -1:
+cdef int read_attribute(ObjectID attribute, object array, hid_t memory_type) except -1:
     return transfer_attribute(attribute, checked(array, True), memory_type, False)
 
 
-cdef int write_attribute(hid_t attribute, object array, hid_t memory_type) except -1:
-    return transfer_attribute(attribute, checked(array, False), memory_type, True)
+cdef int write_attribute(ObjectID attribute, object array, hid_t memory_type) except -1:
+    array = finished(checked(array, False), attribute)
+    with lock:
+        return transfer_attribute(attribute, array, memory_type, True)
 
 
 cdef Element element_of_array(cnp.ndarray array):
@@ -247,12 +264,13 @@ def set_fill(ObjectID dcpl not None, ObjectID datatype not None, value):
     cdef Element element
     with lock:
         element = element_of(datatype.hid)
-        if element.base.kind in "biuf":
-            values = np.asarray(value)  # out of range, a number saturates as in an array
-        elif element.members is not None and not isinstance(value, (tuple, np.void, np.ndarray)):
-            raise ValueError(f"The fill value of a compound needs all its fields, unlike {value!r}")
-        else:
-            values = array_for_writing(value, element.base, ())
-        if not element.shape and values.size:
-            values = values.reshape(-1)[:1]
+    if element.base.kind in "biuf":
+        values = np.asarray(value)  # out of range, a number saturates as in an array
+    elif element.members is not None and not isinstance(value, (tuple, np.void, np.ndarray)):
+        raise ValueError(f"The fill value of a compound needs all its fields, unlike {value!r}")
+    else:
+        values = array_for_writing(value, element.base, ())
+    if not element.shape and values.size:
+        values = values.reshape(-1)[:1]
+    with lock:
         write_fill(dcpl.hid, element, np.broadcast_to(values, (1,) + element.shape))

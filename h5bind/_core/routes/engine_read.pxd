@@ -7,10 +7,11 @@ from h5bind._libhdf5.H5I cimport hid_t
 
 cimport numpy as cnp
 
+# With `may_unlock`, other threads get the library lock while the engine runs.
 cdef bint read_with_engine(
-    DatasetState state, hid_t dataset, Selection selection, cnp.ndarray array
+    DatasetState state, hid_t dataset, Selection selection, cnp.ndarray array, bint may_unlock
 ) except -1
 cdef int load_chunks(DatasetState state, hid_t dataset, list chunks) except -1
 
-# `dataset[index]`, if its layout is known and that is one short read of the file. Otherwise None.
-cdef cnp.ndarray read_row(hid_t dataset, int64_t index)
+# Row `index` of contiguous data, by one short read without the lock. None if a plan has to do it.
+cdef cnp.ndarray read_row(DatasetState state, int64_t index, size_t row_bytes)

@@ -9,7 +9,6 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memset
-from posix.unistd cimport pread
 
 from h5bind._core.routes.engine_view cimport chunks_touched, map_selection
 from h5bind._core.runtime cimport engine
@@ -21,8 +20,8 @@ from h5bind._core.storage cimport chunk_cache
 from h5bind._core.storage.chunk_cache cimport Chunk, ChunkCache
 from h5bind._core.storage.chunk_index cimport Place
 from h5bind._core.storage.chunk_io cimport ABSENT, read_stored, stored_size
+from h5bind._core.storage.driver cimport h5b_read_at
 from h5bind._core.storage.layout cimport CHUNKED, CONTIGUOUS, Layout
-from h5bind._core.storage.states cimport state_of
 from h5bind._core.types.arrays cimport new_array
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
@@ -68,6 +67,7 @@ cdef class Plan:
     cdef Layout layout
     cdef ChunkCache cache  # None for contiguous data
     cdef hid_t dataset
+    cdef bint may_unlock
     cdef h5b_piece *pieces
     cdef h5b_piece single
     cdef size_t count
@@ -148,10 +148,12 @@ cdef class Plan:
         cdef size_t i
         source.pipeline, source.descriptor = &self.layout.pipeline, self.state.file.descriptor
         source.fill = NULL if self.layout.fill is None else <char *>self.layout.fill
-        lock.leave()
+        if self.may_unlock:
+            lock.leave()
         with nogil:
             failed = engine.read(mapping, &source, self.pieces, self.count)
-        lock.enter()
+        if self.may_unlock:
+            lock.enter()
         if self.state.version != version:
             return False
         if failed != NULL:
@@ -179,10 +181,10 @@ cdef class Plan:
         return OSError(f"{start} {CAUSES[piece.status]}")
 
 
-cdef Plan new_plan(DatasetState state, hid_t dataset, int64_t pieces):
+cdef Plan new_plan(DatasetState state, hid_t dataset, int64_t pieces, bint may_unlock):
     cdef Plan plan = Plan.__new__(Plan)
     plan.state, plan.layout, plan.dataset = state, state.layout(dataset), dataset
-    plan.unplanned = pieces
+    plan.unplanned, plan.may_unlock = pieces, may_unlock
     plan.pieces = &plan.single
     if pieces > 1:
         plan.pieces = <h5b_piece *>PyMem_Malloc(min(pieces, MAX_PIECES) * sizeof(h5b_piece))
@@ -195,7 +197,7 @@ cdef Plan new_plan(DatasetState state, hid_t dataset, int64_t pieces):
 
 
 cdef inline bint read_run(
-    DatasetState state, Layout layout, Selection selection, cnp.ndarray array
+    DatasetState state, Layout layout, Selection selection, cnp.ndarray array, bint may_unlock
 ) noexcept:
     """Read a few elements that lie together, for which a plan would double the time.
 
@@ -203,7 +205,7 @@ cdef inline bint read_run(
     """
     cdef int64_t first = 0, stride = 1, count = 1
     cdef int axis
-    if selection.indices is not None or selection.points is not None or state.unflushed:
+    if selection.indices is not None or selection.points is not None:
         return False
     if cnp.PyArray_NBYTES(array) > SHORT_RUN_BYTES or not cnp.PyArray_IS_C_CONTIGUOUS(array):
         return False
@@ -216,48 +218,42 @@ cdef inline bint read_run(
         count *= selection.axes[axis].count
         stride *= layout.extent[axis]
 
-    return read_short(state, layout.address + first * layout.itemsize, array)
+    return read_short(state, layout.address + first * layout.itemsize, array, may_unlock)
 
 
-cdef cnp.ndarray read_row(hid_t dataset, int64_t index):
-    """Loops over rows are common, and parsing and routing would add a sixth to each turn."""
-    cdef DatasetState state
-    cdef Layout layout
-    cdef uint64_t address, version
-    lock.enter()
-    try:
-        state = state_of(dataset, "read")
-        layout, version = state.known_layout, state.version
-        if layout is None or not layout.row_bytes or not 0 <= index < layout.extent[0]:
-            return None
-        address = layout.address + index * layout.row_bytes
-        if state.unflushed or state.file.failure is not None:
-            return None
-        if state.file.is_stale(address, layout.row_bytes):
-            return None
-        dims = <cnp.npy_intp *>&layout.extent[1]
-        row = new_array(layout.rank - 1, dims, state.known_element.own_dtype(), False)
-        is_read = read_short(state, address, row)
-        PyErr_CheckSignals()
-        return row if is_read and state.version == version else None
-    finally:
-        lock.leave()
+cdef cnp.ndarray read_row(DatasetState state, int64_t index, size_t row_bytes):
+    """Loops over rows are common, and parsing would add a sixth to each turn."""
+    cdef Layout layout = state.known_layout
+    cdef uint64_t version = state.version, address = layout.address + index * row_bytes
+    if not 0 <= index < layout.extent[0] or state.file.is_stale(address, row_bytes):
+        return None
+    dims = <cnp.npy_intp *>&layout.extent[1]
+    row = new_array(layout.rank - 1, dims, state.known_element.own_dtype(), False)
+    is_read = read_short(state, address, row, True)
+    PyErr_CheckSignals()
+    return row if is_read and state.version == version else None
 
 
-cdef bint read_short(DatasetState state, uint64_t address, cnp.ndarray array) noexcept:
-    cdef Py_ssize_t size = cnp.PyArray_NBYTES(array), got
-    cdef int descriptor = state.file.descriptor
+cdef bint read_short(
+    DatasetState state, uint64_t address, cnp.ndarray array, bint may_unlock
+) noexcept:
+    cdef size_t size = cnp.PyArray_NBYTES(array), got = 0
+    cdef int error, descriptor = state.file.descriptor
     cdef char *target = array.data
-    lock.leave()
+    if may_unlock:
+        lock.leave()
     with nogil:
-        got = pread(descriptor, target, size, address)
-    lock.enter()
-    origin_counts[<int>engine.H5B_FROM_FILE] += got == size
-    return got == size
+        error = h5b_read_at(descriptor, address, size, target, &got)
+    if may_unlock:
+        lock.enter()
+    if error or got != size:
+        return False
+    origin_counts[<int>engine.H5B_FROM_FILE] += 1
+    return True
 
 
 cdef bint read_with_engine(
-    DatasetState state, hid_t dataset, Selection selection, cnp.ndarray array
+    DatasetState state, hid_t dataset, Selection selection, cnp.ndarray array, bint may_unlock
 ) except -1:
     """Fill an array of the stored dtype. False if another thread got in the way."""
     cdef h5b_mapping mapping
@@ -265,12 +261,14 @@ cdef bint read_with_engine(
     cdef h5b_piece *piece
     cdef Layout layout = state.layout(dataset)
     cdef uint64_t version = state.version
-    cdef bint is_done = layout.storage == CONTIGUOUS and read_run(state, layout, selection, array)
+    cdef bint is_done = layout.storage == CONTIGUOUS and read_run(
+        state, layout, selection, array, may_unlock
+    )
     if is_done or state.version != version:
         PyErr_CheckSignals()
         return state.version == version
     _keep_alive = map_selection(&mapping, layout, selection, array, False)
-    cdef Plan plan = new_plan(state, dataset, chunks_touched(&mapping))
+    cdef Plan plan = new_plan(state, dataset, chunks_touched(&mapping), may_unlock)
 
     # Chunks that are read in part are kept, unless this read alone would turn the cache over.
     # Those read whole are kept only of a small dataset that is read again.
@@ -302,11 +300,11 @@ cdef bint read_with_engine(
 
 
 cdef int load_chunks(DatasetState state, hid_t dataset, list chunks) except -1:
-    """Give new chunks their stored content. The caller holds the lock more than once."""
+    """Give new chunks their stored content."""
     cdef h5b_mapping mapping
     cdef h5b_piece *piece
     cdef Chunk chunk
-    cdef Plan plan = new_plan(state, dataset, len(chunks))
+    cdef Plan plan = new_plan(state, dataset, len(chunks), False)
     cdef Layout layout = plan.layout
     memset(&mapping, 0, sizeof(mapping))
     mapping.rank, mapping.itemsize = 1, layout.itemsize

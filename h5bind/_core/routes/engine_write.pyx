@@ -1,18 +1,19 @@
 """Writes on the engine route: values are copied into cached chunks, which are stored later."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from h5bind._core.routes.engine_read cimport load_chunks
 from h5bind._core.routes.engine_view cimport map_selection
 from h5bind._core.runtime cimport engine
 from h5bind._core.runtime.engine cimport h5b_cursor, h5b_mapping
 from h5bind._core.runtime.errors cimport describe
-from h5bind._core.runtime.lock cimport lock
-from h5bind._core.storage cimport chunk_cache, coherence
+from h5bind._core.storage cimport chunk_cache
 from h5bind._core.storage.chunk_cache cimport SEALED, Chunk, ChunkCache
-from h5bind._core.storage.driver cimport before_change
+from h5bind._core.storage.guards cimport Guard, writing
 from h5bind._core.storage.layout cimport Layout
+from h5bind._core.storage.states cimport DatasetState, state_of
+from h5bind._libhdf5.H5I cimport hid_t
 
 cdef enum:
     # A write of this size is no piecemeal update, so its chunks are not expected to change again.
@@ -21,29 +22,38 @@ cdef enum:
     LONG_COPY_BYTES = 64 << 10
 
 
-cdef int write_with_engine(
-    DatasetState state, hid_t dataset, Selection selection, cnp.ndarray values
-) except -1:
+cdef int write_with_engine(ObjectID dataset, Selection selection, cnp.ndarray values) except -1:
     """Write values of the stored dtype. No other thread sees the dataset half written."""
     cdef h5b_mapping mapping
-    cdef ChunkCache cache = state.chunks(dataset)
-    _keep_alive = map_selection(&mapping, cache.layout, selection, values, True)
+    cdef bint succeeded = False
+    cdef Guard guard = writing(dataset, "write to")
+    guard.enter()
+    try:
+        layout = guard.state.layout(dataset.hid)
+        holds_back = chunk_cache.may_hold_back(layout)
+        _keep_alive = map_selection(&mapping, layout, selection, values, True)
+        write_chunks(guard, &mapping, selection.size * mapping.itemsize >= BULK_BYTES)
+        if not holds_back:
+            guard.state.store_pending()
+        succeeded = True
+    finally:
+        guard.leave(succeeded)
+    return 0
+
+
+cdef ChunkCache take_over(DatasetState state, hid_t dataset):
     state.flush_library(dataset)
     state.version += 1
-    lock.enter()  # a second hold, which loading chunks does not give up
-    try:
-        write_chunks(state, dataset, &mapping, selection.size * mapping.itemsize >= BULK_BYTES)
-    finally:
-        lock.leave()
-    if not coherence.holds_writes_back:
-        cache.store_all()
-    before_change(dataset)
-    return state.file.raise_failure()
+    return state.chunks(dataset)
 
 
-cdef int write_chunks(DatasetState state, hid_t dataset, h5b_mapping *mapping, bint bulk) except -1:
-    cdef ChunkCache cache = state.cache
+cdef int write_chunks(Guard guard, h5b_mapping *mapping, bint bulk) except -1:
+    cdef DatasetState state = guard.state
+    cdef hid_t dataset = guard.where.hid
+    cdef ChunkCache cache = take_over(state, dataset)
     cdef Layout layout = cache.layout
+    cdef tuple shape = state.shape
+    cdef uint64_t version
     cdef h5b_cursor cursor
     cdef Chunk chunk
     cdef list to_load = None, shares = None
@@ -54,7 +64,6 @@ cdef int write_chunks(DatasetState state, hid_t dataset, h5b_mapping *mapping, b
         if chunk is not None and chunk.condition == SEALED:
             chunk.stays = True
             cache.store_sealed()
-            state.file.raise_failure()
         if chunk is not None:
             update(cache, dataset, chunk, mapping, cursor.elements, bulk)
         elif cursor.elements == layout.elements_within(cursor.key, layout.extent):
@@ -68,18 +77,27 @@ cdef int write_chunks(DatasetState state, hid_t dataset, h5b_mapping *mapping, b
             to_load.append(cache.new_chunk(cursor.key))
             shares.append(cursor.elements)
 
-        before_change(dataset)
         more = engine.cursor_next(&cursor, mapping)
         if to_load is not None and (not more or len(to_load) >= 2 * engine.threads()):
             load_chunks(state, dataset, to_load)
             for chunk, elements in zip(to_load, shares):
                 update(cache, dataset, chunk, mapping, elements, bulk)
             to_load = None
-        state.file.raise_failure()
+        if more:
+            guard.raise_failures()
+
+        # Also after the last chunk, since this may be one block of a long write. But not while
+        # chunks wait to be loaded: a handler that reads would cache them without the new values.
         version = state.version
-        PyErr_CheckSignals()  # also after the last chunk: this may be one block of a long write
-        if state.version != version:
-            raise RuntimeError(f"A signal handler changed {describe(dataset)} during a write")
+        if to_load is None:
+            PyErr_CheckSignals()
+        if more and state.version != version:
+            dataset = guard.where.hid
+            guard.state = state = state_of(dataset, "write to")
+            if state.shape != shape:
+                raise RuntimeError(f"A signal handler resized {describe(dataset)} during a write")
+            cache = take_over(state, dataset)
+            layout = cache.layout
     return 0
 
 

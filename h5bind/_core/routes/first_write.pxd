@@ -1,5 +1,4 @@
-from h5bind._core.storage.states cimport DatasetState
-from h5bind._libhdf5.H5I cimport hid_t
+from h5bind._core.storage.guards cimport Guard
 
 
-cdef list allocate(DatasetState state, hid_t dataset)
+cdef int allocate(Guard guard) except -1

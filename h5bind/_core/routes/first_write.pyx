@@ -4,54 +4,85 @@ libhdf5 sees to that in neither of two cases. It skips the fill if the write cov
 even if not every field. And it takes new space to hold zeros, though it may be deleted data's.
 """
 
-from h5bind._core.routes.library_route cimport read_with_library, write_with_library
+from libc.string cimport memset
+
+from h5bind._core.routes.library_calls cimport call_write, rewrite_element, stored_type_of
 from h5bind._core.runtime.errors cimport check, check_at
 from h5bind._core.runtime.identifiers cimport ObjectID, take
-from h5bind._core.selection.indices cimport Selection, parse
-from h5bind._core.storage.layout cimport CONTIGUOUS
-from h5bind._core.types.elements cimport PLAIN, Element
-from h5bind._libhdf5 cimport H5D, H5P
+from h5bind._core.selection.hyperslabs cimport apply_selection, matching_space
+from h5bind._core.selection.indices cimport MAX_RANK, Selection, parse
+from h5bind._core.selection.splitting cimport split
+from h5bind._core.storage.layout cimport CONTIGUOUS, Layout
+from h5bind._core.storage.states cimport DatasetState
+from h5bind._core.types.elements cimport PLAIN
+from h5bind._libhdf5 cimport H5D, H5P, H5T
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5F cimport H5Fget_filesize
-from h5bind._libhdf5.H5I cimport H5Iget_file_id
+from h5bind._libhdf5.H5I cimport H5Idec_ref, H5Iget_file_id, hid_t
 
 import math
 
 import numpy as np
 
+cdef enum:
+    ZEROS_BYTES = 4 << 20  # in one write
 
-cdef list allocate(DatasetState state, hid_t dataset):
-    """Give a dataset its storage if it has none. Return the indices that must be given zeros."""
-    cdef Element element = state.known_element
-    cdef H5D.H5D_space_status_t status
+
+cdef int allocate(Guard guard) except -1:
+    """Give a contiguous dataset its storage, which reads as it did without any."""
+    cdef DatasetState state = guard.state
+    cdef hid_t dataset = guard.where.hid
     cdef H5D.H5D_fill_value_t fill
     cdef H5D.H5D_fill_time_t when
-    cdef hsize_t old_end
-    if element.form != PLAIN or state.file.is_parallel:  # libhdf5 has its own way with these
-        return []
-    check_at(H5D.H5Dget_space_status(dataset, &status), dataset, None)
-    if status != H5D.H5D_SPACE_STATUS_NOT_ALLOCATED:
-        return []
+    cdef hsize_t origin[MAX_RANK]
+    if state.known_element.form != PLAIN or state.file.is_parallel:  # libhdf5 fills these itself
+        return 0
+    if state.shape is None or 0 in state.shape:
+        return 0
     cdef ObjectID dcpl = take(ObjectID, check_at(H5D.H5Dget_create_plist(dataset), dataset, None))
     check(H5P.H5Pfill_value_defined(dcpl.hid, &fill))
     check(H5P.H5Pget_fill_time(dcpl.hid, &when))
     if fill == H5D.H5D_FILL_VALUE_UNDEFINED or when == H5D.H5D_FILL_TIME_NEVER:
-        return []
-    cdef ObjectID file = take(ObjectID, check_at(H5Iget_file_id(dataset), dataset, None))
-    check_at(H5Fget_filesize(file.hid, &old_end), dataset, None)
+        return 0
+    old_end = end_of_file(dataset)
+    memset(origin, 0, sizeof(origin))
+    rewrite_element(guard, origin)
+    state.forget_layout()
 
-    # One element is given the value that it already reads as.
-    cdef Selection first = parse(state.rank, state.extent, (0,) * state.rank, False)
-    value = np.zeros((), element.dtype)
-    read_with_library(state, dataset, element, first, value, None)
-    write_with_library(state, dataset, element, first, value)
-
+    cdef Layout layout = state.layout(dataset)
     if fill != H5D.H5D_FILL_VALUE_DEFAULT or when != H5D.H5D_FILL_TIME_IFSET:
-        return []
-    if state.layout(dataset).storage != CONTIGUOUS or state.known_layout.address >= old_end:
-        return []
+        return 0
     # Beyond its old end the file has zeros, and a large dataset stays sparse.
-    return leading(state.shape, (old_end - state.known_layout.address) // element.itemsize + 1)
+    if layout.storage == CONTIGUOUS and layout.address < old_end and state.rank:
+        size = H5T.H5Tget_size(stored_type_of(dataset).hid)
+        for key in leading(state.shape, (old_end - layout.address) // size + 1):
+            write_zeros(guard, parse(state.rank, state.extent, key, False))
+    return 0
+
+
+cdef object end_of_file(hid_t dataset):
+    cdef hsize_t end
+    cdef hid_t file = check_at(H5Iget_file_id(dataset), dataset, None)
+    try:
+        check_at(H5Fget_filesize(file, &end), dataset, None)
+    finally:
+        H5Idec_ref(file)
+    return end
+
+
+cdef int write_zeros(Guard guard, Selection selection) except -1:
+    cdef hid_t dataset = guard.where.hid
+    cdef ObjectID stored = stored_type_of(dataset), memory
+    cdef ObjectID space = take(ObjectID, check_at(H5D.H5Dget_space(dataset), dataset, None))
+    cdef size_t size = H5T.H5Tget_size(stored.hid)
+    cdef Selection part
+    placeholder = np.broadcast_to(0, selection.array_shape())
+    for part, _ in split(selection, placeholder, NULL, ZEROS_BYTES // size):
+        apply_selection(space.hid, part, None)
+        memory = take(ObjectID, matching_space(part, None))
+        zeros = bytearray(part.size * size)
+        call_write(guard, stored.hid, memory.hid, space.hid, H5P.H5P_DEFAULT, <char *>zeros)
+    return 0
 
 
 cdef list leading(tuple shape, count):

@@ -8,3 +8,5 @@ cimport numpy as cnp
 cdef bint read_heap_strings(
     DatasetState state, hid_t dataset, Selection selection, cnp.ndarray array, tuple text
 ) except -1
+
+cdef DatasetState locators_of(DatasetState state, hid_t dataset)

@@ -12,16 +12,14 @@ from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.unicode cimport PyUnicode_Decode, PyUnicode_DecodeUTF8
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
-from posix.unistd cimport pread
 
 from h5bind._core.routes.engine_read cimport read_with_engine
-from h5bind._core.runtime.errors cimport check, check_at, describe
-from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.errors cimport describe
+from h5bind._core.storage.driver cimport h5b_read_at
 from h5bind._core.storage.layout cimport read_layout
 from h5bind._core.storage.open_files cimport OpenFile
 from h5bind._core.types.arrays cimport new_array
 from h5bind._core.types.elements cimport Element
-from h5bind._libhdf5 cimport H5D, H5P
 
 cimport cython
 cimport numpy as cnp
@@ -63,45 +61,24 @@ LOCATOR.itemsize, LOCATOR.verbatim = LOCATOR_BYTES, True
 cdef bint read_heap_strings(
     DatasetState state, hid_t dataset, Selection selection, cnp.ndarray array, tuple text
 ) except -1:
-    cdef OpenFile file = state.file
-    if selection.size < MIN_STRINGS or file.writable or file.descriptor < 0:
+    if selection.size < MIN_STRINGS:
         return False
-    if file.address_size != 8 or file.length_size != 8:
-        return False
-    if state.locators is None:
-        state.locators = locator_state(state, dataset)
-    cdef DatasetState source = state.locators
-    if source.known_layout is None or not source.known_layout.engine_reads:
-        return False
-
     cdef cnp.ndarray locators = new_array(selection.ndim, selection.dims, LOCATOR.dtype, False)
     cdef uint64_t version = state.version
-    lock.enter()  # a second hold, so that the file stays open
-    try:
-        if not read_with_engine(source, dataset, selection, locators) or state.version != version:
-            return False
-        order = by_collection(locators)
-        return order is not None and fill_strings(state, dataset, locators, order, array, text)
-    finally:
-        lock.leave()
+    if not read_with_engine(locators_of(state, dataset), dataset, selection, locators, False):
+        return False
+    order = by_collection(locators) if state.version == version else None
+    return order is not None and fill_strings(state, dataset, locators, order, array, text)
 
 
-cdef DatasetState locator_state(DatasetState state, hid_t dataset):
-    """Return the dataset as one of locators. It has no layout if a fill value gets in the way."""
-    cdef DatasetState source = DatasetState.__new__(DatasetState)
-    cdef H5D.H5D_fill_value_t fill
-    cdef hid_t dcpl = check_at(H5D.H5Dget_create_plist(dataset), dataset, None)
-    try:
-        check(H5P.H5Pfill_value_defined(dcpl, &fill))
-        if fill == H5D.H5D_FILL_VALUE_USER_DEFINED and H5P.H5Pget_layout(dcpl) == H5D.H5D_CHUNKED:
-            return source
-    finally:
-        H5P.H5Pclose(dcpl)
-    source.file, source.known_element = state.file, LOCATOR
-    source.known_layout = read_layout(
-        dataset, state.file, LOCATOR, state.rank, state.extent, state.limit
-    )
-    return source
+cdef DatasetState locators_of(DatasetState state, hid_t dataset):
+    """Return a dataset of strings as the file holds it."""
+    if state.locators is None:
+        layout = read_layout(dataset, state.file, LOCATOR, state.rank, state.extent, state.limit)
+        state.locators = DatasetState.__new__(DatasetState)
+        state.locators.file, state.locators.known_element = state.file, LOCATOR
+        state.locators.known_layout = layout
+    return state.locators
 
 
 cdef object by_collection(locators):
@@ -137,20 +114,21 @@ cdef class Collection:
         if address > INT64_MAX - file.userblock - H5B_HEAP_LARGEST:
             return True
         address += file.userblock
-        cdef Py_ssize_t got = pread(file.descriptor, header, H5B_HEAP_HEADER, address)
-        if got != H5B_HEAP_HEADER:
-            return got >= 0
+        cdef size_t got = 0
+        cdef int error = h5b_read_at(file.descriptor, address, H5B_HEAP_HEADER, header, &got)
+        if error or got != H5B_HEAP_HEADER:
+            return not error
         if h5b_heap_size(header) > H5B_HEAP_LARGEST:
             return False
-        cdef Py_ssize_t size = h5b_heap_size(header)
+        cdef size_t size = h5b_heap_size(header)
         cdef void *room = PyMem_Realloc(self.data, size)
         if room == NULL:
             raise MemoryError()
         self.data = <unsigned char *>room
         with nogil:
-            got = pread(file.descriptor, self.data, size, address)
+            error = h5b_read_at(file.descriptor, address, size, self.data, &got)
         self.count = h5b_heap_list(self.data, size, self.objects) if got == size else 0
-        return got >= 0
+        return not error
 
 
 cdef bint fill_strings(

@@ -1,153 +1,198 @@
 """Transfers through H5Dread and H5Dwrite: all that the engine cannot do, and its oracle."""
 
-from h5bind._core.runtime.errors cimport check, check_as, check_at, describe
-from h5bind._core.selection.hyperslabs cimport apply_selection, is_in_file_order
-from h5bind._core.selection.indices cimport MAX_RANK
+from h5bind._core.routes.chunk_checks cimport Values, check_before_read, check_before_write
+from h5bind._core.routes.external_files cimport warn_if_short
+from h5bind._core.routes.first_write cimport allocate
+from h5bind._core.routes.library_calls cimport call_read, call_write
+from h5bind._core.runtime.errors cimport check_at
+from h5bind._core.runtime.identifiers cimport take
+from h5bind._core.selection.hyperslabs cimport (
+    apply_selection,
+    is_in_file_order,
+    matching_space,
+    select_as_slabs,
+)
+from h5bind._core.selection.indices cimport sort_points
 from h5bind._core.selection.splitting cimport split
-from h5bind._core.storage.chunk_lengths cimport expect_any_chunks, expect_chunks_of
-from h5bind._core.storage.coherence cimport after_data_change, before_library_read
-from h5bind._core.storage.driver cimport before_change
-from h5bind._core.storage.layout cimport CHUNKED, VIRTUAL, Layout
-from h5bind._core.storage.states cimport state_of
+from h5bind._core.storage.guards cimport Guard, changing_data, looking, missing_filters
+from h5bind._core.storage.layout cimport (
+    CHUNKED,
+    EXTERNAL,
+    UNALLOCATED,
+    VIRTUAL,
+    Layout,
+    has_checksums,
+)
+from h5bind._core.storage.states cimport DatasetState, state_of
 from h5bind._core.storage.virtual_sources cimport Sources, sources_of
 from h5bind._core.types.objects cimport pack, unpack, wire_for
-from h5bind._libhdf5.H5 cimport hsize_t
-from h5bind._libhdf5.H5D cimport H5Dget_space, H5Dread, H5Dwrite
+from h5bind._libhdf5.H5D cimport H5Dget_space
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
-from h5bind._libhdf5.H5S cimport H5S_ALL, H5Sclose, H5Screate_simple
+from h5bind._libhdf5.H5S cimport H5S_ALL, H5Sclose, H5Sget_select_npoints
+from h5bind._libhdf5.H5T cimport H5Tequal
 
 cimport numpy as cnp
 
-import numpy as np
+import math
 
-from h5bind._core.runtime import plugins
+import numpy as np
 
 cnp.import_array()
 
-collective_call = None
+cdef enum:
+    MAX_NESTING = 16  # of virtual datasets whose sources are virtual too
 
 
 cdef int read_spaces(
-    hid_t dataset, hid_t memory_type, hid_t memory_space, hid_t file_space, hid_t dxpl, void *data
+    ObjectID dataset, hid_t memory_type, hid_t memory_space, hid_t file_space, hid_t dxpl,
+    void *data, call=None
 ) except -1:
-    cdef int status
-    cdef DatasetState state = state_of(dataset, "read")
-    before_library_read(dataset)
-    find_sources(state, dataset, file_space, True)
-    missing = load_filters(state, dataset)
-    if collective_call is not None:
-        dxpl = collective_call.join()
-    expect_chunks_of(state, dataset)
-    try:
-        with nogil:
-            status = H5Dread(dataset, memory_type, memory_space, file_space, dxpl, data)
-        return check_transfer(status, "read", dataset, missing)
-    finally:
-        expect_any_chunks()
+    cdef Guard guard = looking(dataset, "read")
+    with guard:
+        prepare_read(guard, file_space, 0)
+        if call is not None:
+            dxpl = call.join()
+        return call_read(guard, memory_type, memory_space, file_space, dxpl, data)
 
 
 cdef int write_spaces(
-    hid_t dataset, hid_t memory_type, hid_t memory_space, hid_t file_space, hid_t dxpl, void *data
+    ObjectID dataset, hid_t memory_type, hid_t memory_space, hid_t file_space, hid_t dxpl,
+    void *data, call=None
 ) except -1:
-    cdef int status
-    cdef DatasetState state = state_of(dataset, "write to")
-    before_change(dataset)
-    before_library_read(dataset)
-    find_sources(state, dataset, file_space, False)
-    missing = load_filters(state, dataset)
-    if collective_call is not None:
-        dxpl = collective_call.join()
-    expect_chunks_of(state, dataset)  # one that is written in part is read first
-    try:
-        with nogil:
-            status = H5Dwrite(dataset, memory_type, memory_space, file_space, dxpl, data)
-        check_transfer(status, "write to", dataset, missing)
-    finally:
-        expect_any_chunks()
-        after_data_change(state, dataset)
-    return before_change(dataset)
+    cdef Guard guard = changing_data(dataset, "write to")
+    cdef Values values = Values(memory_type, memory_space, file_space, data)
+    with guard:
+        prepare_write(guard, file_space, &values, 0)
+        if call is not None:
+            dxpl = call.join()
+        return call_write(guard, memory_type, memory_space, file_space, dxpl, data)
 
 
-cdef int find_sources(DatasetState state, hid_t dataset, hid_t file_space, bint warns) except -1:
-    """Give a virtual dataset the filters of the sources that a transfer needs."""
-    cdef Layout layout = state.layout(dataset)
-    if layout.storage != VIRTUAL:
-        return 0
-    if layout.sources is None:
-        layout.sources = sources_of(dataset, state.file.descriptor)
-        layout.filters = (<Sources>layout.sources).filters
-    return (<Sources>layout.sources).find(dataset, file_space, warns)
+cdef int prepare_read(Guard guard, hid_t space, int depth) except -1:
+    cdef hid_t dataset = guard.where.hid
+    cdef Sources sources
+    storage = guard.state.layout(dataset).storage
+    if storage == CHUNKED:
+        return check_before_read(guard, space)
+    if storage == EXTERNAL:
+        return warn_if_short(guard.state, dataset, space)
+    if storage == VIRTUAL and depth < MAX_NESTING:
+        sources = sources_of(guard.state, dataset)
+        sources.find(dataset, space, depth == 0)
+        if has_checksums(sources.filters):
+            prepare_sources(guard, space, False, NULL, depth)
+    return 0
 
 
-cdef list load_filters(DatasetState state, hid_t dataset):
-    """Return those that are not to be had, which only matters if a chunk really needs them."""
-    return [entry for entry in state.layout(dataset).filters if not plugins.ensure_filter(entry[0])]
+cdef int prepare_write(Guard guard, hid_t space, const Values *values, int depth) except -1:
+    cdef hid_t dataset = guard.where.hid
+    storage = guard.state.layout(dataset).storage
+    if storage == CHUNKED:
+        return check_before_write(guard, space, values)
+    if storage == UNALLOCATED and (values == NULL or not is_whole_write(guard, values)):
+        return allocate(guard)
+    if storage == VIRTUAL and depth < MAX_NESTING:
+        sources_of(guard.state, dataset).find(dataset, space, False)
+        prepare_sources(guard, space, True, values, depth)
+    return 0
 
 
-cdef int check_transfer(int status, str action, hid_t dataset, list missing) except -1:
-    try:
-        return check_as(status, OSError, action, dataset, None)
-    except OSError as error:
-        if not missing or error.errno:
-            raise
-        reason = plugins.missing_filter_message(*missing[0])
-        explained = OSError(f"Unable to {action} {describe(dataset)}: {reason}")
-        explained.hdf5_stack = getattr(error, "hdf5_stack", ())
-    raise explained
+cdef int prepare_sources(
+    Guard guard, hid_t space, bint writes, const Values *values, int depth
+) except -1:
+    """libhdf5 transfers the shares of a virtual dataset's sources without any guard of theirs."""
+    cdef ObjectID source, in_file, in_memory
+    cdef Guard inner
+    cdef Values share
+    cdef Sources sources = guard.state.sources
+    cdef hid_t memory = -1 if values == NULL else values.memory_space
+    for source, in_file, in_memory in sources.open_touched(guard.where.hid, space, memory):
+        inner = changing_data(source, "write to") if writes else looking(source, "read")
+        try:
+            with inner:
+                if not writes:
+                    prepare_read(inner, in_file.hid, depth + 1)
+                elif in_memory is None:
+                    prepare_write(inner, in_file.hid, NULL, depth + 1)
+                else:
+                    share = Values(values.memory_type, in_memory.hid, in_file.hid, values.data)
+                    prepare_write(inner, in_file.hid, &share, depth + 1)
+        finally:
+            source.close()
+    return 0
+
+
+cdef bint is_whole_write(Guard guard, const Values *values) except -1:
+    """Whether a write leaves out no element and no field, or else nothing at all is written."""
+    cdef Element element = guard.state.known_element
+    if values.file_space != H5S_ALL:
+        count = H5Sget_select_npoints(values.file_space)
+        if count < math.prod(guard.state.shape or ()):
+            return count == 0
+    return element.members is None or H5Tequal(values.memory_type, element.memory_type) > 0
 
 
 cdef int transfer(
-    DatasetState state, hid_t dataset, Element element, Selection selection, list indices,
-    cnp.ndarray array, tuple text, bint writing
+    ObjectID dataset, Element element, Selection selection, list indices, cnp.ndarray array,
+    tuple text, bint writes, call
 ) except -1:
     """Move a C-contiguous array that is in the order of the file."""
-    cdef hid_t memory_space = H5S_ALL, file_space = H5S_ALL
+    cdef DatasetState state = state_of(dataset.hid, "use")
+    cdef hid_t memory = H5S_ALL, space = H5S_ALL
+    if selection.points is not None and state.layout(dataset.hid).storage == VIRTUAL:
+        return transfer_virtual_points(dataset, element, selection, array, text, writes, call)
     try:
         # Where libhdf5 may know a newer extent than the array was made for, it is spelled out.
         if not selection.is_everything(state.extent) or (selection.rank and state.extent_floats):
-            file_space = check_at(H5Dget_space(dataset), dataset, None)
-            apply_selection(file_space, selection, indices)
-            memory_space = matching_space(selection, indices)
-        if writing:
-            return write_elements(dataset, element, memory_space, file_space, H5P_DEFAULT, array)
-        return read_elements(dataset, element, memory_space, file_space, H5P_DEFAULT, array, text)
+            space = check_at(H5Dget_space(dataset.hid), dataset.hid, None)
+            apply_selection(space, selection, indices)
+            memory = matching_space(selection, indices)
+        if writes:
+            return write_elements(dataset, element, memory, space, H5P_DEFAULT, array, call)
+        return read_elements(dataset, element, memory, space, H5P_DEFAULT, array, text, call)
     finally:
-        if memory_space != H5S_ALL:
-            H5Sclose(memory_space)
-        if file_space != H5S_ALL:
-            H5Sclose(file_space)
+        if memory != H5S_ALL:
+            H5Sclose(memory)
+        if space != H5S_ALL:
+            H5Sclose(space)
 
 
-cdef hid_t matching_space(Selection selection, list indices) except -1:
-    """libhdf5 is far quicker when the memory's dataspace has the rank of the file's."""
-    cdef hsize_t dims[MAX_RANK]
-    cdef int axis
-    if selection.points is not None:
-        dims[0] = selection.size
-        return check(H5Screate_simple(1, dims, NULL))
-    for axis in range(selection.rank):
-        dims[axis] = selection.axes[axis].count
-        if indices is not None and indices[axis] is not None:
-            dims[axis] = len(indices[axis])
-    return check(H5Screate_simple(selection.rank, dims, NULL))
+cdef int transfer_virtual_points(
+    ObjectID dataset, Element element, Selection selection, cnp.ndarray array, tuple text,
+    bint writes, call
+) except -1:
+    """libhdf5 refuses some points of a virtual dataset, and crashes on others. Slabs it can do."""
+    cdef Selection ordered = selection.copy()
+    last, inverse = sort_points(ordered, state_of(dataset.hid, "use").shape)
+    cdef ObjectID space = take(ObjectID, check_at(H5Dget_space(dataset.hid), dataset.hid, None))
+    cdef ObjectID line = take(ObjectID, matching_space(ordered, None))
+    select_as_slabs(space.hid, ordered.points)
+    flat = array.reshape((selection.size,) + element.shape)
+    if writes:
+        return write_elements(dataset, element, line.hid, space.hid, H5P_DEFAULT, flat[last], call)
+    values = np.zeros(ordered.size, element.dtype)
+    read_elements(dataset, element, line.hid, space.hid, H5P_DEFAULT, values, text, call)
+    flat[...] = values[inverse]
+    return 0
 
 
 cdef int read_elements(
-    hid_t dataset, Element element, hid_t memory_space, hid_t file_space, hid_t dxpl,
-    cnp.ndarray array, tuple text
+    ObjectID dataset, Element element, hid_t memory_space, hid_t file_space, hid_t dxpl,
+    cnp.ndarray array, tuple text, call=None
 ) except -1:
     cdef cnp.ndarray wire = wire_for(element, array)
-    read_spaces(dataset, element.memory_type, memory_space, file_space, dxpl, wire.data)
-    return unpack(element, wire, array, text, dataset)
+    read_spaces(dataset, element.memory_type, memory_space, file_space, dxpl, wire.data, call)
+    return unpack(element, wire, array, text, dataset.hid)
 
 
 cdef int write_elements(
-    hid_t dataset, Element element, hid_t memory_space, hid_t file_space, hid_t dxpl,
-    cnp.ndarray array
+    ObjectID dataset, Element element, hid_t memory_space, hid_t file_space, hid_t dxpl,
+    cnp.ndarray array, call=None
 ) except -1:
     keep_alive = []
     cdef cnp.ndarray wire = pack(element, array, keep_alive)
-    return write_spaces(dataset, element.memory_type, memory_space, file_space, dxpl, wire.data)
+    cdef hid_t memory_type = element.memory_type
+    return write_spaces(dataset, memory_type, memory_space, file_space, dxpl, wire.data, call)
 
 
 cdef object in_file_axes(Selection selection, array):
@@ -164,22 +209,21 @@ cdef object in_file_axes(Selection selection, array):
 
 
 cdef int read_with_library(
-    DatasetState state, hid_t dataset, Element element, Selection selection, cnp.ndarray array,
-    tuple text
+    ObjectID dataset, Element element, Selection selection, cnp.ndarray array, tuple text, call=None
 ) except -1:
     try:
-        return read_ordered(state, dataset, element, selection, array, text)
+        return read_ordered(dataset, element, selection, array, text, call)
     except OSError as error:
-        name_damaged_chunk(state, dataset, element, selection, array, error)
+        if hasattr(error, "hdf5_stack") and not error.errno:
+            name_damaged_chunk(dataset, element, selection, array, error)
         raise
 
 
 cdef int read_ordered(
-    DatasetState state, hid_t dataset, Element element, Selection selection, cnp.ndarray array,
-    tuple text
+    ObjectID dataset, Element element, Selection selection, cnp.ndarray array, tuple text, call
 ) except -1:
     if is_in_file_order(selection):
-        return transfer(state, dataset, element, selection, selection.indices, array, text, False)
+        return transfer(dataset, element, selection, selection.indices, array, text, False, call)
     view = in_file_axes(selection, array)
     cdef list indices = [None] * selection.rank, repeats = []
     shape = list(view.shape)
@@ -189,7 +233,7 @@ cdef int read_ordered(
             shape[axis] = len(indices[axis])
             repeats.append((axis, inverse))
     ordered = np.zeros(shape, array.dtype)
-    transfer(state, dataset, element, selection, indices, ordered, text, False)
+    transfer(dataset, element, selection, indices, ordered, text, False, call)
     for axis, inverse in repeats:
         ordered = ordered.take(inverse, axis)
     view[...] = ordered
@@ -197,10 +241,10 @@ cdef int read_ordered(
 
 
 cdef int write_with_library(
-    DatasetState state, hid_t dataset, Element element, Selection selection, cnp.ndarray array
+    ObjectID dataset, Element element, Selection selection, cnp.ndarray array, call=None
 ) except -1:
     if is_in_file_order(selection):
-        return transfer(state, dataset, element, selection, selection.indices, array, None, True)
+        return transfer(dataset, element, selection, selection.indices, array, None, True, call)
     ordered = in_file_axes(selection, array)
     cdef list indices = [None] * selection.rank
     for axis in range(selection.rank):
@@ -209,17 +253,17 @@ cdef int write_with_library(
             indices[axis], from_end = np.unique(selection.indices[axis][::-1], return_index=True)
             ordered = ordered.take(selection.axes[axis].count - 1 - from_end, axis)
     ordered = np.ascontiguousarray(ordered)
-    return transfer(state, dataset, element, selection, indices, ordered, None, True)
+    return transfer(dataset, element, selection, indices, ordered, None, True, call)
 
 
 cdef int name_damaged_chunk(
-    DatasetState state, hid_t dataset, Element element, Selection selection, array, error
+    ObjectID dataset, Element element, Selection selection, array, error
 ) except -1:
     """libhdf5 does not say which chunk a filter failed on, so halve the read until one is left."""
-    cdef Layout layout = state.layout(dataset)
+    cdef Layout layout = state_of(dataset.hid, "read").layout(dataset.hid)
     cdef Selection part
     cdef int axis
-    if layout.storage != CHUNKED or error.errno or load_filters(state, dataset):
+    if layout.storage != CHUNKED or missing_filters(layout.filters):
         return 0
     while True:
         halves = split(selection, array, layout.chunk, (selection.size + 1) // 2)
@@ -227,7 +271,7 @@ cdef int name_damaged_chunk(
             break
         for part, view in halves:
             try:
-                read_ordered(state, dataset, element, part, np.zeros_like(view, order="C"), None)
+                read_ordered(dataset, element, part, np.zeros_like(view, order="C"), None, None)
             except OSError:
                 selection, array = part, view
                 break

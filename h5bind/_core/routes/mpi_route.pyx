@@ -6,23 +6,27 @@ independent I/O to do that.
 """
 
 from h5bind._core.mpi.mpi_files cimport ParallelFile, file_numbered
-from h5bind._core.routes cimport library_route
+from h5bind._core.routes.library_calls cimport stored_type_of
 from h5bind._core.routes.library_route cimport (
     read_spaces,
     read_with_library,
     write_spaces,
     write_with_library,
 )
+from h5bind._core.routes.transfer_parts cimport fields_for, lacks_inner_fields
 from h5bind._core.runtime.errors cimport check, check_at, describe
-from h5bind._core.runtime.identifiers cimport ObjectID, share, take
+from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.runtime.lock cimport lock
-from h5bind._core.selection.indices cimport make_points
+from h5bind._core.selection.indices cimport make_points, sort_points
+from h5bind._core.storage.chunk_cache cimport cache_bytes_of
+from h5bind._core.storage.guards cimport missing_filters
 from h5bind._core.storage.states cimport state_of
 from h5bind._core.types.arrays cimport new_array
 from h5bind._core.types.conversion cimport assign, converted, widen_raw_numbers
 from h5bind._core.types.elements cimport NEW_REFERENCE, PLAIN, RAGGED, REGION_REFERENCE, STRING
 from h5bind._libhdf5 cimport H5D, H5S, H5T
-from h5bind._libhdf5.H5P cimport H5P_DEFAULT, H5Pget_chunk_cache
+from h5bind._libhdf5.H5I cimport hid_t
+from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 
 cimport cython
 cimport numpy as cnp
@@ -80,7 +84,7 @@ cdef class CollectiveCall:
         try:
             with lock:
                 self.file.collective_transfers += 1
-                move_nothing(self.dataset.hid, self.file.transfer_list.hid, self.writing)
+                move_nothing(self.dataset, self.file.transfer_list.hid, self.writing)
         except BaseException as error:
             self.agree(error)
             raise
@@ -88,7 +92,6 @@ cdef class CollectiveCall:
 
     def join(self):
         """Return the transfer list, when nothing is left to do but call libhdf5."""
-        library_route.collective_call = None
         try:
             self.agree(None)
         except Exception as problem:
@@ -110,44 +113,41 @@ cdef CollectiveCall pending_call(hid_t dataset, bint writing):
     return call
 
 
-cdef int move_nothing(hid_t dataset, hid_t dxpl, bint writing) except -1:
-    cdef DatasetState state = state_of(dataset, "use")
-    cdef Element element = state.element(dataset)
+cdef int move_nothing(ObjectID dataset, hid_t dxpl, bint writing) except -1:
+    cdef DatasetState state = state_of(dataset.hid, "use")
+    cdef Element element = state.element(dataset.hid)
     cdef char nothing = 0
     if state.shape is None or 0 in state.shape:
         return 0
     if writing and (varies_in_length(element) or not state.file.writable):
         return 0  # no rank has anything, or it would have been refused
-    cdef ObjectID space = take(ObjectID, check_at(H5D.H5Dget_space(dataset), dataset, None))
+    cdef ObjectID space = take(ObjectID, check_at(H5D.H5Dget_space(dataset.hid), dataset.hid, None))
     check(H5S.H5Sselect_none(space.hid))
     if not writing:
         return read_spaces(dataset, element.memory_type, space.hid, space.hid, dxpl, &nothing)
-    cdef ObjectID stored = stored_type(dataset)
+    cdef ObjectID stored = stored_type_of(dataset.hid)
     return write_spaces(dataset, stored.hid, space.hid, space.hid, dxpl, &nothing)
 
 
 cdef bint read_in_parallel(
-    DatasetState state, hid_t dataset, Element element, Selection selection, cnp.ndarray array,
+    DatasetState state, ObjectID dataset, Element element, Selection selection, cnp.ndarray array,
     tuple text
 ) except -1:
-    cdef CollectiveCall call = pending_call(dataset, False)
+    cdef CollectiveCall call = pending_call(dataset.hid, False)
     if call is None:
         return False
-    require_filters(state, dataset, "read")
-    cdef Element moved = state.element(dataset) if state.element(dataset).form == PLAIN else element
+    require_filters(state, dataset.hid, "read")
+    cdef Element whole = state.element(dataset.hid)
+    cdef Element moved = whole if whole.form == PLAIN else element
     cdef Selection part = as_one_selection(selection)
     cdef cnp.ndarray staged = array
     inverse = None
     if part.points is not None:
-        _, inverse = sort_points(state, part)
+        _, inverse = sort_points(part, state.shape)
     if inverse is not None or array.descr != moved.base or not array.flags.c_contiguous:
         staged = new_array(part.ndim, part.dims, moved.dtype, True)
 
-    library_route.collective_call = call
-    try:
-        read_with_library(state, dataset, moved, part, staged, text)
-    finally:
-        library_route.collective_call = None
+    read_with_library(dataset, moved, part, staged, text, call)
 
     if staged is not array:
         if inverse is not None:
@@ -157,11 +157,11 @@ cdef bint read_in_parallel(
 
 
 cdef bint write_in_parallel(
-    DatasetState state, hid_t dataset, Element element, Selection selection, cnp.ndarray values
+    DatasetState state, ObjectID dataset, Element element, Selection selection, cnp.ndarray values
 ) except -1:
     cdef ParallelFile file = file_numbered(state.file.fileno)
-    cdef Element whole = state.element(dataset)
-    if file is None:
+    cdef Element whole = state.element(dataset.hid)
+    if file is None or not state.file.writable:  # the other route refuses in the usual words
         return False
     if varies_in_length(whole):
         raise TypeError(
@@ -169,58 +169,49 @@ cdef bint write_in_parallel(
             "such as 'S64' or string_dtype(length=64), or flat values with a dataset of offsets, "
             "or write it from one process once the parallel file is closed"
         )
-    cdef CollectiveCall call = pending_call(dataset, True)
+    cdef CollectiveCall call = pending_call(dataset.hid, True)
     if call is None:
-        if not state.layout(dataset).filters:
+        if not state.layout(dataset.hid).filters:
             return False
         if file.ranks.size > 1:
             raise OSError(
-                f"Unable to write to {describe(dataset)}: it is compressed or otherwise filtered, "
+                f"Unable to write to {describe(dataset.hid)}: it is compressed or otherwise filtered, "
                 "which takes all ranks together. Have every rank do `with dataset.collective:` "
                 "and write within that block"
             )
-        call = CollectiveCall(file, share(ObjectID, dataset), True, lambda _: None)
-    require_filters(state, dataset, "write to")
-    if state.layout(dataset).filters:
-        refuse_chunk_cache(dataset)
+        call = CollectiveCall(file, dataset, True, lambda _: None)
+    require_filters(state, dataset.hid, "write to")
+    if state.layout(dataset.hid).filters:
+        refuse_chunk_cache(dataset.hid)
 
     cdef Selection part = as_one_selection(selection)
     if part.points is not None:
-        last, _ = sort_points(state, part)
+        last, _ = sort_points(part, state.shape)
         values = values.reshape((selection.size,) + element.shape)[last]
-    if element is not whole:
+    if element is not whole or lacks_inner_fields(values.dtype, whole.base):
         # Some fields keep what they hold.
         records = new_array(part.ndim, part.dims, whole.dtype, True)
-        read_with_library(state, dataset, whole, part, records, None)
-        assign(records, converted(values, element))
+        read_with_library(dataset, whole, part, records, None)
+        assign(records, fields_for(values, element))
         values = records
     values = converted(values, whole)
     if whole.form == PLAIN and not whole.verbatim:
-        whole, values = as_stored(dataset, whole, values)
+        whole, values = as_stored(dataset.hid, whole, values)
 
-    library_route.collective_call = call
-    try:
-        write_with_library(state, dataset, whole, part, values)
-    finally:
-        library_route.collective_call = None
+    write_with_library(dataset, whole, part, values, call)
     return True
 
 
 cdef int require_filters(DatasetState state, hid_t dataset, str action) except -1:
     """A rank that found out within libhdf5 would leave the others waiting there."""
-    for number, name in state.layout(dataset).filters:
-        if not plugins.ensure_filter(number):
-            reason = plugins.missing_filter_message(number, name)
-            raise OSError(f"Unable to {action} {describe(dataset)}: {reason}")
+    if missing := missing_filters(state.layout(dataset).filters):
+        reason = plugins.missing_filter_message(*missing[0])
+        raise OSError(f"Unable to {action} {describe(dataset)}: {reason}")
     return 0
 
 
 cdef int refuse_chunk_cache(hid_t dataset) except -1:
-    cdef size_t slots, size
-    cdef double weight
-    cdef ObjectID dapl = take(ObjectID, check(H5D.H5Dget_access_plist(dataset)))
-    check(H5Pget_chunk_cache(dapl.hid, &slots, &size, &weight))
-    if size:
+    if cache_bytes_of(dataset):
         raise ValueError(
             "A collective write would leave old values in this dataset's own chunk cache: open it "
             "without rdcc_nbytes, or with 0"
@@ -244,27 +235,10 @@ cdef Selection as_one_selection(Selection selection):
     return part
 
 
-cdef tuple sort_points(DatasetState state, Selection selection):
-    """Put the points in the order of the file, each once, as MPI-IO needs them.
-
-    Return where each came last in the old order, and where each old one is in the new order.
-    """
-    backwards = np.ravel_multi_index(tuple(selection.points[::-1].T), state.shape)
-    _, from_end, inverse = np.unique(backwards, return_index=True, return_inverse=True)
-    last = selection.size - 1 - from_end
-    selection.points = selection.points[last]
-    selection.size = selection.dims[0] = len(last)
-    return last, inverse[::-1]
-
-
-cdef ObjectID stored_type(hid_t dataset):
-    return take(ObjectID, check_at(H5D.H5Dget_type(dataset), dataset, None))
-
-
 cdef tuple as_stored(hid_t dataset, Element element, cnp.ndarray values):
     """Return the element and the values in the very bytes of the file."""
     cdef Element raw = Element.__new__(Element)
-    raw.owner = stored_type(dataset)
+    raw.owner = stored_type_of(dataset)
     raw.memory_type, raw.form, raw.shape = raw.owner.hid, PLAIN, ()
     raw.itemsize = H5T.H5Tget_size(raw.memory_type)
     raw.dtype = raw.base = raw.wire = np.dtype(f"V{raw.itemsize}")

@@ -1,1 +1,1 @@
-"""What all the rest stands on: the lock, errors, identifiers, threads, plugins, forks and exit."""
+"""What all the rest stands on: the lock, errors, identifiers, threads and plugins."""

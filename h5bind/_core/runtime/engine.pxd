@@ -80,6 +80,7 @@ cdef extern from "engine/engine.h" nogil:
     void gather "h5b_gather" (const h5b_mapping *, int64_t, void *)
     void fill "h5b_fill" (void *, size_t, const void *, size_t)
     h5b_piece *read "h5b_read" (const h5b_mapping *, const h5b_source *, h5b_piece *, size_t)
+    void encode_packet "h5b_encode_packet" (const h5b_pipeline *, h5b_packet *)
     h5b_encoding *encoding_start "h5b_encoding_start" (const h5b_pipeline *, h5b_packet *, size_t)
     bint encoding_finished "h5b_encoding_finished" (h5b_encoding *)
     bint encoding_help "h5b_encoding_help" (h5b_encoding *)

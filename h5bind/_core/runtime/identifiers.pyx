@@ -4,48 +4,31 @@ A wrapper owns one reference. libhdf5 never reuses an identifier, so a wrapper w
 closed behind its back is simply invalid, and no registry of wrappers is needed.
 """
 
-from h5bind._core.runtime.errors cimport check, check_at, closed_objects, describe
+from h5bind._core.runtime.errors cimport check, check_at, closed_objects
 from h5bind._core.runtime.lock cimport lock
-from h5bind._core.storage.driver cimport after_close
 from h5bind._libhdf5 cimport H5O
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
-from h5bind._libhdf5.H5F cimport (
-    H5F_OBJ_ALL,
-    H5F_OBJ_FILE,
-    H5F_OBJ_LOCAL,
-    H5Fget_obj_count,
-    H5Fget_obj_ids,
-)
-from h5bind._libhdf5.H5I cimport (
-    H5I_DATASET,
-    H5I_FILE,
-    H5I_type_t,
-    H5Idec_ref,
-    H5Iget_file_id,
-    H5Iget_ref,
-    H5Iget_type,
-    H5Iinc_ref,
-    H5Iis_valid,
-)
+from h5bind._libhdf5.H5F cimport H5Fget_obj_count, H5Fget_obj_ids
+from h5bind._libhdf5.H5I cimport H5Idec_ref, H5Iinc_ref, H5Iis_valid
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 
-cdef close_hook_t close_hook = NULL
 
-# libhdf5 gives all handles on a file the intent of the first; these file identifiers asked for
-# less. Each has a reference of its own here, so that objects that outlive its wrapper lead to it.
-restricted_files = set()
-cdef set restricted = restricted_files
+cdef extern from "driver/driver.h":
+    unsigned long h5b_driver_identity(unsigned long fileno)
 
 
 cdef class ObjectID:
     """An open libhdf5 object. The constructor takes over one reference to `id_`."""
+
+    def __cinit__(self):
+        self.closer = close_plainly
 
     def __init__(self, hid_t id_):
         self.hid = id_
 
     def __dealloc__(self):
         if self.hid > 0 and not self.locked:
-            lock.abandon(self.hid)
+            lock.abandon(self.hid, self.closer)
 
     @property
     def id(self):
@@ -77,7 +60,7 @@ cdef class ObjectID:
         with lock:
             if not self.locked:
                 identifier, self.hid = self.hid, 0
-                release(identifier)
+                self.closer(identifier, False)
 
     def __bool__(self):
         return self.valid
@@ -114,7 +97,7 @@ cdef tuple identity(hid_t identifier):
     with lock:
         if h5b_object_info(identifier, &info) < 0:
             raise TypeError("only an open object in a file has an identity to hash or compare")
-        return info.fileno, info.address
+        return h5b_driver_identity(info.fileno), info.address
 
 
 cdef unsigned long file_number(hid_t where) except 0:
@@ -149,33 +132,15 @@ cdef hid_t or_default(ObjectID plist) noexcept:
 
 
 cdef int release(hid_t identifier) except -1:
-    """Drop one reference, if the identifier is still valid. Every close comes through here."""
-    cdef H5I_type_t kind
+    """Drop one reference, if the identifier is still valid."""
     if identifier <= 0 or H5Iis_valid(identifier) <= 0:
         closed_objects.pop(identifier, None)
         return 0
-    kind = H5Iget_type(identifier)
-    try:
-        if close_hook and kind in (H5I_DATASET, H5I_FILE) and H5Iget_ref(identifier) == 1:
-            close_hook(identifier)
-        else:
-            check(H5Idec_ref(identifier))
-    finally:
-        after_close()
-    return release_unused_restricted() if restricted else 0
+    return check(H5Idec_ref(identifier))
 
 
-cdef int force_close(hid_t identifier) except -1:
-    """Drop every reference, and remember the name for those who still hold a wrapper."""
-    if H5Iis_valid(identifier) <= 0:
-        return 0
-    description = describe(identifier)
-    try:
-        for _ in range(check(H5Iget_ref(identifier))):
-            release(identifier)
-    finally:
-        closed_objects[identifier] = description
-    return 0
+cdef int close_plainly(hid_t identifier, bint _by_finalizer) except -1:
+    return release(identifier)
 
 
 cdef list open_identifiers(hid_t file, unsigned types):
@@ -186,43 +151,3 @@ cdef list open_identifiers(hid_t file, unsigned types):
     cdef hid_t *found = <hid_t *><char *>memory
     total = check(H5Fget_obj_ids(file, types, total, found))
     return [found[index] for index in range(total)]
-
-
-def restrict(ObjectID file not None):
-    """Mark a handle on a writable file, and all that is opened through it, as meant for reading."""
-    with lock:
-        check(H5Iinc_ref(file.hid))
-        restricted.add(file.hid)
-
-
-def is_restricted(hid_t identifier):
-    """Return whether an object was opened through a handle that was given to `restrict`."""
-    cdef hid_t file
-    with lock:
-        file = H5Iget_file_id(identifier) if restricted else -1
-        if file < 0:
-            return False
-        H5Idec_ref(file)
-        return file in restricted
-
-
-cdef int release_unused_restricted() except -1:
-    cdef hid_t file
-    cdef unsigned its_objects = (H5F_OBJ_ALL & ~H5F_OBJ_FILE) | H5F_OBJ_LOCAL
-    for file in restricted:
-        if H5Iis_valid(file) <= 0 or (
-            H5Iget_ref(file) == 1 and H5Fget_obj_count(file, its_objects) == 0
-        ):
-            restricted.remove(file)
-            release(file)
-            return release_unused_restricted()
-    return 0
-
-
-cdef void set_close_hook(close_hook_t hook) noexcept:
-    """Have `hook` drop the last reference to a file's or dataset's identifier."""
-    global close_hook
-    close_hook = hook
-
-
-lock.closer = release

@@ -4,7 +4,8 @@ from h5bind._libhdf5.H5I cimport hid_t
 
 cimport cython
 
-ctypedef int (*closer_t)(hid_t) except -1
+# Drops one reference to an identifier.
+ctypedef int (*closer_t)(hid_t identifier, bint by_finalizer) except -1
 
 
 @cython.final
@@ -14,12 +15,12 @@ cdef class LibraryLock:
     cdef int waiting
     cdef bint signalled
     cdef PyThread_type_lock doorbell
-    cdef list abandoned
-    cdef closer_t closer
+    cdef list abandoned  # (identifier, closer)
+    cdef bint library_has_ended  # if it starts again, it hands out the same identifiers
 
     cdef void enter(self) noexcept
     cdef void leave(self) noexcept
-    cdef void abandon(self, hid_t identifier) noexcept
+    cdef void abandon(self, hid_t identifier, closer_t closer) noexcept
     cdef void wait_until_free(self) noexcept
     cdef void close_abandoned(self) noexcept
 

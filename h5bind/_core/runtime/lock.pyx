@@ -19,9 +19,6 @@ from h5bind._libhdf5.H5E cimport H5E_DEFAULT, H5Eset_auto2
 
 cimport cython
 
-import atexit
-import os
-
 
 cdef extern from *:
     """
@@ -105,29 +102,37 @@ cdef class LibraryLock:
             self.signalled = True
             PyThread_release_lock(self.doorbell)
 
-    cdef void abandon(self, hid_t identifier) noexcept:
+    cdef void abandon(self, hid_t identifier, closer_t closer) noexcept:
         """Give up a reference from a finalizer, which may neither wait nor interrupt libhdf5."""
-        if self.abandoned is None:  # the interpreter is being torn down
+        if self.abandoned is None or self.library_has_ended:  # or the interpreter is torn down
             return
-        self.abandoned.append(identifier)
-        if self.depth == 0 and self.waiting == 0:
+        if self.depth or self.waiting:
+            self.abandoned.append((identifier, <size_t>closer))
+        else:
             self.enter()
+            close_aside(closer, identifier)
             self.leave()
 
     cdef void close_abandoned(self) noexcept:
-        cdef PyObject *kind
-        cdef PyObject *error
-        cdef PyObject *traceback
-        PyErr_Fetch(&kind, &error, &traceback)
         while self.abandoned:
-            close_or_report(self.closer, self.abandoned.pop())
-        PyErr_Restore(kind, error, traceback)
+            identifier, closer = <tuple>self.abandoned.pop()
+            close_aside(<closer_t><size_t>closer, identifier)
+
+
+cdef void close_aside(closer_t closer, hid_t identifier) noexcept:
+    """Close without disturbing an exception that is on its way."""
+    cdef PyObject *kind
+    cdef PyObject *error
+    cdef PyObject *traceback
+    PyErr_Fetch(&kind, &error, &traceback)
+    close_or_report(closer, identifier)
+    PyErr_Restore(kind, error, traceback)
 
 
 cdef void close_or_report(closer_t closer, hid_t identifier) noexcept:
     # Being noexcept, this hands a failure to sys.unraisablehook.
     try:
-        closer(identifier)
+        closer(identifier, True)
     except KeyboardInterrupt:  # in a file object's method: it arrives again, where it can be raised
         PyErr_SetInterrupt()
 
@@ -139,7 +144,6 @@ cdef void wait_for_ever() noexcept:
 
 
 @cython.final
-@cython.internal
 cdef class LastCall:
     """Shuts daemon threads out of libhdf5 before Python stops them wherever they happen to be.
 
@@ -178,11 +182,3 @@ if H5open() < 0:
 
 lock = LibraryLock()
 library_lock = lock
-atexit.register(LastCall())
-
-# A child must not inherit libhdf5 in the middle of another thread's call.
-os.register_at_fork(
-    before=library_lock.acquire,
-    after_in_parent=library_lock.release,
-    after_in_child=library_lock._reset_in_child,
-)

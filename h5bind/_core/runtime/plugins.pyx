@@ -7,7 +7,7 @@ imported, since that would import h5py.
 
 from posix.dlfcn cimport RTLD_LOCAL, RTLD_NOW, dlerror, dlopen, dlsym
 
-from h5bind._core.runtime.errors cimport check
+from h5bind._core.runtime.errors cimport check, describe
 from h5bind._core.runtime.lock cimport lock
 from h5bind._libhdf5.H5PL cimport H5PL_FILTER_PLUGIN, H5PLget, H5PLget_loading_state, H5PLsize
 from h5bind._libhdf5.H5Z cimport (
@@ -16,11 +16,14 @@ from h5bind._libhdf5.H5Z cimport (
     H5Z_class2_t,
     H5Zfilter_avail,
     H5Zget_filter_info,
-    H5Zregister,
 )
 
 import os
 from collections import namedtuple
+
+
+cdef extern from "filters.h":
+    int h5b_register_plugin(const void *filter_class)
 
 ctypedef int (*bind_t)(const char *library) noexcept nogil
 ctypedef const H5Z_class2_t *(*describe_t)() noexcept nogil
@@ -159,7 +162,7 @@ cdef bint register_copy(int filter_id, object path) except -1:
         except OSError as error:
             failures[filter_id] = f"{path}: {error}"
             return False
-    check(H5Zregister(<const void *><size_t>loaded[filter_id]))
+    check(h5b_register_plugin(<const void *><size_t>loaded[filter_id]))
     return True
 
 

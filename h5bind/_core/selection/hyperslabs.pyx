@@ -11,6 +11,8 @@ from h5bind._libhdf5.H5 cimport hsize_t
 
 cimport numpy as cnp
 
+import numpy as np
+
 cnp.import_array()
 
 # libhdf5 takes time for each block already in a union to add another, so long ones are merged in
@@ -129,4 +131,51 @@ cdef int select_union(
             select_union(space, slab, others, 0, len(others[0][1]))
         else:
             select_slab(space, H5S.H5S_SELECT_SET if i == first else H5S.H5S_SELECT_OR, slab)
+    return 0
+
+
+cdef hid_t matching_space(Selection selection, list indices) except -1:
+    """libhdf5 is far quicker when the memory's dataspace has the rank of the file's."""
+    cdef hsize_t dims[MAX_RANK]
+    cdef int axis
+    if selection.points is not None:
+        dims[0] = selection.size
+        return check(H5S.H5Screate_simple(1, dims, NULL))
+    for axis in range(selection.rank):
+        dims[axis] = selection.axes[axis].count
+        if indices is not None and indices[axis] is not None:
+            dims[axis] = len(indices[axis])
+    return check(H5S.H5Screate_simple(selection.rank, dims, NULL))
+
+
+cdef int select_as_slabs(hid_t space, cnp.ndarray points) except -1:
+    """Select points, which are sorted and distinct, as a union of hyperslabs."""
+    steps = np.diff(points, axis=0)
+    starts = np.flatnonzero(np.append(True, steps[:, :-1].any(axis=1) | (steps[:, -1] != 1)))
+    lengths = np.diff(starts, append=len(points)).astype(np.int64)
+    return select_lines(space, np.ascontiguousarray(points[starts]), lengths, 0, len(starts))
+
+
+cdef int select_lines(
+    hid_t space, cnp.ndarray starts, cnp.ndarray lengths, Py_ssize_t first, Py_ssize_t stop
+) except -1:
+    cdef Slab slab
+    cdef int axis, rank = cnp.PyArray_DIM(starts, 1)
+    cdef Py_ssize_t i, middle = (first + stop) // 2
+    cdef hid_t rest
+    if stop - first > SHORT_UNION:
+        check(H5S.H5Sselect_none(space))
+        rest = check(H5S.H5Scopy(space))
+        try:
+            select_lines(space, starts, lengths, first, middle)
+            select_lines(rest, starts, lengths, middle, stop)
+            return check(H5S.H5Smodify_select(space, H5S.H5S_SELECT_OR, rest))
+        finally:
+            H5S.H5Sclose(rest)
+    for i in range(first, stop):
+        for axis in range(rank):
+            slab.start[axis] = (<int64_t *>starts.data)[i * rank + axis]
+            slab.stride[axis] = slab.count[axis] = slab.block[axis] = 1
+        slab.block[rank - 1] = (<int64_t *>lengths.data)[i]
+        select_slab(space, H5S.H5S_SELECT_SET if i == first else H5S.H5S_SELECT_OR, &slab)
     return 0

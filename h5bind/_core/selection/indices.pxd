@@ -49,3 +49,5 @@ cdef class Selection:
 cdef Selection parse(int rank, const int64_t *extent, object key, bint orthogonal)
 cdef bint is_increasing(cnp.ndarray array) noexcept
 cdef int make_points(Selection self) except -1  # in place of coupled index arrays
+cdef object plain_index(object key)
+cdef tuple sort_points(Selection selection, tuple shape)

@@ -87,6 +87,42 @@ cdef class Selection:
         return True
 
 
+cdef object plain_index(object key):
+    """Return an index whose parsing runs none of the user's code, so that it may hold the lock."""
+    if not isinstance(key, tuple):
+        return key if is_plain(key) else made_plain(key)
+    for item in <tuple>key:
+        if not is_plain(item):
+            return tuple([item if is_plain(item) else made_plain(item) for item in key])
+    return key
+
+
+cdef inline bint is_plain(item) noexcept:
+    if type(item) is slice:
+        return is_bound((<slice>item).start) and is_bound((<slice>item).stop) and is_bound(
+            (<slice>item).step
+        )
+    return is_bound(item) or item is Ellipsis or cnp.PyArray_CheckExact(item)
+
+
+cdef inline bint is_bound(item) noexcept:
+    return item is None or type(item) is int or isinstance(item, cnp.integer)
+
+
+cdef object made_plain(item):
+    if type(item) is slice:
+        ends = item.start, item.stop, item.step
+        return slice(*[operator.index(end) if PyIndex_Check(end) else end for end in ends])
+    if isinstance(item, (int, float, str, bytes, MultiBlockSlice)):
+        return item
+    array = np.asarray(item)
+    if array.ndim:
+        return array if array.size or cnp.PyArray_Check(item) else array.astype(np.int64)
+    if array.dtype.kind in "iuO" and PyIndex_Check(item):
+        return operator.index(item)
+    return item if array.dtype.kind == "O" else array
+
+
 cdef Selection parse(int rank, const int64_t *extent, object key, bint orthogonal):
     """With `orthogonal`, each index array selects along its own axis, whatever the others do."""
     cdef Selection selection = Selection.__new__(Selection)
@@ -367,3 +403,16 @@ cdef int make_points(Selection self) except -1:
     self.indices, self.coupled = None, 0
     self.ndim, self.dims[0] = 1, self.size
     return 0
+
+
+cdef tuple sort_points(Selection selection, tuple shape):
+    """Put the points in the order of the file, each once.
+
+    Return where each came last in the old order, and where each old one is in the new order.
+    """
+    backwards = np.ravel_multi_index(tuple(selection.points[::-1].T), shape)
+    _, from_end, inverse = np.unique(backwards, return_index=True, return_inverse=True)
+    last = selection.size - 1 - from_end
+    selection.points = selection.points[last]
+    selection.size = selection.dims[0] = len(last)
+    return last, inverse[::-1]

@@ -53,11 +53,20 @@ cdef class ChunkCache:
     cdef int seal(self, Chunk chunk, bint stays) except -1
     cdef int store_sealed(self) except -1
     cdef int store_all(self) except -1
+    cdef int require_stored(self) except -1
     cdef int clear(self) except -1
 
 
 cdef size_t budget
 
+# Whether a write may return before it has reached libhdf5. Not once Python is exiting, nor unless
+# the memory to store it later is assured.
+cdef bint may_hold_back(Layout layout) noexcept
+
 cdef ChunkCache new_cache(hid_t dataset, Layout layout, OpenFile file)
 cdef int keep_to_budget() except -1
+cdef Py_ssize_t give_way() except -1
+cdef int learn_limit(size_t freed) except -1
+cdef int end_requests_of_closed_files() except -1
 cdef list caches_with_pending_writes()
+cdef Py_ssize_t cache_bytes_of(hid_t dataset) except -1

@@ -4,17 +4,22 @@ A changed chunk stays here until it is complete, grows old or is needed in the f
 sealed, encoded in the background, and stored. Batches are stored strictly in order and only when
 their number forces it, so where a chunk lands in the file does not depend on timing.
 
-Storing never raises, since any call may cause it: a failure is kept by the chunk's file.
+Storing never raises, since any call may cause it. A chunk that cannot be stored stays dirty, to be
+tried again, and the failure is noted for its file.
 Everything here needs the library lock.
 """
 
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdlib cimport calloc, free, malloc
 
 from h5bind._core.runtime cimport engine
 from h5bind._core.runtime.errors cimport check
+from h5bind._core.runtime.reserve cimport has_reserve, set_aside, trim_reserve, use_reserve
 from h5bind._core.selection.indices cimport MAX_RANK
 from h5bind._core.storage.chunk_index cimport new_index
 from h5bind._core.storage.chunk_io cimport write_as_given, write_stored
+from h5bind._core.storage.failures cimport failures, note_failure, raise_noted
+from h5bind._core.storage.open_files cimport is_still_open
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5D cimport H5Dget_access_plist
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT, H5Pclose, H5Pget_chunk_cache
@@ -28,10 +33,18 @@ cdef enum:
     CHUNK_OVERHEAD = 200  # bytes of bookkeeping, which matter for tiny chunks
     BATCH_BYTES = 256 << 10  # tiny chunks are encoded together, up to this
     BATCHES_PER_THREAD = 2
+    SMALLEST_BUDGET = 8 << 20  # to which a shortage of memory brings it down
+    # Storing a chunk takes two buffers for the filters, one for the result, and the codec's tables.
+    STORING_CHUNKS = 3
+    STORING_BYTES = 4 << 20
 
 cdef object budget_setting = integer_setting("H5BIND_CACHE_MB")
-budget = (DEFAULT_BUDGET_MB if budget_setting is None else budget_setting) << 20
+cdef size_t usual_budget = (DEFAULT_BUDGET_MB if budget_setting is None else budget_setting) << 20
+cdef dict requests = {}  # OpenFile -> a larger cache that was asked of libhdf5 for it
+budget = usual_budget
+cdef bint holds_writes_back = True
 
+cdef size_t failed_stores = 0
 cdef size_t used = 0
 cdef void *oldest = NULL
 cdef void *newest = NULL
@@ -137,11 +150,22 @@ cdef class ChunkCache:
         for key in sorted(self.dirty):
             self.seal(self.dirty[key], True)
         self.store_sealed()
-        del pending[self]
+        if not self.dirty:
+            del pending[self]
         return 0
 
-    cdef int clear(self) except -1:
+    cdef int require_stored(self) except -1:
         self.store_all()
+        return raise_noted(self.file.fileno)
+
+    cdef int clear(self) except -1:
+        """Drop all chunks. Those that have not been stored are lost."""
+        if self.dirty:
+            error = failures.get(self.file.fileno) or OSError("Unable to store a chunk")
+            error.add_note(f"What was written to {len(self.dirty)} chunks is not in the file.")
+            note_failure(self.file.fileno, error)
+        pending.pop(self, None)
+        self.dirty.clear()
         for chunk in list(self.chunks.values()):
             remove(chunk)
         return 0
@@ -152,13 +176,22 @@ cdef ChunkCache new_cache(hid_t dataset, Layout layout, OpenFile file):
     cache.layout, cache.file, cache.index = layout, file, new_index(layout, file)
     cache.chunks, cache.dirty, cache.sealed = {}, {}, []
     cache.last_sealed = -1
-    honour_requested_size(dataset)
+    if budget_setting is None:
+        honour_requested_size(dataset, file)
     return cache
 
 
-cdef int honour_requested_size(hid_t dataset) except -1:
+cdef int honour_requested_size(hid_t dataset, OpenFile file) except -1:
     """A program that asks libhdf5 for a larger chunk cache than our budget means ours too."""
-    global budget
+    cdef size_t size = cache_bytes_of(dataset)
+    if size > max(requests.get(file, 0), DEFAULT_BUDGET_MB << 20):
+        requests[file] = size
+        update_budget()
+    return 0
+
+
+cdef Py_ssize_t cache_bytes_of(hid_t dataset) except -1:
+    """Return the size of libhdf5's own cache of a dataset's chunks."""
     cdef size_t slots, size
     cdef double weight
     cdef hid_t dapl = check(H5Dget_access_plist(dataset))
@@ -166,21 +199,82 @@ cdef int honour_requested_size(hid_t dataset) except -1:
         check(H5Pget_chunk_cache(dapl, &slots, &size, &weight))
     finally:
         H5Pclose(dapl)
-    if budget_setting is None:
-        budget = max(budget, size)
+    return min(size, <size_t>PY_SSIZE_T_MAX)
+
+
+cdef bint may_hold_back(Layout layout) noexcept:
+    cdef size_t buffers = STORING_CHUNKS * layout.pipeline.chunk_bytes if layout.filters else 0
+    return set_aside(buffers + STORING_BYTES) and holds_writes_back
+
+
+cdef int end_requests_of_closed_files() except -1:
+    if not pending:
+        trim_reserve()
+    if not requests:
+        return 0
+    for file in list(requests):
+        if not is_still_open(file):
+            del requests[file]
+            update_budget()
+    return keep_to_budget()
+
+
+cdef int update_budget() except -1:
+    global budget
+    budget = max(usual_budget, <size_t>max(requests.values(), default=0))
     return 0
 
 
 cdef int keep_to_budget() except -1:
     cdef Chunk chunk
+    cdef size_t failed_before = failed_stores
     # The newest stays even if it is larger than the budget, or each write would encode it.
-    while used > budget and oldest != newest:
+    while used > budget and oldest != newest and failed_stores == failed_before:
         chunk = <Chunk>oldest
         if chunk.condition == DIRTY:
             chunk.cache.seal(chunk, False)
         else:
             remove(chunk)
     return 0
+
+
+cdef Py_ssize_t give_way() except -1:
+    """Memory has run out: drop every chunk that can be, and return how many bytes that frees."""
+    cdef Py_ssize_t before = used
+    cdef ChunkCache cache
+    make_room()
+    for cache in list(pending):
+        cache.store_all()
+    drop_clean_chunks()
+    return max(before - <Py_ssize_t>used, 0)
+
+
+cdef int make_room() except -1:
+    cdef Batch batch
+    for batch in batches:  # or their workers would take it
+        if batch.encoding != NULL:
+            work_until_finished(batch.encoding)
+    use_reserve()
+    return drop_clean_chunks()
+
+
+cdef int drop_clean_chunks() except -1:
+    cdef Chunk chunk
+    cdef void *following = oldest
+    while following != NULL:
+        chunk = <Chunk>following
+        following = chunk.newer
+        if chunk.condition == CLEAN:
+            remove(chunk)
+    return 0
+
+
+cdef int learn_limit(size_t freed) except -1:
+    """Giving way has helped, so leave the program half of that memory from now on."""
+    global usual_budget
+    usual_budget = min(usual_budget, max(freed // 2, <size_t>SMALLEST_BUDGET))
+    requests.clear()
+    return update_budget()
 
 
 cdef list caches_with_pending_writes():
@@ -194,9 +288,16 @@ def cached_bytes():
 
 def set_budget(size_t size):
     """Change the budget from the next transfer on, and return the old one."""
-    global budget
-    old, budget = budget, size
+    global usual_budget
+    old, usual_budget = usual_budget, size
+    update_budget()
     return old
+
+
+def stop_holding_writes_back():
+    """Store each later write at once: libhdf5 closes what is left only after Python has gone."""
+    global holds_writes_back
+    holds_writes_back = False
 
 
 @cython.final
@@ -215,21 +316,33 @@ cdef class Batch:
         free(self.packets)
 
 
-cdef int start_batch(ChunkCache cache) except -1:
+cdef Batch new_batch(ChunkCache cache, list chunks):
+    """Return None if memory is short: workers would take what the calling thread needs."""
+    if not has_reserve():
+        return None
     cdef Batch batch = Batch.__new__(Batch)
-    cdef Py_ssize_t count = len(cache.sealed), i
-    cdef size_t size = cache.layout.pipeline.chunk_bytes
+    cdef Py_ssize_t count = len(chunks), i
+    batch.cache, batch.chunks = cache, chunks
     batch.packets = <engine.h5b_packet *>calloc(count, sizeof(engine.h5b_packet))
-    if batch.packets == NULL:
-        raise MemoryError()
-    for i in range(count):
-        batch.packets[i].chunk = (<Chunk>cache.sealed[i]).data
-    if cache.layout.pipeline.count:
-        batch.encoding = engine.encoding_start(&cache.layout.pipeline, batch.packets, count)
-        if batch.encoding == NULL:
-            raise MemoryError()
+    if batch.packets != NULL:
+        for i in range(count):
+            batch.packets[i].chunk = (<Chunk>chunks[i]).data
+        if cache.layout.pipeline.count:
+            batch.encoding = engine.encoding_start(&cache.layout.pipeline, batch.packets, count)
+    if batch.packets == NULL or (cache.layout.pipeline.count and batch.encoding == NULL):
+        return None
+    return batch
+
+
+cdef int start_batch(ChunkCache cache) except -1:
+    cdef Batch batch = new_batch(cache, cache.sealed)
+    cdef size_t size = cache.layout.pipeline.chunk_bytes
+    if batch is None:
+        while cache.sealed:
+            settle(cache.sealed.pop(0), NULL)
+        return 0
     batches.append(batch)
-    batch.cache, batch.chunks, cache.sealed = cache, cache.sealed, []
+    cache.sealed = []
     cache.batches += 1
 
     cdef int window = engine.threads() * (BATCHES_PER_THREAD if size <= budget // 8 else 1)
@@ -246,20 +359,47 @@ cdef int store_oldest_batch() except -1:
     del batches[0]
     batch.cache.batches -= 1
     for i, chunk in enumerate(batch.chunks):
-        try:
-            store(batch.cache, chunk, &batch.packets[<Py_ssize_t>i])
-        except BaseException as error:
-            chunk.stays = False
-            if batch.cache.file.failure is None:
-                origin = batch.cache.layout.origin_of(chunk.key)
-                error.add_note(f"What was written to the chunk at {origin} is not in the file.")
-                batch.cache.file.failure = error
-        if chunk.stays:
-            chunk.condition, chunk.plain_in_file = CLEAN, True
-            link(chunk)
-        else:
-            remove(chunk)
+        settle(chunk, &batch.packets[<Py_ssize_t>i])
     return 0
+
+
+cdef int settle(Chunk chunk, engine.h5b_packet *packet) except -1:
+    try:
+        if packet == NULL or packet.status != engine.H5B_OK:
+            store_despite_shortage(chunk)
+        else:
+            store(chunk.cache, chunk, packet)
+    except BaseException as error:
+        return keep_dirty(chunk, error)
+    if not chunk.stays:
+        return remove(chunk)
+    chunk.condition, chunk.plain_in_file = CLEAN, True
+    link(chunk)
+    return 0
+
+
+cdef int store_despite_shortage(Chunk chunk) except -1:
+    cdef engine.h5b_packet packet
+    cdef Layout layout = chunk.cache.layout
+    packet.chunk, packet.stored = chunk.data, NULL
+    make_room()
+    if layout.pipeline.count:
+        engine.encode_packet(&layout.pipeline, &packet)
+    try:
+        return store(chunk.cache, chunk, &packet)
+    finally:
+        free(packet.stored)
+
+
+cdef int keep_dirty(Chunk chunk, error) except -1:
+    global failed_stores
+    cdef ChunkCache cache = chunk.cache
+    failed_stores += 1
+    chunk.condition, chunk.plain_in_file = DIRTY, False
+    cache.dirty[chunk.key] = chunk
+    link(chunk)
+    error.add_note(f"The chunk at {cache.layout.origin_of(chunk.key)} could not be stored.")
+    return note_failure(cache.file.fileno, error)
 
 
 cdef int work_until_finished(engine.h5b_encoding *awaited) except -1:

@@ -1,5 +1,5 @@
 # Stored chunks, in and out of libhdf5, with its faults worked around. All need the library lock;
-# keeping caches coherent is the caller's job. `origin` is the chunk's first coordinate.
+# a guard, or the cache itself, keeps the caches true. `origin` is the chunk's first coordinate.
 
 from libc.stdint cimport int64_t, uint32_t
 
@@ -23,6 +23,12 @@ cdef int64_t stored_mask(hid_t dataset, const hsize_t *origin, size_t size) exce
 
 cdef int write_stored(
     hid_t dataset, hid_t dxpl, const hsize_t *origin, uint32_t mask, const void *data, size_t size
+) except -1
+
+# The same, for a chunk of which the file has `old_size` bytes under `old_mask`.
+cdef int replace_stored(
+    hid_t dataset, hid_t dxpl, const hsize_t *origin, uint32_t mask, const void *data, size_t size,
+    int64_t old_mask, size_t old_size,
 ) except -1
 
 # The same, quicker, for a chunk known to be absent or to have this mask already.

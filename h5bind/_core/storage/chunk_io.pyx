@@ -58,7 +58,7 @@ cdef int64_t read_stored(
 
 cdef int64_t stored_mask(hid_t dataset, const hsize_t *origin, size_t size) except -1:
     cdef char *room = room_for(size)
-    driver_status.skips_chunk = True  # no call gives the mask alone, but our driver can spare the read
+    driver_status.skips_chunk = True  # libhdf5 asks for the bytes too, which our driver leaves out
     try:
         return read_stored(dataset, H5P_DEFAULT, origin, room, size)
     finally:
@@ -76,9 +76,16 @@ cdef char *room_for(size_t size) except NULL:
 cdef int write_stored(
     hid_t dataset, hid_t dxpl, const hsize_t *origin, uint32_t mask, const void *data, size_t size
 ) except -1:
-    cdef char *longer
     cdef size_t old_size = stored_size(dataset, origin)
     cdef int64_t old_mask = stored_mask(dataset, origin, old_size) if old_size else 0
+    return replace_stored(dataset, dxpl, origin, mask, data, size, old_mask, old_size)
+
+
+cdef int replace_stored(
+    hid_t dataset, hid_t dxpl, const hsize_t *origin, uint32_t mask, const void *data, size_t size,
+    int64_t old_mask, size_t old_size,
+) except -1:
+    cdef char *longer
     if old_mask != mask and old_size == size:
         # libhdf5 keeps the old mask of a chunk whose size stays the same.
         longer = room_for(size + 1)

@@ -61,7 +61,7 @@ cdef int expect_any_chunks() except -1:
 
 cdef bint codec_gives_whole_chunk(list filters) except -1:
     """Whether there is one codec of ours, with nothing before it that changes a chunk's length."""
-    ours = [number in (H5B_LZF, H5B_ZSTD) for number, _ in filters if number != H5B_SHUFFLE]
+    ours = [number in (H5B_LZF, H5B_ZSTD) for number, _, _ in filters if number != H5B_SHUFFLE]
     return bool(ours) and ours[0] and sum(ours) == 1
 
 

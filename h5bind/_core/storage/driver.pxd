@@ -9,6 +9,10 @@ cdef extern from "driver/status.h":
     ctypedef struct h5b_range:
         uint64_t start, end
 
+    ctypedef struct h5b_stamp:
+        uint64_t value
+        bint is_settled
+
     ctypedef struct h5b_loss:
         int error
         h5b_loss *next
@@ -18,9 +22,24 @@ cdef extern from "driver/status.h":
         int troubled
         h5b_loss *losses
         bint is_exiting
+        unsigned long files_reached, frozen_files_reached
         const void *chunk_buffer
         size_t chunk_size
         bint skips_chunk
+
+cdef extern from "driver/driver.h" nogil:
+    ctypedef struct h5b_store:
+        int descriptor
+        bint locked, inherited
+        int error
+        uint64_t length
+        h5b_range stale
+        void *transaction
+
+    h5b_stamp h5b_stamp_of(int descriptor)
+    int h5b_read_at(int descriptor, uint64_t address, size_t size, void *buffer, size_t *found)
+    void h5b_driver_start_sieving()
+    void h5b_driver_stop_sieving()
 
 
 cdef h5b_driver_status *driver_status
@@ -48,21 +67,14 @@ cdef int refuse_if_failed(hid_t file, bint is_last) except -1
 # For SWMR writing, which ends a file's transaction and its undo log.
 cdef int go_live(hid_t file) except -1
 
-# The range in which an open file's raw data may be newer than the disk; NULL with other drivers.
-cdef const h5b_range *stale_range(unsigned long fileno) noexcept
+# The bytes of the open file with this number; NULL if it is closed, or has another driver.
+cdef const h5b_store *store_of(unsigned long fileno) noexcept
 
+# Raise if the file of `where` takes no changes: a write failed, or it is not this process's to write.
 cdef int refuse_if_troubled(hid_t where) except -1
+
+# Why a file that libhdf5 has reached through a link or a virtual dataset may take no changes.
+cdef str BORROWED
+
+# Raise if a file has just been closed without all that was written to it.
 cdef int raise_loss() except -1
-
-
-cdef inline int before_change(hid_t where) except -1:
-    """Raise if the file of `where` takes no changes: a write failed, or a fork inherited it.
-
-    The driver hides failures from libhdf5, so this also serves after a call that writes data.
-    """
-    return refuse_if_troubled(where) if driver_status.troubled else 0
-
-
-cdef inline int after_close() except -1:
-    """Raise if a file has just been closed without all that was written to it."""
-    return raise_loss() if driver_status.losses != NULL else 0

@@ -4,30 +4,24 @@ from libc.errno cimport EPERM
 from libc.stdlib cimport free
 
 from h5bind._core.runtime.errors cimport check, check_as, describe
+from h5bind._core.runtime.identifiers cimport file_number
 from h5bind._core.runtime.lock cimport lock
-from h5bind._libhdf5 cimport H5O, H5P
-from h5bind._libhdf5.H5E cimport H5E_DEFAULT, H5Eclear2
+from h5bind._libhdf5 cimport H5P
 from h5bind._libhdf5.H5F cimport H5F_ACC_EXCL, H5F_ACC_TRUNC
 from h5bind._libhdf5.H5FD cimport H5FD_SEC2
 from h5bind._libhdf5.H5I cimport H5Idec_ref
 
-import atexit
 import os
 
 
 cdef extern from "driver/driver.h" nogil:
     ctypedef bint c_bool "bool"
 
-    ctypedef struct h5b_store:
-        bint inherited
-        int error
-        h5b_range stale
-        void *transaction
-
     ctypedef struct h5b_file:
         h5b_store store
         char *name
         bint is_troubled
+        bint is_borrowed
         bint loss_is_known
 
     int H5B_ABANDONED
@@ -49,6 +43,11 @@ cdef extern from "driver/recovery.h" nogil:
     unsigned h5b_checksum(const void *, size_t, unsigned)
 
 cdef hid_t default_fapl
+
+BORROWED = (
+    "its file was reached from another, and only for reading: it is open in mode 'r', locked by "
+    "another process, or not writable"
+)
 
 
 cdef hid_t with_own_driver(hid_t fapl) except -1:
@@ -80,21 +79,19 @@ cdef hid_t open_path(
     return identifier
 
 
-cdef unsigned long file_number(hid_t where) noexcept:
-    cdef H5O.H5O_info1_t info
-    if H5O.H5Oget_info2(where, &info, H5O.H5O_INFO_BASIC) >= 0:
-        return info.fileno
-    H5Eclear2(H5E_DEFAULT)
-    return 0
-
-
 cdef h5b_file *file_at(hid_t where) noexcept:
-    return h5b_driver_find(file_number(where))
+    """Return NULL also for what is closed, which the caller's own call goes on to report."""
+    try:
+        return h5b_driver_find(file_number(where))
+    except Exception:
+        return NULL
 
 
 cdef object refusal(h5b_file *file, str subject):
     cdef int number = EPERM if file.store.inherited else file.store.error
-    if file.store.inherited:
+    if file.is_borrowed:
+        cause = BORROWED
+    elif file.store.inherited:
         cause = (
             "the file was opened before a fork, and only the process that opened it may write: "
             "close it before forking, and open it here"
@@ -113,7 +110,7 @@ cdef object refusal(h5b_file *file, str subject):
 
 
 cdef int refuse_if_troubled(hid_t where) except -1:
-    cdef h5b_file *file = file_at(where)
+    cdef h5b_file *file = file_at(where) if h5b_driver.troubled else NULL
     if file != NULL and file.is_troubled:
         raise refusal(file, describe(where))
     return 0
@@ -121,6 +118,8 @@ cdef int refuse_if_troubled(hid_t where) except -1:
 
 cdef int raise_loss() except -1:
     cdef h5b_loss *loss
+    if h5b_driver.losses == NULL:
+        return 0
     errors = []
     while h5b_driver.losses != NULL:
         loss = h5b_driver.losses
@@ -171,12 +170,12 @@ cdef int go_live(hid_t file) except -1:
     cdef h5b_file *found = file_at(file)
     if found != NULL:
         h5b_driver_go_live(found)
-    return before_change(file)
+    return refuse_if_troubled(file)
 
 
-cdef const h5b_range *stale_range(unsigned long fileno) noexcept:
+cdef const h5b_store *store_of(unsigned long fileno) noexcept:
     cdef h5b_file *file = h5b_driver_find(fileno)
-    return NULL if file == NULL else &file.store.stale
+    return NULL if file == NULL else &file.store
 
 
 def is_transactional(object_id):
@@ -221,15 +220,14 @@ def checksum(bytes data):
     return h5b_checksum(<const char *>data, len(data), 0)
 
 
-def _before_exit():
-    # An exception in a finalizer would now leave the exit status at 0, or not be shown at all.
+def report_losses_directly():
+    """From now on a close that loses data says so on stderr, and sets the exit status."""
     with lock:
         h5b_driver.is_exiting = True
-        after_close()
+        raise_loss()
 
 
 driver_status = &h5b_driver
 with lock:
     driver_id = check(h5b_driver_register())
     default_fapl = with_own_driver(check(H5P.H5Pcreate(H5P.H5P_FILE_ACCESS)))
-atexit.register(_before_exit)

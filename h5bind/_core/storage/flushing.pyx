@@ -7,20 +7,20 @@ from h5bind._libhdf5.H5D cimport H5Dflush
 from h5bind._libhdf5.H5I cimport H5Idec_ref, H5Iget_file_id
 from h5bind._libhdf5.mpio cimport h5b_file_is_parallel
 
-cdef set unflushed_copies = set()  # the numbers of the files that have some
+cdef set files_with_copies = set()  # by number, which libhdf5 never gives out again
 
 
 cdef int note_copy(hid_t where) except -1:
-    unflushed_copies.add(file_number(where))
+    files_with_copies.add(file_number(where))
     return 0
 
 
 cdef int flush_dataset(hid_t dataset) except -1:
     cdef int status
-    # H5Dflush fails on a member of a large group that was just copied, and ruins the file.
-    if unflushed_copies and file_number(dataset) in unflushed_copies:
+    # H5Ocopy files the index of a large group under one of its members. Whenever that index has
+    # changed, for as long as the file is open, H5Dflush fails on that member and ruins the file.
+    if files_with_copies and file_number(dataset) in files_with_copies:
         flush_through(dataset)
-        unflushed_copies.remove(file_number(dataset))
     with nogil:
         status = H5Dflush(dataset)
     return check_as(status, OSError, "flush", dataset, None)

@@ -1,16 +1,9 @@
-"""The open handles on datasets, and closing some of them for a moment.
+"""The open handles on datasets. Listing them through libhdf5 would take a call for each."""
 
-libhdf5 reads a dataset's description when its first handle opens, and shares it with later ones.
-Only when all have closed does it read that again.
-"""
-
-from h5bind._core.runtime.errors cimport check, check_at
-from h5bind._core.runtime.identifiers cimport open_identifiers, release, take
-from h5bind._libhdf5 cimport H5D, H5F, H5I, H5O
+from h5bind._core.runtime.errors cimport check_at
+from h5bind._core.runtime.lock cimport lock
+from h5bind._libhdf5 cimport H5I
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
-from h5bind._libhdf5.H5P cimport H5P_DEFAULT
-
-cimport cython
 
 cdef void *newest = NULL
 
@@ -50,76 +43,27 @@ cdef tuple key_of(hid_t dataset):
     return info.fileno, info.address
 
 
-cdef hid_t file_handle_of(hid_t dataset) except -1:
-    """Return a new reference to the handle on its file through which a dataset was opened."""
-    return check_at(H5I.H5Iget_file_id(dataset), dataset, None)
-
-
 cdef list siblings_of(hid_t dataset):
     """Return the other identifiers of the same dataset, the oldest first."""
-    key = key_of(dataset)
-    return sorted([
-        other for other in open_identifiers(H5F.H5F_OBJ_ALL, H5F.H5F_OBJ_DATASET)
-        if other != dataset and key_of(other) == key
-    ])
-
-
-@cython.final
-@cython.internal
-cdef class WayBack:
-    """All that it takes to open a dataset again as it was."""
-
-    cdef list wrappers
-    cdef ObjectID file, dapl
+    cdef unsigned long fileno
+    cdef uint64_t address
+    cdef void *following = newest
     cdef h5b_object_info_t info
-    cdef bytes name
-
-    def __init__(self, hid_t dataset, list wrappers):
-        self.wrappers = wrappers
-        self.file = take(ObjectID, file_handle_of(dataset))
-        self.dapl = take(ObjectID, check(H5D.H5Dget_access_plist(dataset)))
-        check(h5b_object_info(dataset, &self.info))
-        name = bytearray(max(H5I.H5Iget_name(dataset, NULL, 0), 0) + 1)
-        H5I.H5Iget_name(dataset, name, len(name))
-        self.name = bytes(name[:-1])
-        if self.info.rc == 0:  # or else it would be deleted as its last handle closes
-            check_at(H5O.H5Oincr_refcount(dataset), dataset, None)
-
-    cdef int reopen(self) except -1:
-        cdef DatasetHandle wrapper
-        cdef hid_t dataset = H5D.H5Dopen2(self.file.hid, self.name, self.dapl.hid)
-        if dataset >= 0 and key_of(dataset) != (self.info.fileno, self.info.address):
-            dataset = -1 - H5D.H5Dclose(dataset)
-        if dataset < 0:
-            dataset = H5O.H5Oopen_by_addr(self.file.hid, self.info.address)
-        check_at(dataset, self.file.hid, self.name)
-        for wrapper in self.wrappers:
-            wrapper.hid = dataset
-            H5I.H5Iinc_ref(dataset)
-        if self.info.rc == 0:
-            check_at(H5O.H5Odecr_refcount(dataset), dataset, None)
-        return check(H5I.H5Idec_ref(dataset))
-
-
-@cython.final
-cdef class Reopening:
-    """Within this `with` block some datasets are closed. Their wrappers get new identifiers."""
-
-    def __init__(self, list identifiers):
-        self.identifiers = identifiers
-
-    def __enter__(self):
-        wrappers = wrappers_of(self.identifiers)
-        self.ways = [WayBack(dataset, wrappers[dataset]) for dataset in self.identifiers]
-        try:
-            for dataset in reversed(self.identifiers):
-                for _ in range(H5I.H5Iget_ref(dataset)):
-                    release(dataset)
-        except BaseException:
-            self.__exit__(None, None, None)
-            raise
-
-    def __exit__(self, kind, error, traceback):
-        for way in self.ways:
-            (<WayBack>way).reopen()
-        self.ways = None
+    key = key_of(dataset)
+    fileno, address = key
+    found = set()
+    while following != NULL:
+        if (<DatasetHandle>following).fileno_found == 0:
+            info.fileno, info.address = <unsigned long>-1, 0  # if it is closed
+            h5b_object_info((<DatasetHandle>following).hid, &info)
+            (<DatasetHandle>following).fileno_found = info.fileno
+            (<DatasetHandle>following).address = info.address
+        if (<DatasetHandle>following).address == address:
+            if (<DatasetHandle>following).fileno_found == fileno:
+                found.add((<DatasetHandle>following).hid)
+        following = (<DatasetHandle>following).older
+    found.update([identifier for identifier, _ in lock.abandoned])
+    return sorted([
+        other for other in found - {dataset}
+        if H5I.H5Iget_type(other) == H5I.H5I_DATASET and key_of(other) == key
+    ])

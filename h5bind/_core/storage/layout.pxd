@@ -5,6 +5,7 @@ from h5bind._core.selection.indices cimport MAX_RANK
 from h5bind._core.storage.open_files cimport OpenFile
 from h5bind._core.types.elements cimport Element
 from h5bind._libhdf5.H5 cimport hsize_t
+from h5bind._libhdf5.H5D cimport H5D_chunk_index_t
 from h5bind._libhdf5.H5I cimport hid_t
 
 cimport cython
@@ -14,7 +15,9 @@ cdef enum Storage:
     CONTIGUOUS  # and allocated
     CHUNKED
     VIRTUAL
-    OTHER  # compact, external or not yet allocated
+    EXTERNAL
+    UNALLOCATED  # and to be contiguous
+    OTHER  # compact, or libhdf5 cannot say
 
 
 @cython.final
@@ -22,11 +25,8 @@ cdef class Layout:
     cdef Storage storage
     cdef int rank
     cdef size_t itemsize
-    cdef bint engine_reads
-    cdef bint engine_writes
     cdef bint filled_early  # libhdf5 wrote to it on creation
-    cdef list filters  # (id, name)
-    cdef object sources  # of a virtual dataset, from its first transfer on
+    cdef list filters  # (id, name, parameters)
 
     # Contiguous data is read as if it had chunks, which lie one after another from `address`.
     cdef int64_t extent[MAX_RANK]
@@ -36,8 +36,10 @@ cdef class Layout:
     cdef int64_t chunk_count
     cdef int64_t chunk_elements
     cdef uint64_t address
-    cdef size_t row_bytes  # of contiguous data that the engine reads, if rows are short; else 0
-    cdef h5b_pipeline pipeline
+    cdef bint is_countable  # 63 bits count its bytes, and the file has room for contiguous ones
+    cdef h5b_pipeline pipeline  # those of the filters that the engine has
+    cdef bint has_raw_edges  # chunks at the edges are unfiltered, although their mask is 0
+    cdef H5D_chunk_index_t index
     cdef bytes fill  # one element, or None for zeros
     cdef bint addresses_reliable
 
@@ -54,3 +56,5 @@ cdef Layout read_layout(
     hid_t dataset, OpenFile file, Element element, int rank, const int64_t *extent,
     const int64_t *limit
 )
+cdef list filters_in(hid_t dcpl)
+cdef bint has_checksums(list filters) except -1

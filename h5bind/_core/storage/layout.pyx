@@ -1,14 +1,14 @@
-"""How a dataset is stored, and whether the engine can serve it."""
+"""How a dataset is stored."""
 
 from cpython.bytes cimport PyBytes_AS_STRING
 from libc.stdint cimport INT64_MAX
 from libc.string cimport memcpy
 
 from h5bind._core.runtime cimport engine
-from h5bind._core.runtime.errors cimport check, check_at
+from h5bind._core.runtime.errors cimport check, check_at, has_parked
 from h5bind._core.selection.indices cimport multiply_overflows
+from h5bind._core.types.elements cimport PLAIN
 from h5bind._libhdf5 cimport H5D, H5P
-from h5bind._libhdf5.compat cimport H5B_VERSION
 from h5bind._libhdf5.H5 cimport HADDR_UNDEF, haddr_t
 
 cimport cython
@@ -16,9 +16,8 @@ cimport cython
 cdef enum:
     # The share of contiguous data that one thread takes at a time.
     SLAB_BYTES = 1 << 20
-    # Above this, libhdf5 changes part of an unfiltered chunk in place, which beats rewriting it.
-    LARGEST_PLAIN_CHUNK = 8 << 20
     DEFAULT_ZSTD_LEVEL = 3
+    MAX_PARAMETERS = 32  # of a filter
 
 
 @cython.final
@@ -100,37 +99,31 @@ cdef Layout read_layout(
     layout.storage = OTHER
     memcpy(layout.limit, limit, rank * sizeof(int64_t))
     memcpy(layout.extent, extent, rank * sizeof(int64_t))
-    cdef bint suits_engine = (
-        rank > 0 and element.verbatim and not file.shared_live and not file.is_parallel
-    )
 
     # For storage that has no address, libhdf5 may add the user block's size to "undefined".
     cdef haddr_t address = H5D.H5Dget_offset(dataset)
     if address != HADDR_UNDEF and address >= file.userblock:
         layout.storage, layout.address = CONTIGUOUS, address
-        if suits_engine and file.descriptor >= 0:
-            layout.engine_reads = cut_into_slabs(layout, dataset)
-            if layout.engine_reads and layout.chunk[0] > 1:
-                layout.row_bytes = layout.pipeline.chunk_bytes // layout.chunk[0]
+        layout.is_countable = cut_into_slabs(layout, dataset)
         return layout  # which spares copying the creation properties
 
     cdef H5D.H5D_alloc_time_t allocation
-    cdef H5D.H5D_chunk_index_t index
-    cdef hid_t dcpl = check_at(H5D.H5Dget_create_plist(dataset), dataset, None)
+    cdef hid_t dcpl = H5D.H5Dget_create_plist(dataset)
+    if dcpl < 0 and element.form != PLAIN and not has_parked:
+        return layout  # H5Ocopy spoils a fill value in the heap, but the values can be read
+    check_at(dcpl, dataset, None)
     try:
         check(H5P.H5Pget_alloc_time(dcpl, &allocation))
         layout.filled_early = file.writable and allocation == H5D.H5D_ALLOC_TIME_EARLY
         kind = H5P.H5Pget_layout(dcpl)
         if kind == H5D.H5D_VIRTUAL:
             layout.storage = VIRTUAL
+        elif kind == H5D.H5D_CONTIGUOUS:
+            layout.storage = EXTERNAL if H5P.H5Pget_external_count(dcpl) > 0 else UNALLOCATED
         elif kind == H5D.H5D_CHUNKED:
-            layout.storage = CHUNKED
-            check_at(H5D.H5Dget_chunk_index_type(dataset, &index), dataset, None)
-            # libhdf5 lists the chunks of an extensible array under wrong coordinates unless the
-            # unlimited axis is the first.
-            layout.addresses_reliable = index != H5D.H5D_CHUNK_IDX_EARRAY or limit[0] == INT64_MAX
-            if read_chunking(layout, dcpl) and suits_engine:
-                plan_for_engine(layout, index, dcpl, element, file)
+            read_chunking(layout, dataset, dcpl)
+            if element.verbatim:
+                layout.fill = fill_of(dcpl, element)
     finally:
         H5P.H5Pclose(dcpl)
     return layout
@@ -151,53 +144,57 @@ cdef bint cut_into_slabs(Layout layout, hid_t dataset) noexcept:
     )
 
 
-cdef bint read_chunking(Layout layout, hid_t dcpl) except -1:
-    """Read the chunks' shape and filters. False if the engine cannot handle them."""
+cdef int read_chunking(Layout layout, hid_t dataset, hid_t dcpl) except -1:
     cdef hsize_t chunk[MAX_RANK]
-    cdef unsigned flags, options, unused
-    cdef unsigned values[4]
-    cdef size_t count
-    cdef char name[256]
+    cdef unsigned options, level
     if check(H5P.H5Pget_chunk(dcpl, MAX_RANK, chunk)) != layout.rank:
         raise OSError("The dataset is damaged: its chunks and its shape differ in rank")
     for axis in range(layout.rank):
         layout.chunk[axis] = max(<int64_t>chunk[axis], 1)
-    cdef bint usable = layout.set_grid(layout.extent)
+    layout.storage, layout.is_countable = CHUNKED, layout.set_grid(layout.extent)
 
+    check_at(H5D.H5Dget_chunk_index_type(dataset, &layout.index), dataset, None)
+    # libhdf5 lists the chunks of an extensible array under wrong coordinates unless the unlimited
+    # axis is the first.
+    layout.addresses_reliable = (
+        layout.index != H5D.H5D_CHUNK_IDX_EARRAY or layout.limit[0] == INT64_MAX
+    )
+    layout.filters = filters_in(dcpl)
+    for number, _, parameters in layout.filters:
+        level = parameters[0] if parameters else DEFAULT_ZSTD_LEVEL * (number == engine.H5B_ZSTD)
+        engine.pipeline_add(&layout.pipeline, number, <int>level)
+    check(H5P.H5Pget_chunk_opts(dcpl, &options))
+    layout.has_raw_edges = options & H5D.H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS
+    return 0
+
+
+cdef list filters_in(hid_t dcpl):
+    cdef list filters = []
+    cdef unsigned flags, unused
+    cdef unsigned values[MAX_PARAMETERS]
+    cdef size_t count, at
+    cdef char name[256]
     for index in range(check(H5P.H5Pget_nfilters(dcpl))):
-        count, values[0], name[0] = 4, 0, 0
-        filter_id = check(
+        count, name[0] = MAX_PARAMETERS, 0
+        number = check(
             H5P.H5Pget_filter2(dcpl, index, &flags, &count, values, sizeof(name), name, &unused)
         )
-        layout.filters.append((filter_id, name.decode("utf-8", "replace")))
-        if filter_id == engine.H5B_ZSTD and count == 0:
-            values[0] = DEFAULT_ZSTD_LEVEL
-        usable &= engine.pipeline_add(&layout.pipeline, filter_id, <int>values[0])
-
-    # With this option, edge chunks are stored raw although their filter mask is 0.
-    check(H5P.H5Pget_chunk_opts(dcpl, &options))
-    return usable and not options & H5D.H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS
+        parameters = tuple([values[at] for at in range(min(count, <size_t>MAX_PARAMETERS))])
+        filters.append((number, name.decode("utf-8", "replace"), parameters))
+    return filters
 
 
-cdef int plan_for_engine(
-    Layout layout, H5D.H5D_chunk_index_t index, hid_t dcpl, Element element, OpenFile file
-) except -1:
-    cdef H5D.H5D_fill_time_t fill_time
-    cdef H5D.H5D_fill_value_t fill_state
-    check(H5P.H5Pget_fill_time(dcpl, &fill_time))
-    check(H5P.H5Pfill_value_defined(dcpl, &fill_state))
-    if fill_state == H5D.H5D_FILL_VALUE_USER_DEFINED and fill_time != H5D.H5D_FILL_TIME_NEVER:
-        fill = bytearray(layout.itemsize)
-        check(H5P.H5Pget_fill_value(dcpl, element.memory_type, <char *>fill))
-        layout.fill = bytes(fill)
+cdef bint has_checksums(list filters) except -1:
+    return any([entry[0] == engine.H5B_FLETCHER32 for entry in filters])
 
-    if H5B_VERSION < 20000 and index == H5D.H5D_CHUNK_IDX_BTREE and layout.pipeline.count == 0:
-        if file.descriptor < 0:  # only our own driver can keep such a chunk within its buffer
-            return 0
-    layout.engine_reads = True
-    if layout.pipeline.count == 0:
-        layout.engine_writes = layout.pipeline.chunk_bytes <= LARGEST_PLAIN_CHUNK
-    else:
-        # Before 1.14, libhdf5 goes on using the old size of a dataset's single filtered chunk.
-        layout.engine_writes = index != H5D.H5D_CHUNK_IDX_SINGLE or H5B_VERSION >= 11400
-    return 0
+
+cdef bytes fill_of(hid_t dcpl, Element element):
+    cdef H5D.H5D_fill_time_t when
+    cdef H5D.H5D_fill_value_t kind
+    check(H5P.H5Pget_fill_time(dcpl, &when))
+    check(H5P.H5Pfill_value_defined(dcpl, &kind))
+    if kind != H5D.H5D_FILL_VALUE_USER_DEFINED or when == H5D.H5D_FILL_TIME_NEVER:
+        return None
+    fill = bytearray(element.itemsize)
+    check(H5P.H5Pget_fill_value(dcpl, element.memory_type, <char *>fill))
+    return bytes(fill)

@@ -1,26 +1,27 @@
-"""Datasets that users have mapped into memory.
+"""The memory maps that users hold.
 
-libhdf5 keeps a piece of each contiguous dataset in a sieve buffer. It would read old values from
-there, and write them back over what a map has changed since.
+Nothing caches contiguous data, so a map always agrees with its dataset. But the space of a deleted
+dataset is given to others, or cut off. Its maps are then moved to a private copy.
 """
 
-from h5bind._core.runtime.errors cimport check, check_at
-from h5bind._core.runtime.identifiers cimport ObjectID, take
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from posix.mman cimport MAP_FAILED, MAP_FIXED, MAP_SHARED, PROT_READ, PROT_WRITE, mmap
+
+from h5bind._core.runtime.identifiers cimport ObjectID, file_number, release
 from h5bind._core.runtime.lock cimport lock
-from h5bind._core.selection.indices cimport MAX_RANK
-from h5bind._core.storage.flushing cimport flush_dataset
-from h5bind._core.storage.layout cimport CONTIGUOUS
+from h5bind._core.storage.driver cimport h5b_store, store_of
+from h5bind._core.storage.handles cimport key_of, siblings_of
+from h5bind._core.storage.layout cimport CONTIGUOUS, VIRTUAL
 from h5bind._core.storage.states cimport state_of
-from h5bind._libhdf5 cimport H5D, H5F, H5S
-from h5bind._libhdf5.H5 cimport hsize_t
-from h5bind._libhdf5.H5I cimport H5Iget_file_id
-from h5bind._libhdf5.H5P cimport H5P_DEFAULT, H5Pget_sieve_buf_size
+from h5bind._libhdf5 cimport H5D, H5I, H5O
+from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 
-import math
 import os
+import weakref
 
-# The size of the sieve buffer, by the key of a dataset's state. A map outlives that state.
-cdef dict sieve_sizes = {}
+# The `mmap` object under each -> (device, inode, the dataset's address, the offset of its data)
+cdef object maps = weakref.WeakKeyDictionary()
+cdef bint has_mapped = False
 
 
 def place_of(ObjectID dataset not None):
@@ -37,59 +38,100 @@ def place_of(ObjectID dataset not None):
         return state.file.descriptor, state.known_layout.address
 
 
-def note_map(ObjectID dataset not None):
-    """From now on keep libhdf5 in step with what a map does to a dataset of a writable file."""
-    cdef size_t size
-    cdef ObjectID file, fapl
+def note_map(ObjectID dataset not None, array):
+    """Keep track of a NumPy map of a dataset, for as long as it or any view of it lives."""
+    global has_mapped
     with lock:
-        file = take(ObjectID, check_at(H5Iget_file_id(dataset.hid), dataset.hid, None))
-        fapl = take(ObjectID, check(H5F.H5Fget_access_plist(file.hid)))
-        check(H5Pget_sieve_buf_size(fapl.hid, &size))
-        sieve_sizes[state_of(dataset.hid, "map").key] = size
+        maps[memory_under(array)] = identity_of(dataset.hid)
+        has_mapped = True
 
 
-cdef bint is_mapped(DatasetState state, hid_t dataset) except -1:
-    if not sieve_sizes or state.key not in sieve_sizes:
-        return False
-    return state.layout(dataset).storage == CONTIGUOUS  # its address may have been reused
+cdef object memory_under(array):
+    import mmap as module
+
+    while array is not None and not isinstance(array, module.mmap):
+        array = array.obj if isinstance(array, memoryview) else getattr(array, "base", None)
+    return array
+
+
+cdef tuple inode_of(hid_t where):
+    cdef const h5b_store *store = store_of(file_number(where))
+    if store == NULL:
+        return (None, None)
+    status = os.fstat(store.descriptor)
+    return status.st_dev, status.st_ino
+
+
+cdef tuple identity_of(hid_t dataset):
+    return (*inode_of(dataset), key_of(dataset)[1], H5D.H5Dget_offset(dataset))
 
 
 cdef bint may_overlap(DatasetState state, hid_t dataset, array) except -1:
-    """Whether an array could be a map of this dataset, and so change as the dataset does."""
-    if not is_mapped(state, dataset):
+    memory = memory_under(array) if has_mapped else None
+    if memory is None or memory not in maps:
         return False
-    from mmap import mmap
-
-    while array is not None and not isinstance(array, mmap):
-        array = array.obj if isinstance(array, memoryview) else getattr(array, "base", None)
-    return array is not None
+    return state.layout(dataset).storage == VIRTUAL or maps[memory] == identity_of(dataset)
 
 
-cdef int refresh_sieve(DatasetState state, hid_t dataset) except -1:
-    """No call empties the buffer. It can be moved or, if all data fits into it, written over."""
-    cdef hsize_t point[MAX_RANK]
-    cdef size_t itemsize = state.known_layout.itemsize
-    cdef ObjectID stored = take(ObjectID, check_at(H5D.H5Dget_type(dataset), dataset, None))
-    size = math.prod(state.shape) * itemsize
-    if size <= sieve_sizes[state.key]:
-        content = os.pread(state.file.descriptor, size, state.known_layout.address)
-        content = content.ljust(size, b"\0")
-        check_at(H5D.H5Dwrite(
-            dataset, stored.hid, H5S.H5S_ALL, H5S.H5S_ALL, H5P_DEFAULT, <const char *>content
-        ), dataset, None)
-        return flush_dataset(dataset)
-    if itemsize > sieve_sizes[state.key]:  # no element ever gets into it
+cdef int release_maps_if_deleted(hid_t dataset) except -1:
+    cdef h5b_object_info_t info
+    if not (has_mapped and maps) or h5b_object_info(dataset, &info) < 0 or info.rc:
         return 0
+    if siblings_of(dataset):
+        return 0
+    identity = identity_of(dataset)
+    return move_maps([copy_of(memory) for memory, of in list(maps.items()) if of == identity])
 
-    # The buffer cannot hold both ends, so the second read fills it anew.
-    element = bytearray(itemsize)
-    cdef ObjectID scalar = take(ObjectID, check(H5S.H5Screate(H5S.H5S_SCALAR)))
-    cdef ObjectID space = take(ObjectID, check_at(H5D.H5Dget_space(dataset), dataset, None))
-    for is_last in range(2):
-        for axis in range(state.rank):
-            point[axis] = state.extent[axis] - 1 if is_last else 0
-        check(H5S.H5Sselect_elements(space.hid, H5S.H5S_SELECT_SET, 1, point))
-        check_at(H5D.H5Dread(
-            dataset, stored.hid, scalar.hid, space.hid, H5P_DEFAULT, <char *>element
-        ), dataset, None)
+
+cdef list hold_mapped(hid_t where):
+    if not (has_mapped and maps) or H5I.H5Iis_valid(where) <= 0:
+        return None
+    inode = inode_of(where)
+    addresses = {identity[2] for identity in maps.values() if identity[:2] == inode}
+    opened = [H5O.H5Oopen_by_addr(where, address) for address in addresses]
+    return [identifier for identifier in opened if identifier >= 0]
+
+
+cdef int let_go_of(list held) except -1:
+    while held:
+        try:
+            release_maps_if_deleted(held[-1])
+        finally:
+            release(held.pop())
+    return 0
+
+
+cdef list copy_maps_of(bytes path):
+    if not (has_mapped and maps and os.path.isfile(path)):
+        return None
+    status = os.stat(path)
+    inode = status.st_dev, status.st_ino
+    return [copy_of(memory) for memory, of in list(maps.items()) if of[:2] == inode]
+
+
+cdef tuple copy_of(memory):
+    """The copy is a temporary file, since a map may be larger than the memory."""
+    import tempfile
+
+    if memory.closed:
+        return memory, None
+    copy = tempfile.TemporaryFile()
+    copy.write(memory)
+    copy.flush()
+    return memory, copy
+
+
+cdef int move_maps(list copies) except -1:
+    cdef Py_buffer view
+    for memory, copy in copies or ():
+        del maps[memory]
+        if copy is None:
+            continue
+        PyObject_GetBuffer(memory, &view, PyBUF_SIMPLE)
+        with copy:
+            access = PROT_READ if view.readonly else PROT_READ | PROT_WRITE
+            moved = mmap(view.buf, view.len, access, MAP_SHARED | MAP_FIXED, copy.fileno(), 0)
+        PyBuffer_Release(&view)
+        if moved == MAP_FAILED:
+            raise MemoryError("Unable to move the map of a deleted dataset")
     return 0

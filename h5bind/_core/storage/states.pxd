@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t, uint64_t
 
 from h5bind._core.selection.indices cimport MAX_RANK
 from h5bind._core.storage.chunk_cache cimport ChunkCache
+from h5bind._core.storage.driver cimport h5b_stamp
 from h5bind._core.storage.layout cimport Layout
 from h5bind._core.storage.open_files cimport OpenFile
 from h5bind._core.types.elements cimport Element
@@ -22,11 +23,15 @@ cdef class DatasetState:
     cdef tuple shape  # None for the null dataspace
     cdef Element known_element
     cdef Layout known_layout
+    cdef object route  # how its values are moved, once that has been chosen
+    cdef object sources  # of a virtual dataset, from its first transfer on
+    cdef list source_filters  # as in a Layout, of those of them that have been found
     cdef ChunkCache cache  # None until the engine needs one
     cdef uint64_t version  # changes whenever what a read has planned may no longer hold
     cdef bint unflushed  # libhdf5 may hold data that the file lacks
-    cdef int reads_since_write
     cdef bint in_library_cache  # libhdf5 may hold decoded chunks
+    cdef dict inspected  # by origin, what has been checked of chunks that libhdf5 was let at
+    cdef h5b_stamp stamp  # of an unlocked file, as it was when caching began
     cdef DatasetState locators  # of variable-length strings: the dataset as the file holds it
 
     cdef Element element(self, hid_t dataset)
@@ -37,10 +42,21 @@ cdef class DatasetState:
     cdef int flush_library(self, hid_t dataset) except -1
     cdef int forget_data(self) except -1
     cdef int forget_layout(self) except -1
+    cdef int notice_outside_changes(self) except -1
 
 
 cdef DatasetState state_of(hid_t dataset, str action)
+cdef DatasetState known_state(hid_t dataset)  # None for a handle that has not been used
 cdef list all_states()
-cdef list open_datasets()  # (identifier, state) of each handle in the process
+cdef bint any_virtual() except -1  # whether a virtual dataset may hold others open
 cdef int drop_idle_states() except -1
+cdef bint is_out_of_order(Element element) except -1  # whether its fields' offsets are
+
+# Closes a dataset's last reference. What cannot be stored by then is lost, and noted as a failure.
+cdef int close_handle(hid_t dataset) except -1
+
+# After a handle on a file has closed, which may have closed datasets with it.
+cdef int tidy_file(unsigned long fileno) except -1
+
+# Forgets a file and its datasets. Handles that are still open attach again when next used.
 cdef int detach_file(unsigned long fileno) except -1

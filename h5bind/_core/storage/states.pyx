@@ -3,18 +3,18 @@
 from libc.stdint cimport INT64_MAX
 
 from h5bind._core.runtime.errors cimport check, check_at, closed_error
-from h5bind._core.runtime.identifiers cimport ObjectID, open_identifiers, set_close_hook, take
 from h5bind._core.storage.chunk_cache cimport new_cache
+from h5bind._core.storage.driver cimport h5b_stamp_of
+from h5bind._core.storage.failures cimport note_failure
 from h5bind._core.storage.flushing cimport flush_dataset
-from h5bind._core.storage.handles cimport Reopening, file_handle_of, siblings_of
-from h5bind._core.storage.layout cimport CHUNKED, CONTIGUOUS, read_layout
+from h5bind._core.storage.handles cimport siblings_of
+from h5bind._core.storage.layout cimport CHUNKED, CONTIGUOUS, VIRTUAL, read_layout
 from h5bind._core.storage.open_files cimport file_of, forget_file
 from h5bind._core.types.elements cimport element_of
-from h5bind._libhdf5 cimport H5D, H5S, H5T
+from h5bind._libhdf5 cimport H5D, H5S
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 from h5bind._libhdf5.H5 cimport hsize_t
-from h5bind._libhdf5.H5F cimport H5F_OBJ_ALL, H5F_OBJ_DATASET
-from h5bind._libhdf5.H5I cimport H5I_DATASET, H5I_FILE, H5Idec_ref, H5Iget_type, H5Iis_valid
+from h5bind._libhdf5.H5I cimport H5I_DATASET, H5Iget_type, H5Iis_valid
 from h5bind._libhdf5.H5T cimport H5Tclose
 
 cimport cython
@@ -25,6 +25,8 @@ cdef dict by_key = {}  # (file number, address)
 # States without a handle, oldest first. They keep their clean chunks, so that `file[name][i]` in a
 # loop does not decode the same chunk each time.
 cdef dict idle = {}
+
+cdef set virtual_states = set()
 
 cdef enum:
     MAX_IDLE = 64
@@ -51,10 +53,13 @@ cdef class DatasetState:
             self.known_layout = read_layout(
                 dataset, self.file, self.element(dataset), self.rank, self.extent, self.limit
             )
-            # Contiguous data may have been written at its creation, or by a handle that has closed.
+            # Other drivers leave contiguous data in libhdf5's buffer, also that of a closed handle.
             self.unflushed |= self.known_layout.filled_early or (
-                self.file.writable and self.known_layout.storage == CONTIGUOUS
+                self.file.writable and self.file.store == NULL
+                and self.known_layout.storage == CONTIGUOUS
             )
+            if self.known_layout.storage == VIRTUAL and self.handles:
+                virtual_states.add(self)
         return self.known_layout
 
     cdef ChunkCache chunks(self, hid_t dataset):
@@ -79,13 +84,13 @@ cdef class DatasetState:
         return 0
 
     cdef int store_pending(self) except -1:
-        return 0 if self.cache is None else self.cache.store_all()
+        return 0 if self.cache is None else self.cache.require_stored()
 
     cdef int flush_library(self, hid_t dataset) except -1:
         """Empty libhdf5's own caches of this dataset, before the engine reads the file."""
         if self.unflushed and not self.file.is_parallel:  # where libhdf5 cannot flush a dataset
             flush_dataset(dataset)
-            self.unflushed = False
+            self.unflushed, self.inspected = False, None
         return 0
 
     cdef int forget_data(self) except -1:
@@ -100,7 +105,15 @@ cdef class DatasetState:
 
     cdef int forget_layout(self) except -1:
         self.forget_data()
-        self.known_layout = None
+        self.known_layout = self.route = self.inspected = None
+        return 0
+
+    cdef int notice_outside_changes(self) except -1:
+        """Forget what is cached of a file without a lock, unless the file is known to be as it was."""
+        cdef h5b_stamp now = h5b_stamp_of(self.file.store.descriptor)
+        if now.value != self.stamp.value or not self.stamp.is_settled:
+            self.stamp = now
+            self.forget_layout()
         return 0
 
 
@@ -137,6 +150,9 @@ cdef DatasetState attach(hid_t dataset, str action):
         by_key[key] = state
     elif state.handles == 0:
         del idle[key]
+        if state.file.is_unlocked:
+            state.notice_outside_changes()
+            state.read_extent(dataset)
     elif state.extent_floats:
         state.read_extent(dataset)
     state.handles += 1
@@ -158,15 +174,14 @@ cdef int detach(hid_t dataset) except -1:
     cdef DatasetState state = by_handle.get(dataset)
     if state is None:
         return 0
-    if state.cache is not None and state.cache.writer == dataset:
-        state.cache.store_all()
     del by_handle[dataset]
     recent_state = None
     state.handles -= 1
     state.version += 1
     if state.handles:
         return 0
-    if state.cache is None:
+    virtual_states.discard(state)
+    if state.cache is None or state.cache.dirty:
         return drop(state)
     idle[state.key] = state
     return drop(idle[next(iter(idle))]) if len(idle) > MAX_IDLE else 0
@@ -179,15 +194,16 @@ cdef int drop(DatasetState state) except -1:
     return state.forget_data()
 
 
+cdef DatasetState known_state(hid_t dataset):
+    return by_handle.get(dataset)
+
+
 cdef list all_states():
     return list(by_key.values())
 
 
-cdef list open_datasets():
-    return [
-        (dataset, state_of(dataset, "use"))
-        for dataset in open_identifiers(H5F_OBJ_ALL, H5F_OBJ_DATASET)
-    ]
+cdef bint any_virtual() except -1:
+    return bool(virtual_states)
 
 
 cdef int drop_idle_states() except -1:
@@ -196,88 +212,83 @@ cdef int drop_idle_states() except -1:
     return 0
 
 
-cdef int detach_file(unsigned long fileno) except -1:
-    """Forget a file and its datasets. Handles that are still open attach again when next used."""
+cdef int tidy_file(unsigned long fileno) except -1:
     cdef DatasetState state
-    try:
-        for dataset, state in list(by_handle.items()):
-            if state.file.fileno == fileno:
-                try:
-                    state.flush_library(dataset)
-                finally:
-                    detach(dataset)
-    finally:
-        for state in list(idle.values()):
-            if state.file.fileno == fileno:
-                drop(state)
-        forget_file(fileno)
-    return 0
+    cdef bint is_in_use = False
+    for dataset, state in list(by_handle.items()):
+        if state.file.fileno == fileno and H5Iis_valid(dataset) <= 0:
+            detach(dataset)
+        elif state.file.fileno == fileno:
+            is_in_use = True
+    return 0 if is_in_use else detach_file(fileno)
 
 
-cdef int close(hid_t identifier) except -1:
-    cdef h5b_object_info_t info
-    if H5Iget_type(identifier) != H5I_FILE:
-        others = handles_that_depend_on(identifier)
-        if not others:
-            return close_dataset(identifier)
-        with Reopening(others):
-            return close_dataset(identifier)
-    try:
-        return detach_file(info.fileno) if h5b_object_info(identifier, &info) >= 0 else 0
-    finally:
-        check(H5Idec_ref(identifier))
+cdef int detach_file(unsigned long fileno) except -1:
+    cdef DatasetState state
+    for dataset, state in list(by_handle.items()):
+        if state.file.fileno == fileno:
+            detach(dataset)
+    for state in list(idle.values()):
+        if state.file.fileno == fileno:
+            drop(state)
+    return forget_file(fileno)
 
 
-cdef list handles_that_depend_on(hid_t dataset):
-    """Variable-length fields are read through the file handle that opened their dataset first."""
-    cdef ObjectID datatype = take(ObjectID, check_at(H5D.H5Dget_type(dataset), dataset, None))
-    if not nests_heap_data(datatype.hid):
-        return None
-    others = siblings_of(dataset)
-    if not others or others[0] < dataset:
-        return None
-    files = [take(ObjectID, file_handle_of(each)) for each in (dataset, *others)]
-    return others if len({(<ObjectID>file).hid for file in files}) > 1 else None
-
-
-cdef bint nests_heap_data(hid_t datatype) except -1:
-    return H5T.H5Tget_class(datatype) not in (H5T.H5T_INTEGER, H5T.H5T_FLOAT, H5T.H5T_STRING) and (
-        H5T.H5Tdetect_class(datatype, H5T.H5T_VLEN) > 0
-        or H5T.H5Tdetect_class(datatype, H5T.H5T_STRING) > 0
-        or H5T.H5Tdetect_class(datatype, H5T.H5T_REFERENCE) > 0
-    )
-
-
-cdef int close_dataset(hid_t dataset) except -1:
+cdef int close_handle(hid_t dataset) except -1:
+    cdef DatasetState state = by_handle.get(dataset)
     cdef bint has_failed = False
     try:
-        has_failed = not encode_what_libhdf5_holds(dataset)
-        return detach(dataset)
+        if state is not None:
+            has_failed = not store_before_close(state, dataset)
+            keep_order_of_fields(state, dataset)
     finally:
+        detach(dataset)
         # If a dataset fails to close, H5Idec_ref keeps its identifier but frees what that leads to.
-        check(max(H5D.H5Dclose(dataset), -(not has_failed)))
+        if H5D.H5Dclose(dataset) < 0 and not has_failed:
+            check(-1)
+    return check(0)  # a file object may have raised
 
 
-cdef bint encode_what_libhdf5_holds(hid_t dataset) except -1:
-    """A filter may fail only now, in a finalizer that cannot raise. So the file keeps the error.
+cdef bint store_before_close(DatasetState state, hid_t dataset) except -1:
+    """A filter may fail only now, in a finalizer that cannot raise. So the failure is noted.
 
-    Also, the dataset may stay open behind an unused handle, whose state will know of no chunks that
-    libhdf5 holds.
+    Also, the dataset may stay open behind an unused handle or a virtual dataset, and then no state
+    knows of the chunks that libhdf5 holds.
     """
-    cdef DatasetState state = by_handle.get(dataset)
-    if state is None or state.handles > 1 or not state.unflushed:
+    if state.cache is not None and state.cache.writer == dataset:
+        state.cache.store_all()
+        if state.cache.dirty:
+            state.forget_data()
+    if state.handles > 1 or not state.unflushed:
         return True
     try:
         layout = state.layout(dataset)
         has_other_filters = len(layout.filters) > layout.pipeline.count
-        if has_other_filters or (layout.storage == CHUNKED and layout.engine_reads):
+        suits_engine = layout.storage == CHUNKED and state.known_element.verbatim
+        if has_other_filters or virtual_states or (suits_engine and not state.file.shared_live):
             state.flush_library(dataset)
     except OSError as error:
-        if state.file.failure is None:
-            error.add_note("Some of what was written to that dataset is not in the file.")
-            state.file.failure = error
+        error.add_note("Some of what was written to that dataset is not in the file.")
+        note_failure(state.file.fileno, error)
         return False
     return True
 
 
-set_close_hook(close)
+cdef int keep_order_of_fields(DatasetState state, hid_t dataset) except -1:
+    """A conversion sorts the fields of the type that all handles share, and only a state knows
+    their true order. So it is handed to any handle that has not been used yet.
+    """
+    if state.handles == 1 and state.known_element is not None:
+        if is_out_of_order(state.known_element):
+            for other in siblings_of(dataset):
+                state_of(other, "use")
+    return 0
+
+
+cdef bint is_out_of_order(Element element) except -1:
+    if element.members is None:
+        return element.inner is not None and is_out_of_order(element.inner)
+    offsets = [(<object>element.dtype).fields[name][1] for name in element.members]
+    return offsets != sorted(offsets) or any([
+        is_out_of_order(member) for member in element.members.values()
+    ])

@@ -1,3 +1,4 @@
+from h5bind._core.storage.states cimport DatasetState
 from h5bind._libhdf5.H5I cimport hid_t
 
 cimport cython
@@ -6,10 +7,13 @@ cimport cython
 @cython.final
 cdef class Sources:
     cdef int descriptor  # of the virtual dataset's own file, or -1
-    cdef list unchecked  # mappings whose source has not been found yet
-    cdef list filters  # (id, name) of those that have
+    cdef list mappings
+    cdef list unchecked  # those whose source has not been found yet
+    cdef list filters  # as in a Layout, of the sources that have
+    cdef list held  # sources whose order of fields only a state remembers: transfers sort them
 
     cdef int find(self, hid_t dataset, hid_t selection, bint warns) except -1
+    cdef list open_touched(self, hid_t dataset, hid_t selection, hid_t memory)
 
 
-cdef Sources sources_of(hid_t dataset, int descriptor)
+cdef Sources sources_of(DatasetState state, hid_t dataset)

@@ -7,7 +7,12 @@ from h5bind._core.runtime.errors cimport check, check_at, describe
 from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.selection.indices cimport MAX_RANK
-from h5bind._libhdf5 cimport H5D, H5F, H5P, H5S
+from h5bind._core.storage.closing cimport close_object
+from h5bind._core.storage.handles cimport DatasetHandle
+from h5bind._core.storage.layout cimport filters_in
+from h5bind._core.storage.states cimport close_handle, is_out_of_order, state_of
+from h5bind._core.types.elements cimport PLAIN, Element
+from h5bind._libhdf5 cimport H5D, H5F, H5P, H5S, H5T
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5I cimport H5Idec_ref, H5Iget_file_id
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
@@ -42,7 +47,7 @@ cdef class Sources:
         cdef list missing = []
         if self.unchecked:
             self.unchecked = look_for(
-                dataset, self.descriptor, self.unchecked, selection, self.filters, missing, []
+                dataset, self.descriptor, self.unchecked, selection, self, missing, []
             )
         if missing and warns:
             missing = list(dict.fromkeys(missing))
@@ -56,11 +61,76 @@ cdef class Sources:
             )
         return 0
 
+    cdef list open_touched(self, hid_t dataset, hid_t selection, hid_t memory):
+        """Return each source that a selection needs, with its share as `shares_of` gives it.
 
-cdef Sources sources_of(hid_t dataset, int descriptor):
+        The caller closes them. Those that are missing are left out.
+        """
+        cdef Mapping mapping
+        cdef Finder finder = Finder.__new__(Finder)
+        cdef list touched = []
+        cdef DatasetHandle source
+        cdef ObjectID whole = take(ObjectID, check_at(H5D.H5Dget_space(dataset), dataset, None))
+        selection = whole.hid if selection == H5S.H5S_ALL else selection
+        memory = selection if memory == H5S.H5S_ALL else memory
+        finder.start(dataset, self.descriptor)
+        for mapping in () if finder.is_collective else self.mappings:
+            if mapping.is_series or not may_meet(mapping.part.hid, selection):
+                continue
+            found = finder.open(mapping.file_name, mapping.dataset_name)
+            if found >= 0:
+                source = handle_on(found)
+                touched.append((source, *shares_of(mapping, found, selection, memory)))
+        return touched
+
+
+cdef DatasetHandle handle_on(hid_t source):
+    cdef DatasetHandle handle = take(DatasetHandle, source)
+    handle.closer = close_source
+    return handle
+
+
+cdef int close_source(hid_t source, bint _by_finalizer) except -1:
+    return close_object(source)
+
+
+cdef tuple shares_of(Mapping mapping, hid_t source, hid_t selection, hid_t memory):
+    """Return dataspaces for what a transfer selects of one source, and of memory for that.
+
+    Where libhdf5 cannot work them out, as for an unlimited mapping, they are all of the source, and
+    None. The second is None too if `memory` is -1.
+    """
+    cdef ObjectID whole = take(ObjectID, check_at(H5D.H5Dget_space(source), source, None))
+    cdef hid_t part = mapping.part.hid, mapped = mapping.source_part.hid
+    if H5S.H5Sget_select_type(mapped) != H5S.H5S_SEL_HYPERSLABS:
+        mapped = whole.hid
+    count = H5S.H5Sget_select_npoints(mapped)
+    if (
+        count < 0 or count != H5S.H5Sget_select_npoints(part)
+        or H5S.H5Sget_simple_extent_ndims(mapped) != H5S.H5Sget_simple_extent_ndims(whole.hid)
+        or H5S.H5Sget_select_type(selection) == H5S.H5S_SEL_POINTS
+    ):
+        return whole, None
+    cdef ObjectID in_file = projected(part, mapped, selection)
+    if in_file is None or H5S.H5Sselect_copy(whole.hid, in_file.hid) < 0:
+        return whole, None
+    is_known = memory >= 0 and H5S.H5Sget_select_type(memory) != H5S.H5S_SEL_POINTS
+    return whole, projected(selection, memory, part) if is_known else None
+
+
+cdef ObjectID projected(hid_t space, hid_t counterpart, hid_t part):
+    cdef hid_t result = H5S.H5Sselect_project_intersection(space, counterpart, part)
+    return None if result < 0 else take(ObjectID, result)
+
+
+cdef Sources sources_of(DatasetState state, hid_t dataset):
+    if state.sources is not None:
+        return state.sources
     cdef Sources sources = Sources.__new__(Sources)
     cdef ObjectID dcpl = take(ObjectID, check_at(H5D.H5Dget_create_plist(dataset), dataset, None))
-    sources.descriptor, sources.unchecked, sources.filters = descriptor, mappings_in(dcpl.hid), []
+    sources.descriptor, sources.filters, sources.held = state.file.descriptor, [], []
+    sources.unchecked = sources.mappings = mappings_in(dcpl.hid)
+    state.sources, state.source_filters = sources, sources.filters
     return sources
 
 
@@ -100,7 +170,7 @@ cdef bytes first_name(Mapping mapping, name_getter getter, hid_t dcpl, size_t in
     return b"%".join([piece.replace(b"%b", b"0") for piece in pieces])
 
 
-cdef bint may_overlap(hid_t first, hid_t second) noexcept:
+cdef bint may_meet(hid_t first, hid_t second) noexcept:
     """Whether each of two selections reaches into the other's bounding box, or might."""
     if first == H5S.H5S_ALL or second == H5S.H5S_ALL:
         return True
@@ -121,15 +191,15 @@ cdef bint reaches_into(hid_t selection, hid_t other) noexcept:
 
 
 cdef list look_for(
-    hid_t dataset, int descriptor, list mappings, hid_t selection, list filters, list missing,
+    hid_t dataset, int descriptor, list mappings, hid_t selection, Sources found, list missing,
     list above
 ):
-    """Add to `filters` and `missing`, and return the mappings that remain to be checked."""
+    """Add to `found` and `missing`, and return the mappings that remain to be checked."""
     cdef Mapping mapping
     cdef Finder finder = None
     cdef list remaining = []
     for mapping in mappings:
-        if not may_overlap(mapping.part.hid, selection):
+        if not may_meet(mapping.part.hid, selection):
             remaining.append(mapping)
             continue
         if finder is None:
@@ -138,14 +208,14 @@ cdef list look_for(
         if finder.is_collective:
             return []
         before = len(missing)
-        check_source(finder, mapping, filters, missing, above)
+        check_source(finder, mapping, found, missing, above)
         if len(missing) > before:
             remaining.append(mapping)
     return remaining
 
 
 cdef int check_source(
-    Finder finder, Mapping mapping, list filters, list missing, list above
+    Finder finder, Mapping mapping, Sources found, list missing, list above
 ) except -1:
     names = mapping.file_name, mapping.dataset_name
     cdef ObjectID dcpl
@@ -155,30 +225,29 @@ cdef int check_source(
             file = finder.own_name if mapping.file_name == b"." else mapping.file_name
             missing.append(f"{os.fsdecode(mapping.dataset_name)!r} in {os.fsdecode(file)!r}")
         return 0
+    cdef bint is_held = False
     try:
         dcpl = take(ObjectID, check_at(H5D.H5Dget_create_plist(source), source, None))
         if H5P.H5Pget_layout(dcpl.hid) != H5D.H5D_VIRTUAL:
-            filters += [entry for entry in filters_in(dcpl.hid) if entry not in filters]
+            found.filters += [entry for entry in filters_in(dcpl.hid) if entry not in found.filters]
         elif names not in above and len(above) < MAX_NESTING:
             inner, part = mappings_in(dcpl.hid), mapping.source_part.hid
-            look_for(source, -1, inner, part, filters, missing, [*above, names])
+            look_for(source, -1, inner, part, found, missing, [*above, names])
+        is_held = has_fields_out_of_order(source)
     finally:
-        H5Idec_ref(source)
+        if is_held:
+            found.held.append(handle_on(source))
+        else:
+            close_handle(source)
     return 0
 
 
-cdef list filters_in(hid_t dcpl):
-    cdef list filters = []
-    cdef unsigned flags, unused
-    cdef size_t count = 0
-    cdef char name[256]
-    for index in range(check(H5P.H5Pget_nfilters(dcpl))):
-        count, name[0] = 0, 0
-        number = check(
-            H5P.H5Pget_filter2(dcpl, index, &flags, &count, NULL, sizeof(name), name, &unused)
-        )
-        filters.append((number, name.decode("utf-8", "replace")))
-    return filters
+cdef bint has_fields_out_of_order(hid_t source) except -1:
+    cdef ObjectID datatype = take(ObjectID, check_at(H5D.H5Dget_type(source), source, None))
+    if not check(H5T.H5Tdetect_class(datatype.hid, H5T.H5T_COMPOUND)):
+        return False
+    cdef Element element = state_of(source, "use").element(source)
+    return element.form == PLAIN and is_out_of_order(element)  # closing others reopens datasets
 
 
 @cython.final

@@ -2,6 +2,9 @@ from h5bind._core.types.elements cimport Element
 
 cimport numpy as cnp
 
+# These take the library lock themselves, where they need it.
 cdef int assign(cnp.ndarray target, cnp.ndarray values) except -1
 cdef cnp.ndarray converted(cnp.ndarray values, Element element)
 cdef cnp.ndarray widen_raw_numbers(cnp.ndarray values, Element element, cnp.dtype dtype)
+cdef object missing_strings(cnp.ndarray strings)
+cdef cnp.ndarray without_missing_strings(cnp.ndarray values)

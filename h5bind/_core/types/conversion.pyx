@@ -1,8 +1,10 @@
 """Arrays from one dtype to another, by HDF5's rules: integers saturate and fields match by name."""
 
 from h5bind._core.runtime.errors cimport check
+from h5bind._core.runtime.lock cimport lock
 from h5bind._core.types.datatypes cimport create_type
 from h5bind._core.types.elements cimport element_for
+from h5bind._core.types.extension_numbers cimport extension_limits, is_extension, stand_in
 from h5bind._libhdf5 cimport H5T
 from h5bind._libhdf5.H5I cimport hid_t
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
@@ -15,6 +17,8 @@ from h5bind._core.runtime.errors import ConversionError
 from h5bind._core.types.special_dtypes import check_complex_dtype, check_string_dtype
 
 cnp.import_array()
+
+cdef hid_t LONG_DOUBLE = H5T.H5T_NATIVE_LDOUBLE  # the macro calls libhdf5, so would need the lock
 
 
 cdef cnp.ndarray converted(cnp.ndarray values, Element element):
@@ -34,6 +38,10 @@ cdef int assign(cnp.ndarray target, cnp.ndarray values) except -1:
         cnp.PyArray_CopyInto(target, values)
     elif new.names is not None and old.names is not None:
         assign_fields(target, values)
+    elif is_raw(new, old) or is_raw(old, new):
+        cnp.PyArray_CopyInto(target, values.view(new))
+    elif is_extension(new) or is_extension(old):
+        assign_extension(target, values)
     elif to in "iu" and of in "iuf" and not np.can_cast(old, new):
         cnp.PyArray_CopyInto(target, saturated(values, new))
     elif (to in "biuf" and of in "biuf") or (to == "c" and of in "biufc"):
@@ -47,11 +55,13 @@ cdef int assign(cnp.ndarray target, cnp.ndarray values) except -1:
         assign(target[new.names[1]], values.imag)
     elif is_text(new) and is_text(old):
         assign_text(target, values)
-    elif is_raw(new, old) or is_raw(old, new):
-        cnp.PyArray_CopyInto(target, values.view(new))
     else:
-        raise ConversionError(f"No conversion path from {old!r} to {new!r}")
+        raise no_path(old, new)
     return 0
+
+
+cdef object no_path(old, new):
+    return ConversionError(f"No conversion path from {old!r} to {new!r}")
 
 
 cdef bint is_text(dtype) except -1:
@@ -63,12 +73,32 @@ cdef bint is_text(dtype) except -1:
 cdef bint is_raw(dtype, other) except -1:
     """Whether `dtype` is bare bytes that can stand for the `other`."""
     return (
-        dtype.kind == "V"
+        dtype.num == cnp.NPY_VOID
         and dtype.names is None
-        and other.kind in "SMmV"  # the last is the kind of ml_dtypes' numbers
-        and other.names is None
+        and (other.kind in "SMm" or is_extension(other))
         and dtype.itemsize == other.itemsize
     )
+
+
+cdef int assign_extension(target, values) except -1:
+    """Convert by value, to or from numbers such as bfloat16."""
+    new, old = target.dtype, values.dtype
+    cdef object source = stand_in(old) if is_extension(old) else old
+    cdef object result = stand_in(new) if is_extension(new) else new
+    if source is None or result is None or source.kind not in "biufc" or result.kind not in "biufc":
+        raise no_path(old, new)
+    values = values.astype(source, copy=False)
+    if not is_extension(new):
+        return assign(target, values)
+    if result.kind == "i":
+        integers = np.empty(values.shape, result)
+        assign(integers, values)
+        values = np.clip(integers, *extension_limits(new))
+    elif source.kind == "c" and result.kind != "c":
+        raise no_path(old, new)
+    with np.errstate(all="ignore"):
+        target[...] = values.astype(new)
+    return 0
 
 
 cdef int assign_fields(target, values) except -1:
@@ -87,7 +117,7 @@ cdef int assign_fields(target, values) except -1:
 
 cdef int assign_text(target, values) except -1:
     cdef str kind = target.dtype.kind
-    cdef list items = values.ravel().tolist()
+    cdef list items = without_missing_strings(values).ravel().tolist()
     if kind == "S":
         # NumPy's variable-width strings have no encoding but UTF-8.
         declared = check_string_dtype(target.dtype).encoding
@@ -102,12 +132,29 @@ cdef int assign_text(target, values) except -1:
     return 0
 
 
+cdef object missing_strings(cnp.ndarray strings):
+    """Return a mask of the missing values in a StringDType array, or None if it has none."""
+    if isinstance(getattr(strings.dtype, "na_object", ""), str):  # such a one is ordinary text
+        return None
+    missing = np.array([not isinstance(item, str) for item in strings.ravel().tolist()], bool)
+    return missing.reshape((<object>strings).shape) if missing.any() else None
+
+
+cdef cnp.ndarray without_missing_strings(cnp.ndarray values):
+    """HDF5 has no missing strings. As in h5py, they become empty ones."""
+    missing = missing_strings(values) if values.descr.kind == b"T" else None
+    if missing is not None:
+        values = values.copy()
+        values[missing] = ""
+    return values
+
+
 cdef cnp.ndarray saturated(cnp.ndarray values, dtype):
     old = values.dtype
     # libhdf5 is quick, and consistent about NaN, only between the compiler's own types.
     cdef cnp.dtype source = np.dtype(f"{old.kind}{max(old.itemsize, 4 if old.kind == 'f' else 1)}")
     cdef Element known = element_for(source)
-    cdef hid_t source_type = known.memory_type if known is not None else H5T.H5T_NATIVE_LDOUBLE
+    cdef hid_t source_type = known.memory_type if known is not None else LONG_DOUBLE
     return through_library(values, source, source_type, np.dtype(f"{dtype.kind}{dtype.itemsize}"))
 
 
@@ -115,8 +162,9 @@ cdef cnp.ndarray widen_raw_numbers(cnp.ndarray values, Element element, cnp.dtyp
     """Convert numbers too wide for NumPy, read as bytes, if `dtype` asks for numbers."""
     if values.dtype.kind != "V" or (<object>dtype).kind not in "iuf":
         return values
-    if H5T.H5Tget_class(element.memory_type) not in (H5T.H5T_INTEGER, H5T.H5T_FLOAT):
-        return values
+    with lock:
+        if H5T.H5Tget_class(element.memory_type) not in (H5T.H5T_INTEGER, H5T.H5T_FLOAT):
+            return values
     return through_library(values, values.dtype, element.memory_type, dtype)
 
 
@@ -125,12 +173,14 @@ cdef cnp.ndarray through_library(cnp.ndarray values, source, hid_t source_type, 
     shape = (<object>values).shape
     cdef cnp.ndarray buffer = np.empty(count * max(source.itemsize, dtype.itemsize), np.uint8)
     cnp.PyArray_CopyInto(np.ndarray(shape, source, buffer), values)
-    cdef hid_t target_type = create_type(dtype, False)
-    try:
-        if count:
-            check(H5T.H5Tconvert(
-                source_type, target_type, count, cnp.PyArray_DATA(buffer), NULL, H5P_DEFAULT
-            ))
-    finally:
-        H5T.H5Tclose(target_type)
+    cdef hid_t target_type
+    with lock:
+        target_type = create_type(dtype, False)
+        try:
+            if count:
+                check(H5T.H5Tconvert(
+                    source_type, target_type, count, cnp.PyArray_DATA(buffer), NULL, H5P_DEFAULT
+                ))
+        finally:
+            H5T.H5Tclose(target_type)
     return np.ndarray(shape, dtype, buffer)

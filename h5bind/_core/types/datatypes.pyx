@@ -2,6 +2,7 @@
 
 from h5bind._core.runtime.errors cimport check, raise_failure
 from h5bind._core.runtime.names cimport decode_name, encode_name
+from h5bind._core.types.extension_numbers cimport is_extension
 from h5bind._libhdf5 cimport H5T
 from h5bind._libhdf5.compat cimport H5B_HAVE_COMPLEX
 from h5bind._libhdf5.H5 cimport H5free_memory, hsize_t
@@ -38,6 +39,9 @@ cdef hid_t create_type(object dtype, bint logical, bint aligned=False) except -1
         return array_type(dtype, logical)
     if kind in "Mm" or special.check_opaque_dtype(dtype):
         return opaque_type(dtype.itemsize, NUMPY_TAG + dtype.str.encode())
+    # float8_e5m2 alone calls itself a float, and is stored as the float32 that holds it.
+    if is_extension(dtype) and not (logical and kind == "f"):
+        return opaque_type(dtype.itemsize, None)
     if kind in "iu":
         members = special.check_enum_dtype(dtype) if logical else None
         return number_type(dtype) if members is None else enum_type(dtype, members)

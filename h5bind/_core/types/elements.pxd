@@ -21,6 +21,9 @@ cdef class Element:
     cdef readonly cnp.dtype dtype
     cdef cnp.dtype base  # dtype without its array dimensions: what an ndarray of it has
     cdef tuple shape  # those dimensions
+    # Like base, if the stored type holds less than that; otherwise None. Its strings may be
+    # shorter, and its numbers may have the "limits" that their metadata states.
+    cdef cnp.dtype capacity
     cdef cnp.dtype wire  # the layout of memory_type
     cdef size_t itemsize  # of wire
     cdef hid_t memory_type

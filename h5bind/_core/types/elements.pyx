@@ -21,9 +21,11 @@ from h5bind._libhdf5.compat cimport H5B_HAVE_COMPLEX
 cimport cython
 cimport numpy as cnp
 
+import math
+
 import numpy as np
 
-from h5bind._core.types.special_dtypes import string_dtype
+from h5bind._core.types.special_dtypes import string_dtype, vlen_dtype
 
 cnp.import_array()
 
@@ -87,9 +89,17 @@ cdef inline bint has_fields(Element element) noexcept:
     return cnp.PyDataType_HASFIELDS(element.base)
 
 
+cdef inline cnp.dtype capacity_or_base(Element element):
+    return element.base if element.capacity is None else element.capacity
+
+
 cdef int assemble(Element element, names, list members, list offsets, size) except -1:
     element.members = dict(zip(names, members))
     element.nests_fields = any([has_fields(member) for member in members])
+    if any([(<Element>member).capacity is not None for member in members]):
+        element.capacity = np.dtype([
+            (name, capacity_or_base(member)) for name, member in zip(names, members)
+        ])
     if element.dtype.hasobject:
         element.form = COMPOUND
         wires = [(<Element>member).wire for member in members]
@@ -127,6 +137,7 @@ cdef Element build(hid_t datatype, int kind):
         if kind == H5T.H5T_ARRAY:
             element.inner = inner_element(check(H5T.H5Tget_super(datatype)))
             element.nests_fields = has_fields(element)
+            element.capacity = element.inner.capacity
             element.form = ARRAY if dtype.hasobject else PLAIN
             element.wire = np.dtype((element.inner.wire, array_shape(datatype)))
             memory = array_of(element.inner.memory_type, array_shape(datatype))
@@ -134,10 +145,13 @@ cdef Element build(hid_t datatype, int kind):
             element.form = RAGGED
             element.inner = inner_element(check(H5T.H5Tget_super(datatype)))
             element.row = row_dtype(element.inner.dtype)
+            if element.inner.capacity is not None:
+                element.capacity = vlen_dtype(element.inner.capacity)
             memory = check(H5T.H5Tvlen_create(element.inner.memory_type))
         else:
             element.form = leaf_form(datatype, kind)
             element.ascii = element.form == STRING and dtype.metadata["vlen"] is bytes
+            element.capacity = leaf_capacity(datatype, kind, dtype)
             memory = leaf_memory_type(datatype, kind, dtype)
         set_memory_type(element, memory)
     element.verbatim = element.form == PLAIN and check(H5T.H5Tequal(datatype, element.memory_type))
@@ -159,6 +173,33 @@ cdef Form leaf_form(hid_t datatype, int kind) except *:
     if check(H5T.H5Tequal(datatype, H5T.H5T_STD_REF_DSETREG)):
         return REGION_REFERENCE
     return NEW_REFERENCE
+
+
+cdef cnp.dtype leaf_capacity(hid_t datatype, int kind, object dtype):
+    if dtype.kind == "S":
+        is_terminated = H5T.H5Tget_strpad(datatype) == H5T.H5T_STR_NULLTERM
+        return np.dtype(f"S{dtype.itemsize - 1}") if is_terminated else None
+    if kind not in (H5T.H5T_INTEGER, H5T.H5T_FLOAT) or dtype.kind not in "iuf":
+        return None
+    bits = <object>H5T.H5Tget_precision(datatype)
+    if bits >= 8 * dtype.itemsize or (kind == H5T.H5T_FLOAT and dtype.itemsize > 8):
+        return None
+    if kind == H5T.H5T_FLOAT:
+        greatest = greatest_float(datatype)
+        limits = -greatest, greatest
+    elif dtype.kind == "i":
+        limits = -(1 << bits) // 2, (1 << bits) // 2 - 1
+    else:
+        limits = 0, (1 << bits) - 1
+    return np.dtype(dtype.str, metadata={"limits": limits})
+
+
+cdef object greatest_float(hid_t datatype):
+    """Of a type that a double can hold. To libhdf5, the top exponent always means infinity."""
+    cdef size_t unused, exponent_bits, mantissa_bits
+    check(H5T.H5Tget_fields(datatype, &unused, &unused, &exponent_bits, &unused, &mantissa_bits))
+    exponent = (<object>1 << exponent_bits) - 2 - H5T.H5Tget_ebias(datatype)
+    return math.ldexp(2 - math.ldexp(1, -<int>mantissa_bits), exponent)
 
 
 cdef hid_t leaf_memory_type(hid_t datatype, int kind, object dtype) except -1:

@@ -1,9 +1,9 @@
 """Python objects in arrays, to and from the C structures in which libhdf5 passes them."""
 
-from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.bytes cimport PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_Decode
+from cpython.unicode cimport PyUnicode_AsASCIIString, PyUnicode_AsUTF8AndSize, PyUnicode_Decode
 from libc.string cimport memcpy, strlen
 
 from h5bind._core.runtime.errors cimport check
@@ -29,6 +29,10 @@ cimport numpy as cnp
 import numpy as np
 
 cnp.import_array()
+
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(object)
 
 
 cdef cnp.ndarray wire_for(Element element, cnp.ndarray values):
@@ -168,14 +172,15 @@ cdef int encode_each(Element element, cnp.ndarray values, wire, list keep_alive)
 
 
 cdef const char *encode_string(object value, bint ascii) except NULL:
+    """Call no method of the value: a subclass's own would run under the library lock."""
     cdef const char *string
     cdef Py_ssize_t length
     if isinstance(value, str):
-        if ascii and not value.isascii():
-            value.encode("ascii")  # raises, naming the character
+        if ascii and not PyUnicode_IS_ASCII(value):
+            PyUnicode_AsASCIIString(value)  # raises, naming the character
         string = PyUnicode_AsUTF8AndSize(value, &length)
     elif isinstance(value, bytes):
-        string, length = <const char *>value, len(value)
+        string, length = <const char *>value, PyBytes_GET_SIZE(value)
     else:
         raise TypeError(
             f"Can't implicitly convert non-string objects to strings: got {type(value).__name__}"
@@ -186,6 +191,7 @@ cdef const char *encode_string(object value, bint ascii) except NULL:
 
 
 cdef int encode_row(Element inner, object value, hvl_t *row, list keep_alive) except -1:
+    # After `with_finished_rows` this is an array already, so none of the user's code runs here.
     cdef cnp.ndarray values = np.asarray(value, inner.base, order="C")
     shape = (<object>values).shape
     if not shape or (shape[1:] != inner.shape and shape != (0,)):

@@ -1,1 +1,4 @@
-"""Files that many MPI ranks have open together. Imported when the first one is opened."""
+"""Files that many MPI ranks have open together.
+
+Only `marks` is imported with h5bind. The other modules are imported when they are first needed.
+"""

@@ -16,13 +16,12 @@ from h5bind._core.selection.multiblock import MultiBlockSlice
 from h5bind._core.types.arrays import array_for_new_object
 from h5bind._core.types.empty import Empty
 from h5bind._core.types.references import Reference
-from h5bind._high import filters
-from h5bind._high.base import HLObject
-from h5bind._high.links import ExternalLink, SoftLink
 from h5bind._high.operations.creation import stored_type
-from h5bind._high.vds import VirtualLayout, _mappings
+from h5bind._high.operations.pipelines import pipeline
+from h5bind._high.operations.virtual_mappings import mappings_in
 from h5bind._low import h5d, h5g, h5p, h5s, h5t
 
+VALUES = ("data", "value")  # the arguments that are compared as arrays
 _LONGEST = 100
 _SHOWN_ELEMENTS = 6
 
@@ -33,7 +32,7 @@ def describe_all(arguments: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
     for name, value in arguments.items():
         if value is None:
             continue
-        if name in ("data", "value") and not isinstance(value, Empty):
+        if name in VALUES and not isinstance(value, Empty):
             texts.update(_of_values(name, value, arguments.get("dtype")))
         elif name == "dtype":
             texts[name] = _of_dtype(stored_type(value)[1])
@@ -52,7 +51,7 @@ def describe(value: Any) -> str:
         value = os.fsdecode(value)
     if value is None or isinstance(value, str | int | float | complex):
         return repr(value)
-    if isinstance(value, HLObject):
+    if isinstance(getattr(value, "id", None), ObjectID):  # a group, dataset or datatype
         return f"the object {_address(value.id) or value.name!r}"
     if isinstance(value, Reference):
         return f"a reference to {mpi_files.reference_bytes(value).hex()}"
@@ -68,10 +67,10 @@ def describe(value: Any) -> str:
         return describe(sorted(value.items(), key=lambda item: str(item[0])))
     if isinstance(value, slice):
         return f"slice{describe((value.start, value.stop, value.step))}"
-    if isinstance(value, SoftLink | ExternalLink | Empty | MultiBlockSlice):
+    if isinstance(value, Empty | MultiBlockSlice):
         return repr(value)
-    if isinstance(value, VirtualLayout):
-        return describe((value.shape, value.dtype, value.maxshape, value.dcpl))
+    if hasattr(value, "_compared_across_ranks"):  # a link, or the layout of a virtual dataset
+        return f"{type(value).__name__}{describe(value._compared_across_ranks())}"
     if isinstance(value, h5p.PropDCID):
         return describe(_storage(value))
     if isinstance(value, h5t.TypeID | h5s.SpaceID):
@@ -81,11 +80,11 @@ def describe(value: Any) -> str:
 
 def _storage(dcpl: h5p.PropDCID) -> list[Any]:
     layout = dcpl.get_layout()
-    facts = [layout, dcpl.get_alloc_time(), dcpl.get_fill_time(), list(filters.pipeline(dcpl))]
+    facts = [layout, dcpl.get_alloc_time(), dcpl.get_fill_time(), pipeline(dcpl)]
     if layout == h5d.CHUNKED:
         facts.append(dcpl.get_chunk())
     elif layout == h5d.VIRTUAL:
-        facts += _mappings(dcpl)
+        facts += mappings_in(dcpl)
     return facts
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import threading
 from collections.abc import Callable
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
@@ -12,12 +11,13 @@ from h5bind._core.mpi import mpi_files
 from h5bind._core.mpi.ranks import READ, WRITE, Role, Statement
 from h5bind._core.routes.mpi_route import CollectiveCall, is_within_call
 from h5bind._core.runtime.errors import describe_object
+from h5bind._high.mpi.marks import blocks
 
 if TYPE_CHECKING:
     from h5bind._high.dataset import Dataset
 
 
-class _Entry:
+class EnteredBlock:
     """A dataset whose collective block this thread is in."""
 
     def __init__(self, dataset: Dataset, file: mpi_files.ParallelFile, address: int) -> None:
@@ -29,13 +29,11 @@ class _Entry:
         agree = functools.partial(self.file.ranks.agree, statement)
         return CollectiveCall(self.file, self.dataset.id, action == WRITE, agree)
 
-
-class _Blocks(threading.local):
-    def __init__(self) -> None:
-        self.entered: list[_Entry] = []
-
-
-_blocks = _Blocks()
+    def run(self, transfer: Callable[[], Any], writes: bool) -> Any:
+        """Make a read or a write as one call of all ranks, unless it is part of one already."""
+        if is_within_call() or self.file not in mpi_files.open_files():
+            return transfer()
+        return self.call(WRITE if writes else READ).run(transfer)
 
 
 class CollectiveBlock:
@@ -46,7 +44,7 @@ class CollectiveBlock:
 
     def __enter__(self) -> None:
         if place := mpi_files.locate(self._dataset.id):
-            _blocks.entered.append(_Entry(self._dataset, *place))
+            blocks.entered.append(EnteredBlock(self._dataset, *place))
         else:
             refuse_linked(self._dataset)
 
@@ -56,15 +54,15 @@ class CollectiveBlock:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        entry = _entry_of(self._dataset)
+        entry = blocks.of(self._dataset)
         if entry is None:
             return
         joinable = {
             (it.file.ranks.file, it.address): it
-            for it in _blocks.entered
+            for it in blocks.entered
             if it.file.ranks.comm is entry.file.ranks.comm and it.dataset
         }
-        _blocks.entered.remove(entry)
+        blocks.entered.remove(entry)
         if entry.file not in mpi_files.open_files():
             return
 
@@ -88,21 +86,3 @@ def refuse_linked(obj: Any) -> None:
             f"{describe_object(obj.id)} was reached through an external link: for collective "
             "I/O, open that file itself with the 'mpio' driver"
         )
-
-
-def _entry_of(dataset: Dataset) -> _Entry | None:
-    return next((it for it in reversed(_blocks.entered) if it.dataset is dataset), None)
-
-
-def as_one_call(method: Callable[..., Any], action: str, is_view: bool) -> Callable[..., Any]:
-    """Make a method of a dataset, or of a view of one, collective within the dataset's block."""
-    assert action in (READ, WRITE)
-
-    @functools.wraps(method)
-    def transfer(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        entry = _entry_of(self._dset if is_view else self) if _blocks.entered else None
-        if entry is None or is_within_call() or entry.file not in mpi_files.open_files():
-            return method(self, *args, **kwargs)
-        return entry.call(action).run(functools.partial(method, self, *args, **kwargs))
-
-    return transfer

@@ -14,6 +14,7 @@ from h5bind._core.mpi.ranks import Role, Statement
 from h5bind._core.runtime.errors import describe_object
 from h5bind._core.types.arrays import array_for_new_object
 from h5bind._high.mpi.collective import refuse_linked
+from h5bind._high.mpi.fixed_strings import with_fixed_length
 from h5bind._high.operations.creation import stored_type
 from h5bind._low import h5d
 
@@ -70,6 +71,9 @@ def create_from_blocks(
     statement = Statement(Role.ACTING, "create the distributed dataset", address, subject=subject)
     try:
         block, dtype = _block(local, options)
+        if options.get("dtype") is None:
+            block = with_fixed_length(block, parent.id, name)
+            dtype = block.dtype
         axis = operator.index(axis)
     except Exception as error:
         file.ranks.agree(statement, error)
@@ -92,6 +96,8 @@ def create_from_copies(
     """Create a dataset from data that every rank has, and of which each writes a share."""
     element = stored_type(dtype)[1]
     values = array_for_new_object(data, element)
+    if dtype is None:
+        values = with_fixed_length(values, parent.id, name)
     inner = () if element is None else element.shape
     if shape is None:
         shape = values.shape[: max(values.ndim - len(inner), 0)]

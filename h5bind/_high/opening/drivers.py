@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from h5bind._core.mpi import mpi_files
 from h5bind._core.runtime.config import config
 from h5bind._low import h5, h5fd, h5p
 
@@ -53,15 +52,6 @@ def _mpio(plist: h5p.PropFAID, comm: Any = None, info: Any = None) -> None:
     plist.set_fapl_mpio(comm, info)
 
 
-def _guard_collective_calls() -> None:
-    from h5bind._high.mpi import agreement
-
-    agreement.install()
-
-
-mpi_files.first_use_callbacks.append(_guard_collective_calls)
-
-
 _drivers: dict[str, Callable[..., None]] = {
     "sec2": _sec2,
     "stdio": _stdio,
@@ -75,6 +65,7 @@ if config.direct_vfd:
     _drivers["direct"] = _direct
 if config.ros3:
     _drivers["ros3"] = _ros3
+_SERIAL_DRIVERS = set(_drivers.values()) - {_mpio}
 
 
 def register_driver(name: str, set_fapl: Callable[..., None]) -> None:
@@ -94,6 +85,10 @@ def registered_drivers() -> frozenset[str]:
 
 def set_driver(plist: h5p.PropFAID, name: str | None, options: dict[str, Any]) -> None:
     """Select a driver in `plist`. None leaves the default."""
+    # A driver that the program has registered may take a communicator too.
+    if "comm" in options and (name is None or _drivers.get(name) in _SERIAL_DRIVERS):
+        instead = "" if name is None else f", in place of {name!r}"
+        raise TypeError(f"'comm' is for a file that MPI ranks share: pass driver='mpio'{instead}")
     if name is None:
         if options:
             raise TypeError(f"{next(iter(options))!r} is an invalid keyword argument for File")

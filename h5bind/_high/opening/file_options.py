@@ -7,8 +7,8 @@ import operator
 import os
 from typing import Any, NamedTuple
 
-from h5bind._high import links
 from h5bind._high.opening import drivers
+from h5bind._high.operations.tracking import set_tracking
 from h5bind._low import h5f, h5g, h5i, h5p
 
 # Oldest first. "latest" is another name for the last one that the library has.
@@ -180,7 +180,7 @@ def userblock_bytes(size: Any) -> int | None:
 def creation_plist(creation: Creation) -> h5p.PropFCID:
     """Return a shared creation list, which must not be changed."""
     plist: h5p.PropFCID = h5p.create(h5p.FILE_CREATE)
-    links.set_tracking(plist, *creation.tracking)
+    set_tracking(plist, *creation.tracking)
     if creation.userblock_size is not None:
         plist.set_userblock(creation.userblock_size)
     if creation.fs_strategy is not None:

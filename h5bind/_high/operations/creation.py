@@ -6,21 +6,19 @@ import functools
 import math
 import operator
 import os
-import warnings
 from typing import Any
 
 import numpy as np
 
-from h5bind._core.routes import buffers, transfer
+from h5bind._core.routes import buffers, writing
 from h5bind._core.runtime.config import config
 from h5bind._core.runtime.errors import name_subject
-from h5bind._core.runtime.warning_types import H5pyDeprecationWarning
+from h5bind._core.runtime.warning_types import H5pyDeprecationWarning, warn
 from h5bind._core.types.empty import Empty
 from h5bind._core.types.losses import check_fill_value, checked_array
-from h5bind._high import filters
-from h5bind._high.datatype import Datatype
-from h5bind._high.links import create_linked
+from h5bind._high.operations import pipelines
 from h5bind._high.operations.chunking import guess_chunk
+from h5bind._high.operations.linking import create_linked
 from h5bind._low import _small_datasets, h5d, h5f, h5g, h5p, h5s, h5t
 
 Shape = tuple[int, ...]
@@ -31,6 +29,7 @@ _FILL_TIMES = {
     "never": h5d.FILL_TIME_NEVER,
     "ifset": h5d.FILL_TIME_IFSET,
 }
+
 _ACCESS_OPTIONS = {
     "dapl",
     "rdcc_nslots",
@@ -52,17 +51,32 @@ def create_dataset(
     """Create a dataset and write `data` to it. If any of that fails, nothing is left behind."""
     try:
         datatype, dtype = stored_type(dtype)
-        if data is not None and not isinstance(data, Empty):
-            data = checked_array(data, dtype, parent, name)
     except (TypeError, ValueError, OverflowError) as error:
         name_subject(error, parent, name)
         raise
+    data = finished_array(data, dtype, parent, name)
     from_data_alone = shape is None and datatype is None and not options
     if from_data_alone and name is not None and _small_datasets.suits(data, dtype):
         dcpl = _plain_plist(bool(config.track_order))
         make_small = functools.partial(_small_datasets.create, parent, data, dcpl)
         return create_linked(parent, name, make_small)
     return _create(parent, name, shape, dtype, datatype, data, options)
+
+
+def finished_array(
+    data: Any, dtype: np.dtype[Any] | None, parent: h5g.GroupID, name: str | bytes | None
+) -> Any:
+    """Return `data` as an array whose writing runs none of the user's code, or None or Empty.
+
+    Call it without the library lock: a dask array computes in threads, which may read a dataset.
+    """
+    if data is None or isinstance(data, Empty):
+        return data
+    try:
+        return checked_array(data, dtype, parent, name)
+    except (TypeError, ValueError, OverflowError) as error:
+        name_subject(error, parent, name)
+        raise
 
 
 def _create(
@@ -82,9 +96,10 @@ def _create(
         if options:
             dapl = access_plist(**options)
             options = {key: options[key] for key in options.keys() - _ACCESS_OPTIONS}
-            dcpl, limits = _creation_plist(shape, dtype, datatype, **options)
-            if options.get("fillvalue") is not None:
-                check_fill_value(options["fillvalue"], dtype, parent, name)
+            fillvalue = options.pop("fillvalue", None)
+            if fillvalue is not None:
+                fillvalue = check_fill_value(fillvalue, dtype, parent, name)
+            dcpl, limits = _creation_plist(shape, dtype, datatype, fillvalue=fillvalue, **options)
         else:
             dcpl = _plain_plist(bool(config.track_order))
         space = h5s.create(h5s.NULL) if shape is None else h5s.create_simple(shape, limits)
@@ -96,7 +111,7 @@ def _create(
         dataset = h5d.create(parent, path, datatype, space, dcpl=dcpl, lcpl=lcpl, dapl=dapl)
         if values is not None:
             try:
-                transfer.write(dataset, ..., values)
+                writing.write(dataset, ..., values)
             except BaseException:
                 parent._discard(path, dataset)
                 raise
@@ -109,10 +124,9 @@ def stored_type(dtype: Any) -> tuple[h5t.TypeID | None, np.dtype[Any] | None]:
     """Take a `dtype` argument apart: the HDF5 type, if it is one, and the dtype it stands for."""
     if dtype is None:
         return None, None
-    if isinstance(dtype, Datatype):
-        dtype = dtype.id
-    if isinstance(dtype, h5t.TypeID):
-        return dtype, dtype.dtype
+    for datatype in (dtype, getattr(dtype, "id", None)):  # a Datatype has one as its `id`
+        if isinstance(datatype, h5t.TypeID):
+            return datatype, datatype.dtype
     return None, np.dtype(dtype)
 
 
@@ -141,7 +155,7 @@ def _shape_type_and_values(
             if shape is None:
                 raise TypeError("One of data, shape or dtype must be specified")
             message = "Creating a dataset without data or dtype is deprecated: pass dtype='f4'"
-            warnings.warn(message, H5pyDeprecationWarning, stacklevel=5)
+            warn(message, H5pyDeprecationWarning)
             dtype = np.dtype("f4")
         return shape, dtype, None
 
@@ -243,6 +257,7 @@ def _creation_plist(
     _set_external(plist, external)
 
     filtered = compression is not None or shuffle or fletcher32 or scaleoffset is not None
+    filtered = filtered or (dcpl is not None and dcpl.get_nfilters())
     if not shape:
         kind = "Empty" if shape is None else "Scalar"
         if chunks or compression or compression_opts or shuffle or fletcher32 or scaleoffset:
@@ -260,7 +275,7 @@ def _creation_plist(
         plist.set_chunk(guess_chunk(shape, limits, datatype.get_size()))
     elif chunks is not None and chunks is not False:
         plist.set_chunk(_chunk_shape(chunks, limits or shape))
-    filters.add_filters(
+    pipelines.add_filters(
         plist,
         dtype,
         compression=compression,

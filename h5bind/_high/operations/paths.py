@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from h5bind._core.runtime.errors import ClosedError, ClosedLookupError, describe_object
-from h5bind._core.runtime.identifiers import ObjectID, is_restricted
+from h5bind._core.runtime.identifiers import ObjectID
 from h5bind._core.runtime.names import decode_name
-from h5bind._low import h5f, h5g, h5i, h5l, h5o
+from h5bind._core.storage.permissions import is_for_reading
+from h5bind._low import h5g, h5i, h5l, h5o
 
 # Programs catch KeyError in loops, so a miss looks at no more members than this.
 _SAMPLE_SIZE = 256
@@ -90,17 +91,9 @@ def why_unwritable(where: ObjectID) -> str | None:
     """Say why nothing in the file of an object can be changed, if that is so."""
     if not where:
         return "the file or object is closed"
-    if is_restricted(where._identifier) or not h5i.get_file_id(where).get_intent() & h5f.ACC_RDWR:
+    if is_for_reading(where):
         return _READ_ONLY
     return None
-
-
-def refuse_if_restricted(
-    kind: type[Exception], action: str, where: ObjectID, path: bytes | None = None
-) -> None:
-    """Refuse a change through a handle in mode "r" on a file that this process also writes."""
-    if is_restricted(where._identifier):
-        raise failure(kind, action, where, path, _READ_ONLY)
 
 
 def why_missing(group: h5g.GroupID, path: bytes) -> str | None:

@@ -7,15 +7,17 @@ from typing import Any
 
 from h5bind._core.runtime.lock import library_lock
 from h5bind._core.runtime.names import encode_name
-from h5bind._high.links import create_linked
-from h5bind._high.operations import nesting, paths, walk
+from h5bind._high.operations import copying, nesting, paths, walk
+from h5bind._high.operations.linking import create_linked
+from h5bind._high.operations.tree_copying import TooDeep
 from h5bind._low import h5g, h5l, h5o, h5p
+
+_IN_PARTS = "copy it in parts, with shallow=True"
 
 
 def delete(group: h5g.GroupID, name: str | bytes) -> None:
     """Remove a link."""
     path = encode_name(name)
-    paths.refuse_if_restricted(KeyError, "delete", group, path)
     try:
         nesting.check_deletion(group, path)
         group.unlink(path)
@@ -49,35 +51,20 @@ def move(group: h5g.GroupID, source: str | bytes, dest: str | bytes) -> None:
 def copy(origin: Any, path: bytes, target: h5g.GroupID, name: str | bytes, flags: int) -> None:
     """Copy the object at `path` from `origin` to `name` in `target`, with h5o's COPY_ flags."""
     target_path = encode_name(name)
-    options = h5p.create(h5p.OBJECT_COPY)
-    options.set_copy_object(flags)
-
     with library_lock:
-        if cause := paths.why_missing(origin, path):
-            raise paths.failure(RuntimeError, "copy", origin, path, cause)
-        # libhdf5 notices too late, and then cannot close the file.
-        if cause := paths.why_unwritable(target):
-            raise paths.failure(RuntimeError, "copy to", target, target_path, cause)
-        if not flags & h5o.COPY_SHALLOW_HIERARCHY_FLAG:
-            nesting.check_copy(
-                origin,
-                path,
-                bool(flags & h5o.COPY_EXPAND_SOFT_LINK_FLAG),
-                bool(flags & h5o.COPY_EXPAND_EXT_LINK_FLAG),
-                bool(flags & h5o.COPY_EXPAND_REFERENCE_FLAG),
-            )
-        holder = None
-        if _would_copy_own_way(origin, path, target, target_path):
-            holder = h5g.create(target, None)
-            h5o.copy(origin, path, holder, b"copy", options, None)
-
-        def place(link: bytes, lcpl: h5p.PropLCID | None) -> None:
-            if holder is None:
-                h5o.copy(origin, path, target, link, options, lcpl)
-            else:
-                holder.links.move(b"copy", target, link, lcpl=lcpl)
-
-        create_linked(target, name, place, "copy to", RuntimeError, inherit_order=True)
+        try:
+            # libhdf5 notices too late, and then cannot close the file.
+            if cause := paths.why_unwritable(target):
+                raise paths.failure(RuntimeError, "copy to", target, target_path, cause)
+            above = _deepest_group(target, target_path) if b"/" in target_path else None
+            copying.copy(origin, path, target, name, target if above is None else above, flags)
+        except TooDeep:
+            raise nesting.refusal("copy", origin, path, _IN_PARTS) from None
+        except paths.LOOKUP_ERRORS:
+            # Asking beforehand would take as long as a small copy.
+            if cause := paths.why_missing(origin, path):
+                raise paths.failure(RuntimeError, "copy", origin, path, cause) from None
+            raise
 
 
 def _lies_inside(group: h5g.GroupID, path: bytes, link: bytes) -> bool:
@@ -106,13 +93,3 @@ def _deepest_group(group: h5g.GroupID, path: bytes) -> h5g.GroupID | None:
         with contextlib.suppress(*paths.LOOKUP_ERRORS):
             return h5g.open(group, above)
     return None
-
-
-def _would_copy_own_way(origin: Any, source: bytes, target: h5g.GroupID, path: bytes) -> bool:
-    """Whether groups have to be made on the way to `path` that could end up in the copy."""
-    along = list(paths.steps(path))
-    if len(along) < 2 or along[-2][1] in target or paths.why_taken(target, path):
-        return False
-    copied, above = h5o.open(origin, source), _deepest_group(target, path)
-    same_file = above is not None and above.fileno == copied.fileno == target.fileno
-    return same_file and isinstance(copied, h5g.GroupID)

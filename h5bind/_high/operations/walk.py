@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from h5bind._core.runtime.names import decode_name
-from h5bind._high.links import Link, read_link
 from h5bind._high.operations import paths
 from h5bind._low import h5g, h5l, h5o
 
@@ -24,9 +23,16 @@ def objects(top: h5g.GroupID, *, opened: bool) -> Iterator[tuple[Any, Any]]:
     return _walk(top, _open_object if opened else _note_object, every_link=False)
 
 
-def links(top: h5g.GroupID) -> Iterator[tuple[Any, Link]]:
-    """Yield each link with its path."""
-    return _walk(top, _read_link, every_link=True)
+def links(
+    top: h5g.GroupID, read: Callable[[h5g.GroupID, bytes, int], Any]
+) -> Iterator[tuple[Any, Any]]:
+    """Yield the path of each link, with what `read(group, name, type of link)` makes of it."""
+
+    def examine(group: h5g.GroupID, name: bytes, first: bool) -> tuple[Any, bool]:
+        link = read(group, name, group.links.get_info(name).type)
+        return link, first and group._object_type(name) == h5o.TYPE_GROUP
+
+    return _walk(top, examine, every_link=True)
 
 
 def _open_object(group: h5g.GroupID, name: bytes, first: bool) -> tuple[Any, bool]:
@@ -36,11 +42,6 @@ def _open_object(group: h5g.GroupID, name: bytes, first: bool) -> tuple[Any, boo
 
 def _note_object(group: h5g.GroupID, name: bytes, first: bool) -> tuple[None, bool]:
     return None, group._object_type(name) == h5o.TYPE_GROUP
-
-
-def _read_link(group: h5g.GroupID, name: bytes, first: bool) -> tuple[Link, bool]:
-    link = read_link(group, name, group.links.get_info(name).type)
-    return link, first and group._object_type(name) == h5o.TYPE_GROUP
 
 
 def _walk(top: h5g.GroupID, examine: _Examine, *, every_link: bool) -> Iterator[tuple[Any, Any]]:

@@ -8,6 +8,7 @@ from together import by_h5py, comm, is_last, last, open_file, rank, several_rank
 
 import h5bind
 from h5bind import h5p
+from h5bind._core.runtime.lock import library_lock
 
 
 def chunked(length):
@@ -144,6 +145,50 @@ def test_a_whole_tree(file, path):
         assert serial["soft/data"].dims[0]["x"][:].tolist() == [0.5, 1.5]
         assert (serial["copy"][()], serial["empty"].shape) == (2.5, None)
         assert serial["run/none"].shape == (0, 2)
+
+
+TEXTS = {
+    "config": "größe",
+    "empty": "",
+    "in/a/group": "李",
+    "words": [["a", "bcd"], ["", "é"]],
+    "numpy": np.array(["a", "éé"], np.dtypes.StringDType()),
+}
+
+
+def test_text_without_a_dtype_gets_a_fixed_length(file, path):
+    file.update(TEXTS)
+    file.create_dataset("bytes", data=[b"ab", b"c"], compression="gzip")
+    file.create_distributed("ranks", ["é" * number for number in range(rank)])
+    with pytest.raises(ValueError, match="'/cut'.*NUL"):
+        file["cut"] = "a\0"
+    with by_h5py(file, path) as serial:
+        for name, text in TEXTS.items():
+            longest = max(len(word.encode()) for word in np.ravel(text).tolist())
+            assert h5bind.check_string_dtype(serial[name].dtype) == ("utf-8", max(longest, 1))
+            assert np.array(serial[name].asstr()[()]).tolist() == np.array(text).tolist()
+        assert (serial["bytes"].dtype, serial["bytes"][:].tolist()) == ("S2", [b"ab", b"c"])
+        words = ["é" * number for other in range(size) for number in range(other)]
+        assert "cut" not in serial and [word.decode() for word in serial["ranks"]] == words
+
+
+def test_data_is_made_an_array_once_and_outside_the_lock(file):
+    locked = []
+
+    class Lazy:
+        def __array__(self, dtype=None, copy=None):
+            locked.append(library_lock._is_owned())
+            return np.array([1, 2], dtype)
+
+    file["x"] = file["g/x"] = file.attrs["x"] = Lazy()
+    file.require_dataset("y", 2, "i4", data=Lazy(), maxshape=(None,)).append(Lazy())
+    file.create_distributed("z", Lazy())
+    assert locked == [False] * 6
+
+
+def test_a_communicator_without_its_driver(path):
+    with pytest.raises(TypeError, match="pass driver='mpio'"):
+        h5bind.File(path, "w", comm=comm)
 
 
 def test_enough_metadata_for_libhdf5_to_write_some_early(file, path):

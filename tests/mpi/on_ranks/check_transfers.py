@@ -287,6 +287,27 @@ def test_growing_and_shrinking(file, path, compression):
         assert serial["x"][:].T.tolist() == [[0, 1, 2, -1, 9, 8]] * size
 
 
+@pytest.mark.parametrize(
+    ("compression", "chunks", "rows"),
+    [(None, (3, 4), len(TABLE) - 2), ("gzip", (3, 4), len(TABLE) - 2), ("gzip", TABLE.shape, 0)],
+)
+def test_what_is_cut_off_does_not_return(path, compression, chunks, rows):
+    """Every rank trims the same chunks. A race between them takes a few turns to show."""
+    for turn in range(1, 11):
+        with open_file(path, "w", libver="latest") as file:
+            options = {"chunks": chunks, "compression": compression, "fillvalue": -1}
+            dataset = file.create_dataset("x", TABLE.shape, "i8", **options)
+            with dataset.collective:
+                dataset[MINE] = TABLE[MINE] * turn
+            dataset.resize(rows, axis=0)
+            file["other"] = TABLE
+            dataset.resize(TABLE.shape)
+            with by_h5py(file, path) as serial:
+                assert np.array_equal(serial["x"][:rows], TABLE[:rows] * turn)
+                assert (serial["x"][rows:] == -1).all()
+                assert np.array_equal(serial["other"], TABLE)
+
+
 @pytest.mark.parametrize("way", ["collective", "independent", "chunked"])
 def test_beyond_2_gib(file, path, way):
     length = 2**31 + 2**20 + 3

@@ -1,0 +1,56 @@
+"""Every handler that Python calls for h5bind around a fork or at exit, in the order that they run.
+
+Two more are in C, where they also see forks that Python does not make: the engine's workers leave
+(`pool.c`), and the child disowns the files that its parent writes (`driver.c`).
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+from collections.abc import Callable
+
+from h5bind._core.mpi import mpi_files
+from h5bind._core.runtime.lock import LastCall, library_lock
+from h5bind._core.storage import chunk_cache, driver, guards, streams
+
+
+def _before_fork() -> None:
+    # A child must not inherit libhdf5 in the middle of another thread's call.
+    library_lock.acquire()
+    # It has no workers to finish an encoding, and must not store its parent's chunks again.
+    guards.store_pending_writes(raising=False)
+    streams.note_positions()
+
+
+def _in_child() -> None:
+    library_lock._reset_in_child()
+    streams.reopen_in_child()
+
+
+def _store_what_is_held_back() -> None:
+    chunk_cache.stop_holding_writes_back()
+    guards.store_pending_writes(raising=True)
+
+
+def flush_before_file_objects_end(flush: Callable[[], None]) -> None:
+    """Have `flush` called at exit, before the handlers of all that is imported by now.
+
+    Those may close the file objects, or stop the threads that serve them. So this comes first.
+    """
+    atexit.register(flush)
+
+
+# Each has a handler to itself, so that one which fails does not stop the others.
+_AT_EXIT: list[Callable[[], object]] = [
+    mpi_files.close_at_exit,
+    _store_what_is_held_back,
+    driver.report_losses_directly,  # since a finalizer's exception would now go unnoticed
+    LastCall(),
+]
+while _AT_EXIT:
+    atexit.register(_AT_EXIT.pop())  # which runs the latest first, and must be the only holder
+
+os.register_at_fork(
+    before=_before_fork, after_in_parent=library_lock.release, after_in_child=_in_child
+)

@@ -1,0 +1,21 @@
+from h5bind._core.storage.states cimport DatasetState
+from h5bind._libhdf5.H5I cimport hid_t
+
+cimport cython
+
+
+cdef enum Way:
+    BY_LIBRARY
+    BY_ENGINE
+    FROM_HEAP  # the engine reads where the strings are, and `heap_strings` the strings
+    BY_MPI
+
+
+@cython.final
+cdef class Route:
+    cdef Way reads, writes
+    cdef str reason  # why not all of it is by the engine
+    cdef size_t row_bytes  # of contiguous data that the engine reads, if rows are short; else 0
+
+
+cdef Route route_of(DatasetState state, hid_t dataset)

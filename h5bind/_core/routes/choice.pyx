@@ -1,0 +1,162 @@
+"""The one place that decides how a dataset's values are moved, and says why."""
+
+from h5bind._core.routes.heap_strings cimport locators_of
+from h5bind._core.runtime.errors cimport check, check_at
+from h5bind._core.runtime.identifiers cimport ObjectID, take
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.storage.layout cimport (
+    CHUNKED,
+    CONTIGUOUS,
+    EXTERNAL,
+    OTHER,
+    UNALLOCATED,
+    VIRTUAL,
+    Layout,
+)
+from h5bind._core.storage.open_files cimport OpenFile
+from h5bind._core.storage.states cimport state_of
+from h5bind._core.types.elements cimport PLAIN, STRING, Element
+from h5bind._libhdf5.compat cimport h5b_loaded_version
+from h5bind._libhdf5.H5D cimport (
+    H5D_CHUNK_IDX_BTREE,
+    H5D_CHUNK_IDX_SINGLE,
+    H5D_FILL_VALUE_USER_DEFINED,
+    H5D_fill_value_t,
+    H5Dget_create_plist,
+)
+from h5bind._libhdf5.H5P cimport H5Pfill_value_defined
+
+cimport cython
+
+from h5bind._core.runtime.plugins import filter_name
+from h5bind._core.runtime.threads import integer_setting
+
+cdef enum:
+    # Above this, libhdf5 changes part of an unfiltered chunk in place, which beats rewriting it.
+    LARGEST_PLAIN_CHUNK = 8 << 20
+
+cdef tuple NAMES = ("library", "engine", "heap", "MPI")
+cdef dict OTHER_STORAGE = {
+    VIRTUAL: "it is virtual",
+    EXTERNAL: "its data is in external files",
+    UNALLOCATED: "nothing has been written to it",
+    OTHER: "its data is in its header, or libhdf5 cannot say where",
+}
+cdef int version = h5b_loaded_version()
+cdef bint engine_on = integer_setting("H5BIND_ENGINE") != 0
+
+
+@cython.final
+cdef class Route:
+    """The ways in which one dataset is read and written."""
+
+
+cdef Route new_route(Way reads, Way writes, str reason):
+    cdef Route route = Route.__new__(Route)
+    route.reads, route.writes, route.reason = reads, writes, reason
+    return route
+
+
+cdef Route SWITCHED_OFF = new_route(BY_LIBRARY, BY_LIBRARY, "the engine is switched off")
+cdef Route PARALLEL = new_route(BY_MPI, BY_MPI, "its file is open through MPI-IO")
+
+
+cdef Route route_of(DatasetState state, hid_t dataset):
+    if state.file.is_parallel:
+        return PARALLEL
+    if not engine_on:
+        return SWITCHED_OFF
+    if state.route is None:
+        state.route = choose(state, dataset)
+    return <Route>state.route
+
+
+cdef Route choose(DatasetState state, hid_t dataset):
+    cdef Element element = state.element(dataset)
+    cdef Layout layout = state.layout(dataset)
+    if element.form == STRING:
+        reason = obstacle_to_heap(state, dataset)
+        return new_route(BY_LIBRARY if reason else FROM_HEAP, BY_LIBRARY, reason or "it holds text")
+    if element.form != PLAIN:
+        return new_route(BY_LIBRARY, BY_LIBRARY, "its elements vary in length, or are references")
+    if not element.verbatim:
+        return new_route(BY_LIBRARY, BY_LIBRARY, "NumPy has no type that is laid out as its own")
+    if reason := obstacle_to_reading(state.file, layout):
+        return new_route(BY_LIBRARY, BY_LIBRARY, reason)
+    reason = obstacle_to_writing(layout)
+    cdef Route route = new_route(BY_ENGINE, BY_LIBRARY if reason else BY_ENGINE, reason)
+    if layout.storage == CONTIGUOUS and layout.chunk[0] > 1:
+        route.row_bytes = layout.pipeline.chunk_bytes // layout.chunk[0]
+    return route
+
+
+cdef str obstacle_to_reading(OpenFile file, Layout layout):
+    if layout.storage in OTHER_STORAGE:
+        return OTHER_STORAGE[layout.storage]
+    if layout.rank == 0:
+        return "it is a scalar"
+    if file.shared_live:
+        return "its file is open for SWMR"
+    if not layout.is_countable:
+        return "it is too large to address, or its storage too small"
+    if layout.storage == CONTIGUOUS:
+        return None if file.descriptor >= 0 else "its file has another driver, or a page buffer"
+    if layout.pipeline.count < len(layout.filters):
+        names = [filter_name(number, name) or str(number) for number, name, _ in layout.filters]
+        return f"the engine cannot apply its filters ({', '.join(names)})"
+    if layout.has_raw_edges:
+        return "its edge chunks skip the filters"
+    if version < 20000 and layout.index == H5D_CHUNK_IDX_BTREE and not layout.filters:
+        if file.descriptor < 0:
+            return "only h5bind's own driver keeps libhdf5 from reading too much of a damaged chunk"
+    return None
+
+
+cdef str obstacle_to_writing(Layout layout):
+    if layout.storage == CONTIGUOUS:
+        return "a contiguous write leaves nothing to do in parallel"
+    if not layout.filters and layout.pipeline.chunk_bytes > LARGEST_PLAIN_CHUNK:
+        return "libhdf5 changes part of a large unfiltered chunk in place"
+    if layout.filters and layout.index == H5D_CHUNK_IDX_SINGLE and version < 11400:
+        return "before 1.14, libhdf5 goes on using the old size of a dataset's single chunk"
+    return None
+
+
+cdef str obstacle_to_heap(DatasetState state, hid_t dataset):
+    cdef OpenFile file = state.file
+    if file.writable or file.has_cache_image:
+        return "libhdf5 may hold strings that are not in their place in the file"
+    if file.descriptor < 0:
+        return "its file has another driver"
+    if file.address_size != 8 or file.length_size != 8:
+        return "its file has short addresses"
+    if state.layout(dataset).storage in OTHER_STORAGE:
+        return OTHER_STORAGE[state.known_layout.storage]
+    if state.known_layout.storage == CHUNKED and has_fill_value(dataset):
+        return "it has a string for a fill value"
+    return obstacle_to_reading(file, locators_of(state, dataset).known_layout)
+
+
+cdef bint has_fill_value(hid_t dataset) except -1:
+    cdef H5D_fill_value_t fill
+    cdef ObjectID dcpl = take(ObjectID, check_at(H5Dget_create_plist(dataset), dataset, None))
+    check(H5Pfill_value_defined(dcpl.hid, &fill))
+    return fill == H5D_FILL_VALUE_USER_DEFINED
+
+
+def explain(ObjectID dataset not None):
+    """Return the names of the ways by which a dataset is read and written, and the reason.
+
+    That is None if the engine does both.
+    """
+    cdef Route route
+    with lock:
+        route = route_of(state_of(dataset.hid, "examine"), dataset.hid)
+    return NAMES[route.reads], NAMES[route.writes], route.reason
+
+
+def set_engine(bint on):
+    """Switch the engine on or off, and return how it was."""
+    global engine_on
+    old, engine_on = engine_on, on
+    return old

@@ -1,0 +1,9 @@
+# Whether the reserve has at least this size now.
+cdef bint set_aside(size_t size) noexcept
+cdef bint has_reserve() noexcept
+
+# Gives the reserve back to the allocator.
+cdef void use_reserve() noexcept
+
+# Gives it back if it is large, for when nothing waits to be stored.
+cdef void trim_reserve() noexcept

@@ -1,0 +1,199 @@
+"""Flushing and closing: where all that is held back has to reach the file."""
+
+from h5bind._core.runtime.errors cimport check, check_at, closed_objects, describe
+from h5bind._core.runtime.identifiers cimport file_number, open_identifiers, release
+from h5bind._core.storage.chunk_cache cimport (
+    ChunkCache,
+    caches_with_pending_writes,
+    end_requests_of_closed_files,
+)
+from h5bind._core.storage.driver cimport (
+    commit_flushed,
+    driver_status,
+    expect_flush,
+    give_up_transaction,
+    has_transaction,
+    raise_loss,
+    refuse_if_failed,
+)
+from h5bind._core.storage.failures cimport raise_noted
+from h5bind._core.storage.flushing cimport flush_other_handles
+from h5bind._core.storage.guards cimport looking_at_file
+from h5bind._core.storage.live_maps cimport hold_mapped, let_go_of, release_maps_if_deleted
+from h5bind._core.storage.permissions cimport may_only_read, unused_restricted_handle
+from h5bind._core.storage.reopening cimport Reopening, handles_spoilt_by_closing
+from h5bind._core.storage.states cimport (
+    DatasetState,
+    any_virtual,
+    close_handle,
+    known_state,
+    tidy_file,
+)
+from h5bind._libhdf5 cimport H5F, H5I
+from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
+
+import time
+
+# Closing notes each object's name for later error messages. For one that was opened by reference,
+# libhdf5 searches the whole file, so past this time the remaining objects go without a name.
+cdef double NAMING_SECONDS = 0.05
+# A finalizer may close a file after Python has cleared the names of this module.
+cdef object monotonic = time.monotonic
+
+# Datasets that nobody holds any more, but whose chunks could not be stored yet -> their file's number
+cdef dict kept = {}
+
+
+cdef int close_object(hid_t identifier) except -1:
+    cdef H5I.H5I_type_t kind = H5I.H5Iget_type(identifier) if identifier > 0 else H5I.H5I_BADID
+    if kind not in (H5I.H5I_FILE, H5I.H5I_GROUP, H5I.H5I_DATASET, H5I.H5I_DATATYPE, H5I.H5I_ATTR):
+        return release(identifier)
+    try:
+        if H5I.H5Iget_ref(identifier) != 1:
+            release(identifier)
+        elif kind == H5I.H5I_DATASET:
+            close_dataset(identifier, True)
+        elif kind == H5I.H5I_FILE:
+            close_file_handle(identifier)
+        else:
+            close_other(identifier, kind)
+    finally:
+        raise_loss()
+    end_requests_of_closed_files()
+    cdef hid_t unused = unused_restricted_handle()
+    return close_object(unused) if unused else 0
+
+
+cdef int close_dataset(hid_t dataset, bint may_keep) except -1:
+    cdef DatasetState state = known_state(dataset)
+    if may_keep and state is not None and state.cache is not None and state.cache.writer == dataset:
+        state.cache.store_all()
+        if state.cache.dirty:  # for the next flush to try again
+            kept[dataset] = state.file.fileno
+            return 0
+    if kept:
+        kept.pop(dataset, None)
+    cdef list others = None
+    try:
+        release_maps_if_deleted(dataset)
+        others = handles_spoilt_by_closing(dataset)
+    finally:
+        if others:
+            with Reopening(others):
+                close_handle(dataset)
+        else:
+            close_handle(dataset)
+    return 0
+
+
+cdef int close_other(hid_t identifier, H5I.H5I_type_t kind) except -1:
+    # The members of a deleted group go with its last handle.
+    cdef list held = hold_mapped(identifier) if kind == H5I.H5I_GROUP else None
+    try:
+        return release(identifier)
+    finally:
+        let_go_of(held)
+
+
+cdef int close_file_handle(hid_t file) except -1:
+    """Its datasets stay open, unless the file was opened with H5F_CLOSE_STRONG."""
+    cdef h5b_object_info_t info
+    cdef ChunkCache cache
+    if h5b_object_info(file, &info) < 0:
+        return release(file)
+    try:
+        for cache in caches_with_pending_writes():
+            if cache.file.fileno == info.fileno:
+                cache.store_all()
+        close_kept(info.fileno, False)
+    finally:
+        try:
+            release(file)
+        finally:
+            tidy_file(info.fileno)
+    return raise_noted(info.fileno)
+
+
+cdef int close_kept(unsigned long fileno, bint may_keep) except -1:
+    for dataset in [dataset for dataset in kept if kept[dataset] == fileno]:
+        close_dataset(dataset, may_keep)
+    return 0
+
+
+cdef int force_close(hid_t identifier) except -1:
+    if H5I.H5Iis_valid(identifier) <= 0:
+        return 0
+    description = describe(identifier)
+    try:
+        for _ in range(check(H5I.H5Iget_ref(identifier))):
+            close_object(identifier)
+        if identifier in kept:
+            close_dataset(identifier, False)
+    finally:
+        closed_objects[identifier] = description
+    return 0
+
+
+cdef int close_file(ObjectID file, bint commit) except -1:
+    cdef list errors = []
+    cdef hid_t handle = file.hid
+    cdef unsigned its_objects = (H5F.H5F_OBJ_ALL & ~H5F.H5F_OBJ_FILE) | H5F.H5F_OBJ_LOCAL
+    try:
+        with looking_at_file(file):
+            if commit and (driver_status.troubled or has_transaction(handle)):
+                settle(file)
+    except BaseException as error:
+        errors.append(error)
+    if not commit or (errors and not may_only_read(handle)):
+        give_up_transaction(handle)
+
+    deadline = monotonic() + NAMING_SECONDS
+    cdef set tried = set()
+    # Closing one dataset may give others new identifiers.
+    while remaining := set(open_identifiers(handle, its_objects)) - tried:
+        tried |= remaining
+        for identifier in sorted(remaining, reverse=True):
+            try:
+                if monotonic() > deadline:
+                    closed_objects[identifier] = f"an object in {describe(handle)}"
+                force_close(identifier)
+            except BaseException as error:
+                errors.append(error)
+    try:
+        force_close(handle)
+    except BaseException as error:
+        errors.append(error)
+    if errors:
+        for note in getattr(errors[-1], "__notes__", ()):  # which say what is lost in the end
+            if note not in getattr(errors[0], "__notes__", ()):
+                errors[0].add_note(note)
+        raise errors[0]
+    return 0
+
+
+cdef int settle(ObjectID file) except -1:
+    """Commit or raise for a writer that leaves. The driver does so only once all have left."""
+    if may_only_read(file.hid):
+        return 0
+    own = H5F.H5Fget_obj_count(file.hid, H5F.H5F_OBJ_ALL | H5F.H5F_OBJ_LOCAL)
+    is_last = H5F.H5Fget_obj_count(file.hid, H5F.H5F_OBJ_ALL) == own
+    refuse_if_failed(file.hid, is_last)
+    if has_transaction(file.hid) and (not is_last or any_virtual()):  # which may hold it open
+        flush_file(file, False)
+    return 0
+
+
+cdef int flush_file(ObjectID where, bint with_mounted) except -1:
+    cdef H5F.H5F_scope_t scope = H5F.H5F_SCOPE_GLOBAL if with_mounted else H5F.H5F_SCOPE_LOCAL
+    cdef int status
+    with looking_at_file(None if with_mounted else where):
+        if kept:
+            close_kept(file_number(where.hid), True)
+        if may_only_read(where.hid) and has_transaction(where.hid):
+            return 0  # a commit is for the writer to make
+        flush_other_handles(where.hid)
+        expect_flush()
+        with nogil:
+            status = H5F.H5Fflush(where.hid, scope)
+        commit_flushed(status >= 0)
+        return check_at(status, where.hid, None)

@@ -1,0 +1,14 @@
+from h5bind._libhdf5.H5I cimport hid_t
+
+cimport cython
+
+
+@cython.final
+cdef class Reopening:
+    cdef list identifiers
+    cdef list ways
+
+
+# The other handles that have to be closed for a moment, as a dataset closes or is refreshed.
+cdef list handles_spoilt_by_closing(hid_t dataset)
+cdef list handles_spoilt_by_refreshing(hid_t dataset)

@@ -1,0 +1,160 @@
+"""Closing some handles on datasets for a moment.
+
+libhdf5 reads a dataset's description when its first handle opens, and shares that with the later
+ones, and with virtual datasets that read from it. Only when all have closed does it read it again.
+"""
+
+from h5bind._core.runtime.errors cimport check, check_at
+from h5bind._core.runtime.identifiers cimport ObjectID, open_identifiers, take
+from h5bind._core.storage.handles cimport DatasetHandle, key_of, siblings_of, wrappers_of
+from h5bind._core.storage.states cimport (
+    DatasetState,
+    any_virtual,
+    close_handle,
+    known_state,
+    state_of,
+)
+from h5bind._core.types.elements cimport PLAIN, STRING
+from h5bind._libhdf5 cimport H5D, H5F, H5I, H5O, H5T
+from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
+
+cimport cython
+
+
+cdef list handles_spoilt_by_closing(hid_t dataset):
+    """Variable-length data within a type is read through the file handle that opened the dataset
+    first, also after that has been freed.
+    """
+    cdef DatasetState state = known_state(dataset)
+    if state is not None and state.known_element is not None:
+        if state.known_element.form in (PLAIN, STRING):
+            return None
+    if not may_nest_heap_data(dataset):
+        return None
+    if any_virtual():
+        others = [other for other in all_others(dataset) if may_nest_heap_data(other)]
+    else:
+        others = siblings_of(dataset)
+        if not others or others[0] < dataset:
+            return None
+        if all([has_same_file_handle(dataset, other) for other in others]):
+            return None
+    return [other for other in others if not state_of(other, "use").file.is_parallel]
+
+
+cdef list handles_spoilt_by_refreshing(hid_t dataset):
+    """With another handle open, H5Drefresh sees nothing new, and leaves that one reading zeros."""
+    cdef DatasetState state = state_of(dataset, "refresh")
+    if state.file.writable or state.file.is_parallel:
+        return []
+    state.layout(dataset)  # which tells whether it is virtual itself
+    if not any_virtual():
+        return siblings_of(dataset)
+    return [other for other in all_others(dataset) if is_read_by_one_process(other)]
+
+
+cdef bint is_read_by_one_process(hid_t dataset) except -1:
+    cdef DatasetState state = state_of(dataset, "use")
+    return not (state.file.writable or state.file.is_parallel)
+
+
+cdef list all_others(hid_t dataset):
+    return sorted(set(open_identifiers(H5F.H5F_OBJ_ALL, H5F.H5F_OBJ_DATASET)) - {dataset})
+
+
+cdef bint may_nest_heap_data(hid_t dataset) noexcept:
+    cdef hid_t datatype = H5D.H5Dget_type(dataset)
+    cdef H5T.H5T_class_t kind = H5T.H5Tget_class(datatype)
+    cdef bint found = kind in (H5T.H5T_VLEN, H5T.H5T_REFERENCE) or (
+        kind in (H5T.H5T_COMPOUND, H5T.H5T_ARRAY) and (
+            H5T.H5Tdetect_class(datatype, H5T.H5T_VLEN) > 0
+            or H5T.H5Tdetect_class(datatype, H5T.H5T_STRING) > 0
+            or H5T.H5Tdetect_class(datatype, H5T.H5T_REFERENCE) > 0
+        )
+    )
+    H5T.H5Tclose(datatype)
+    return found
+
+
+cdef bint has_same_file_handle(hid_t one, hid_t other) noexcept:
+    cdef hid_t first = H5I.H5Iget_file_id(one), second = H5I.H5Iget_file_id(other)
+    H5I.H5Idec_ref(first)
+    H5I.H5Idec_ref(second)
+    return first == second
+
+
+@cython.final
+@cython.internal
+cdef class WayBack:
+    """All that it takes to open a dataset again as it was."""
+
+    cdef list wrappers
+    cdef hid_t file
+    cdef ObjectID dapl
+    cdef h5b_object_info_t info
+    cdef bytes name
+
+    def __init__(self, hid_t dataset, list wrappers):
+        self.wrappers = wrappers
+        self.dapl = take(ObjectID, check(H5D.H5Dget_access_plist(dataset)))
+        check(h5b_object_info(dataset, &self.info))
+        name = bytearray(max(H5I.H5Iget_name(dataset, NULL, 0), 0) + 1)
+        H5I.H5Iget_name(dataset, name, len(name))
+        self.name = bytes(name[:-1])
+        if self.info.rc == 0:  # or else it would be deleted as its last handle closes
+            check_at(H5O.H5Oincr_refcount(dataset), dataset, None)
+        self.file = check_at(H5I.H5Iget_file_id(dataset), dataset, None)
+
+    cdef hid_t open(self) except -1:
+        cdef hid_t dataset = H5D.H5Dopen2(self.file, self.name, self.dapl.hid)
+        if dataset >= 0:
+            if key_of(dataset) == (self.info.fileno, self.info.address):
+                return dataset
+            H5D.H5Dclose(dataset)
+        return check_at(H5O.H5Oopen_by_addr(self.file, self.info.address), self.file, self.name)
+
+    cdef int reopen(self) except -1:
+        cdef DatasetHandle wrapper
+        cdef hid_t dataset
+        try:
+            dataset = self.open()
+        finally:
+            H5I.H5Idec_ref(self.file)
+        for wrapper in self.wrappers:
+            wrapper.hid = dataset
+            H5I.H5Iinc_ref(dataset)
+        if self.info.rc == 0:
+            check_at(H5O.H5Odecr_refcount(dataset), dataset, None)
+        return check(H5I.H5Idec_ref(dataset))
+
+
+@cython.final
+cdef class Reopening:
+    """Within this `with` block some datasets are closed. Their wrappers get new identifiers."""
+
+    def __init__(self, list identifiers):
+        self.identifiers, self.ways = identifiers, []
+
+    def __enter__(self):
+        if not self.identifiers:
+            return
+        wrappers = wrappers_of(self.identifiers)
+        try:
+            for dataset in reversed(self.identifiers):
+                self.ways.append(WayBack(dataset, wrappers[dataset]))
+                while H5I.H5Iget_ref(dataset) > 1:
+                    H5I.H5Idec_ref(dataset)
+                close_handle(dataset)
+        except BaseException:
+            self.__exit__(None, None, None)
+            raise
+
+    def __exit__(self, kind, error, traceback):
+        cdef list errors = []
+        while self.ways:
+            try:
+                (<WayBack>self.ways.pop()).reopen()
+            except BaseException as caught:
+                errors.append(caught)
+        if errors:
+            raise errors[0]

@@ -1,0 +1,5 @@
+from typing import Any
+
+import numpy as np
+
+def holds_extension(dtype: np.dtype[Any]) -> bool: ...

@@ -1,0 +1,95 @@
+"""Putting something at a new name, with the groups on the way there."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from h5bind._core.mpi import mpi_files
+from h5bind._core.runtime.config import config
+from h5bind._core.runtime.lock import library_lock
+from h5bind._core.runtime.names import encode_name
+from h5bind._core.storage import driver
+from h5bind._high.operations import paths
+from h5bind._high.operations.tracking import group_plist
+from h5bind._low import h5g, h5p, h5t
+
+_Made = TypeVar("_Made")
+
+
+@functools.cache
+def _utf8_plist() -> h5p.PropLCID:
+    lcpl: h5p.PropLCID = h5p.create(h5p.LINK_CREATE)
+    lcpl.set_char_encoding(h5t.CSET_UTF8)
+    return lcpl
+
+
+def create_linked(
+    parent: h5g.GroupID,
+    name: str | bytes | None,
+    make: Callable[[Any, h5p.PropLCID | None], _Made],
+    action: str = "create dataset",
+    kind: type[Exception] = ValueError,
+    inherit_order: bool = False,
+) -> _Made:
+    """Call `make(path, lcpl)` to put something at `name`, with the groups on the way there.
+
+    If that fails, those groups are removed again. Where the fault lies with the name or the
+    file, the error is a `kind` that says so. With `inherit_order`, a new group that is to hold the
+    link tracks the order of its links if its own parent does.
+    """
+    if name is None:
+        # libhdf5 notices too late, and then cannot close the file.
+        if cause := paths.why_unwritable(parent):
+            raise paths.failure(kind, action, parent, None, cause)
+        unnamed: Any = make(None, None)
+        # libhdf5 frees its space when its last handle goes, which must be in step on all ranks.
+        if place := mpi_files.locate(parent):
+            place[0].hold(unnamed)
+        return cast(_Made, unnamed)
+
+    path = encode_name(name)
+    lcpl = None if path.isascii() or isinstance(name, bytes) else _utf8_plist()
+    added: list[bytes] = []
+    with library_lock:
+        try:
+            if b"/" in path:
+                _add_groups_above(parent, path, lcpl, inherit_order, added)
+            return make(path, lcpl)
+        except BaseException as error:
+            if driver.takes_no_changes(parent):  # closing the file undoes what was made
+                raise
+            for group in reversed(added):
+                parent.unlink(group)
+            if isinstance(error, paths.LOOKUP_ERRORS) and (
+                cause := paths.why_unwritable(parent) or paths.why_taken(parent, path)
+            ):
+                raise paths.failure(kind, action, parent, path, cause, error) from None
+            raise
+
+
+def _add_groups_above(
+    parent: h5g.GroupID,
+    path: bytes,
+    lcpl: h5p.PropLCID | None,
+    inherit_order: bool,
+    added: list[bytes],
+) -> None:
+    # libhdf5 could make these itself, but it would stamp them with the time, and the same
+    # program would never write the same bytes twice.
+    missing = []
+    for above, here in reversed(list(paths.steps(path))[:-1]):
+        if here in parent:
+            break
+        missing.append((above, here))
+    if not missing:
+        return
+    inherited = bool(h5g.open(parent, missing[-1][0]).get_create_plist().get_link_creation_order())
+    default = bool(config.track_order)
+    while missing:
+        _, here = missing.pop()
+        link_order = inherited if missing or inherit_order else default
+        gcpl = group_plist(link_order, default, False)
+        h5g.create(parent, here, lcpl=None if here.isascii() else lcpl, gcpl=gcpl)
+        added.append(here)

@@ -1,0 +1,6 @@
+from h5bind._core.runtime.identifiers import ObjectID
+
+def read_custom_link(group: ObjectID, name: bytes, kind: int) -> bytes: ...
+def create_custom_link(
+    group: ObjectID, name: bytes, kind: int, value: bytes, lcpl: ObjectID | None
+) -> None: ...

@@ -1,0 +1,128 @@
+"""Reading and writing elements and fields, at both levels of the API."""
+
+import numpy as np
+
+from ..indices import draw_index, evaluate
+from ..scene import require
+from .registry import operation
+
+
+def write_at(scene, place, index, fields=(), noise=None):
+    dataset, key = place.node, evaluate(index)
+    require(is_mapped(dataset, key))
+    shape = np.empty(dataset.shape, bool)[key].shape
+    expression, values = scene.new_values(dataset.layout, shape, noise)
+    if fields:
+        index = ", ".join([*([] if index == "()" else [index]), *map(repr, fields)])
+        expression += f"[{fields[0]!r}]" if len(fields) == 1 else f"[{list(fields)}]"
+    scene.do(f"{place}[{index}] = {expression}{'' if shape else '[()]'}")
+    scene.model.write(dataset, key, values, fields)
+
+
+def read_at(scene, place, index):
+    scene.expect(f"{place}[{index}]", scene.model.read(place.node)[evaluate(index)])
+
+
+def is_mapped(dataset, key):
+    """Whether each selected element has somewhere to go, which in a virtual dataset it may not."""
+    if not dataset.sources:
+        return True
+    mapped = np.zeros(dataset.shape, bool)
+    for source in dataset.sources:
+        mapped[source.rows] = True
+    return mapped[key].all()
+
+
+@operation(14, "changes")
+def write(scene):
+    place = scene.pick_dataset(writable=True)
+    write_at(scene, place, draw_index(scene.rng, place.node.shape))
+
+
+@operation(10, "reads")
+def read(scene):
+    place = scene.pick_dataset()
+    read_at(scene, place, draw_index(scene.rng, place.node.shape))
+
+
+@operation(3, "reads")
+def read_whole(scene):
+    place = scene.pick_dataset()
+    scene.expect(f"{place}.shape", place.node.shape)
+    read_at(scene, place, "...")
+
+
+@operation(3, "changes")
+def overwrite_and_read_back(scene):
+    """The read finds the values in the cache, or else where they have only just been stored."""
+    place = scene.pick_dataset(writable=True)
+    index = draw_index(scene.rng, place.node.shape)
+    write_at(scene, place, index)
+    if scene.chance(0.7):
+        scene.do(f"{place}.flush()")
+    read_at(scene, place, index)
+
+
+@operation(2, "changes")
+def overwrite_row_with_noise(scene):
+    """A filter may give up on noise, so the chunk's mask can change while its size does not."""
+
+    def suits(dataset):
+        return {"lzf", "szip"} & set(dataset.layout.filters) and dataset.values.size
+
+    place = scene.pick_dataset(suits, writable=True)
+    if place.path and scene.chance(0.7):  # libhdf5 forgets a mask when the dataset is closed
+        place = scene.keep(place)
+    row = str(scene.rng.randrange(place.node.shape[0]))
+    write_at(scene, place, row, noise=True)
+    scene.do(f"{place}.flush()")
+    read_at(scene, place, row)
+
+
+@operation(2, "changes")
+def broadcast_one_value(scene):
+    place = scene.pick_dataset(lambda dataset: dataset.dtype.kind in "iuf", writable=True)
+    index, number = draw_index(scene.rng, place.node.shape), scene.rng.randrange(100)
+    key = evaluate(index)
+    require(is_mapped(place.node, key))
+    scene.do(f"{place}[{index}] = {number}")
+    scene.model.write(place.node, key, np.array(number))
+
+
+@operation(4, "changes")
+def write_fields(scene):
+    place = scene.pick_dataset(lambda dataset: dataset.dtype.names, writable=True)
+    fields = scene.rng.sample(place.node.dtype.names, scene.rng.choice([1, 1, 2]))
+    write_at(scene, place, draw_index(scene.rng, place.node.shape), fields)
+
+
+@operation(2, "reads")
+def read_field(scene):
+    place = scene.pick_dataset(lambda dataset: dataset.dtype.names)
+    name, index = scene.rng.choice(place.node.dtype.names), draw_index(scene.rng, place.node.shape)
+    expected = scene.model.read(place.node)[evaluate(index)][name]
+    scene.expect(f"{place}.fields({name!r})[{index}]", expected)
+    scene.expect(f"{place}.dtype.names", place.node.dtype.names)
+
+
+@operation(2, "changes")
+def write_low_level(scene):
+    place = scene.pick_dataset(lambda dataset: is_mapped(dataset, ...), writable=True)
+    expression, values = scene.new_values(place.node.layout, place.node.shape)
+    scene.do(f"{place}.id.write(h5bind.h5s.ALL, h5bind.h5s.ALL, {expression})")
+    scene.model.write(place.node, ..., values)
+
+
+@operation(2, "reads")
+def read_low_level(scene):
+    place = scene.pick_dataset()
+    scene.do(f"out = np.zeros({place.node.shape}, DTYPES[{place.node.layout.type_name!r}])")
+    scene.do(f"{place}.id.read(h5bind.h5s.ALL, h5bind.h5s.ALL, out)")
+    scene.expect("out", scene.model.read(place.node))
+
+
+@operation(1, "reads")
+def read_everything(scene):
+    handle = scene.pick(scene.handles)
+    root = scene.model.files[handle.file.name].root
+    scene.expect(f"contents({handle})", scene.model.describe(root))

@@ -1,0 +1,83 @@
+"""The names that the steps of a sequence use. A log imports them all."""
+
+import io
+import os
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import h5py
+import hdf5plugin
+import numpy as np
+
+import h5bind
+
+from .chunk_bytes import decode, encode
+from .comparing import contents
+from .elements import DTYPES, values
+from .hooks import set_budget, set_engine
+from .indices import mask
+
+__all__ = [
+    "h5bind",
+    "h5py",
+    "hdf5plugin",
+    "io",
+    "np",
+    "os",
+    "tempfile",
+    "DTYPES",
+    "contents",
+    "decode",
+    "encode",
+    "mask",
+    "set_budget",
+    "set_engine",
+    "values",
+    "allocated_early",
+    "at_once",
+    "compact",
+    "moved_to_memory",
+    "raises",
+]
+
+
+def compact(library):
+    creation = library.h5p.create(library.h5p.DATASET_CREATE)
+    creation.set_layout(library.h5d.COMPACT)
+    return creation
+
+
+def allocated_early(library):
+    creation = library.h5p.create(library.h5p.DATASET_CREATE)
+    creation.set_alloc_time(library.h5d.ALLOC_TIME_EARLY)
+    return creation
+
+
+def raises(function, *arguments):
+    """Whether a call raises one of the errors by which h5bind refuses something."""
+    try:
+        function(*arguments)
+    except (KeyError, OSError, RuntimeError, ValueError):
+        return True
+    return False
+
+
+def at_once(*jobs):
+    """On a thread for each (dataset, key, values), write those values and read them back."""
+    start = threading.Barrier(len(jobs))
+
+    def work(dataset, key, new):
+        start.wait()
+        dataset[key] = new
+        return dataset[key]
+
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        futures = [pool.submit(work, *job) for job in jobs]
+    return {number: future.result() for number, future in enumerate(futures)}
+
+
+def moved_to_memory(stream):
+    with stream:
+        stream.seek(0)
+        return io.BytesIO(stream.read())
