@@ -27,6 +27,8 @@ from h5bind._libhdf5.H5I cimport hid_t
 from h5bind._low._listing cimport Listing
 from h5bind._low.h5d cimport DatasetID
 
+from h5bind._low import h5a, h5t
+
 
 def set_scale(DatasetID dset not None, dimname=b""):
     """Make a dataset a dimension scale, with an optional name."""
@@ -47,7 +49,7 @@ def attach_scale(DatasetID dset not None, DatasetID dscale not None, unsigned id
     """Attach `dscale`, which thereby becomes a scale, to axis `idx` of `dset`."""
     cdef str action = "attach a dimension scale to"
     with changing(dset, action, RuntimeError):
-        require_axis(dset, idx, action)
+        require_scale_list(dset, idx, action)
         if dset == dscale:
             refuse(action, "a dataset cannot be its own scale", dset)
         if dset.fileno != dscale.fileno:
@@ -68,7 +70,7 @@ def is_attached(DatasetID dset not None, DatasetID dscale not None, unsigned idx
     """Return whether `dscale` is attached to axis `idx` of `dset`."""
     cdef str action = "examine the dimension scales of"
     with lock:
-        require_axis(dset, idx, action)
+        require_scale_list(dset, idx, action)
         if not is_scale(dscale):
             return False
         return confirm(H5DSis_attached(dset.hid, dscale.hid, idx), action, dset) > 0
@@ -87,7 +89,7 @@ def get_num_scales(DatasetID dset not None, unsigned dim):
     """Return how many scales are attached to an axis."""
     cdef str action = "count the dimension scales of"
     with lock:
-        require_axis(dset, dim, action)
+        require_scale_list(dset, dim, action)
         return confirm(H5DSget_num_scales(dset.hid, dim), action, dset)
 
 
@@ -161,6 +163,20 @@ cdef bint has_scales(DatasetID dataset) except -1:
 cdef int require_axis(DatasetID dataset, unsigned axis, str action) except -1:
     if axis >= dataset.rank:
         refuse(action, f"no axis {axis} in a dataset of rank {dataset.rank}", dataset)
+    return 0
+
+
+cdef int require_scale_list(DatasetID dataset, unsigned axis, str action) except -1:
+    """The library overruns its buffer for a list that was copied from a dataset of more axes."""
+    require_axis(dataset, axis, action)
+    if not has_scales(dataset):
+        return 0
+    listed = h5a.open(dataset, b"DIMENSION_LIST")
+    datatype = listed.get_type()
+    if listed.shape != (dataset.rank,) or datatype.get_class() != h5t.VLEN or (
+        datatype.get_super().get_class() != h5t.REFERENCE
+    ):
+        refuse(action, "its DIMENSION_LIST is not a list of references for each axis", dataset)
     return 0
 
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from h5bind import Dataset, Empty, File, Group, check_string_dtype, h5d, h5p, string_dtype
 from h5bind._core.runtime.errors import describe_object
+from h5bind._core.types.extension_numbers import holds_extension
 from h5bind._tools import unicode_arrays
 from h5bind._tools.lossless import require_lossless
 from h5bind._tools.output import whole_output
@@ -180,6 +181,8 @@ def _as_array(value: Any) -> NDArray[Any]:
         _require_strings(array)
     elif array.dtype.hasobject:
         raise TypeError(f"the objects in {array.dtype} would have to be pickled")
+    elif holds_extension(array.dtype) and array.dtype.kind != "f":  # which is widened
+        raise TypeError(f"{array.dtype} would load as bare bytes: convert it to a type of NumPy's")
     elif isinstance(value, _SEQUENCES):
         _refuse_changes(value, array)
     return array

@@ -410,3 +410,24 @@ def test_a_loop_warns_once(file):
         for i in range(9):
             dataset[i] = np.array(300 + i)
     assert len(caught) == 1
+
+
+@pytest.mark.parametrize(("dtype", "half_a_step"), [("f2", 16.0), ("f4", 2.0**103)])
+def test_numbers_that_round_to_the_greatest_float_are_no_loss(file, dtype, half_a_step):
+    greatest = float(np.finfo(dtype).max)
+    dataset = file.create_dataset("d", (2,), dtype)
+    dataset[...] = np.nextafter(greatest + half_a_step, 0) * np.array([1, -1])
+    assert dataset[...].tolist() == [greatest, -greatest]
+    with pytest.warns(DataLossWarning, match="becomes infinite"):
+        dataset[...] = np.array([greatest + half_a_step])
+    assert np.isinf(dataset[0])
+
+
+@pytest.mark.parametrize("decimals", range(1, 7))
+@pytest.mark.parametrize("sign", [1, -1])
+def test_scale_offset_keeps_a_value_one_step_from_the_fill_value(path, decimals, sign):
+    values = sign * np.array([0.5, 0.6, 10.0**-decimals], "f4")
+    with h5bind.File(path, "w") as file:
+        file.create_dataset("d", data=values, scaleoffset=decimals)
+    with h5py.File(path) as file:
+        np.testing.assert_allclose(file["d"], values, rtol=0, atol=10.0**-decimals)

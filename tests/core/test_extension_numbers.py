@@ -142,3 +142,24 @@ def test_bytes_of_another_size_are_refused(file):
     for value in (np.ones(1, BFLOAT16), BFLOAT16.type(1)):
         with pytest.raises(TypeError, match="No conversion path"):
             dataset[...] = value
+
+
+def test_their_bytes_are_taken_for_them(file):
+    array = np.array(NUMBERS, BFLOAT16)
+    first = file.create_dataset("first", data=array, fillvalue=array[0])
+    second = file.create_dataset("second", data=first, dtype=BFLOAT16)
+    like = file.create_dataset_like("like", first, dtype=BFLOAT16)
+    like[1:] = array.view("u2")[1:]
+    assert second[...].tobytes() == like[...].tobytes() == array.tobytes()
+
+
+def test_a_double_is_cut_to_their_size_with_a_warning(file):
+    file["d"] = np.array(NUMBERS, BFLOAT16)
+    with pytest.warns(DataLossWarning, match="cut to 2 bytes"):
+        file["d"][0] = np.float64(1.5)
+
+
+@each_dtype
+def test_save_refuses_what_would_load_as_bytes(path, dtype):
+    with pytest.raises(TypeError, match=f"{dtype} would load as bare bytes"):
+        h5bind.save(path, {"weights": np.array(NUMBERS, dtype)})

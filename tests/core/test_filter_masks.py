@@ -117,3 +117,26 @@ def test_szip_gives_up_on_some_values_and_not_on_others(path):
         with h5bind.File(path, "r+") as file:
             file["d"][...] = values
         assert_same(as_h5py_reads(path), values)
+
+
+@pytest.mark.skipif(not h5bind.h5z.filter_avail(h5bind.h5z.FILTER_SZIP), reason="no szip")
+@pytest.mark.parametrize(
+    "store",
+    [
+        lambda dataset: dataset.file.flush(),
+        lambda dataset: dataset.flush(),
+        lambda dataset: dataset.id.get_storage_size(),
+        lambda dataset: dataset.id.get_chunk_info(0),
+        lambda dataset: dataset.file.copy(dataset, "copy"),
+    ],
+)
+def test_szip_chunks_are_stored_between_two_writes(path, store):
+    before = noise((80, 256))
+    after = before.copy()
+    for row in range(80):
+        after[row, :row] >>= 6
+    with h5bind.File(path, "w") as file:
+        dataset = file.create_dataset("d", data=before, chunks=(1, 256), compression="szip")
+        store(dataset)
+        dataset[...] = after
+    assert_same(as_h5py_reads(path), after)

@@ -67,3 +67,26 @@ def test_only_a_read_beyond_the_end_of_an_external_file_warns(file, tmp_path):
         assert dataset[:6].tolist() == [1] * 6
     with pytest.warns(h5bind.MissingSourceWarning, match="'/d'.*second.raw.*ends too soon"):
         assert dataset[5:].tolist() == [1, 0, 0]
+
+
+def test_an_unfiltered_edge_chunk_needs_no_room_for_a_checksum(path):
+    dcpl = h5bind.h5p.create(h5bind.h5p.DATASET_CREATE)
+    dcpl.set_chunk((2,))
+    dcpl.set_fletcher32()
+    libhdf5 = ctypes.CDLL(h5bind.h5z.__file__)
+    assert libhdf5.H5Pset_chunk_opts(ctypes.c_int64(dcpl.id), 2) == 0  # DONT_FILTER_PARTIAL_CHUNKS
+    with h5bind.File(path, "w", libver=("v110", "v110")) as file:
+        file.create_dataset("d", data=[1, 2, 3], dtype="u1", dcpl=dcpl)
+    with h5bind.File(path) as file:
+        assert file["d"][...].tolist() == [1, 2, 3]
+
+
+def test_an_unwritten_chunk_is_never_called_damaged(path):
+    """Some versions of libhdf5 must be able to write in order to give a string's fill value."""
+    with h5bind.File(path, "w") as file:
+        file.create_dataset("d", (4,), h5bind.string_dtype(), chunks=(2,), fillvalue="fill")[0] = "a"
+    with h5bind.File(path) as file:
+        try:
+            assert file["d"][...].tolist() == [b"a", b"fill", b"fill", b"fill"]
+        except OSError as error:
+            assert "no write intent" in str(error) and "damaged" not in str(error)

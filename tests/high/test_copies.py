@@ -263,8 +263,7 @@ def test_a_copy_has_its_own_scales_and_shares_others_within_a_file(trial):
         assert users_of(file["copy/inner"]) == [("/copy/data", 0)]
         assert file["copy/data"].dims[1].label == "across"
         if trial.same_file:
-            users = [(name, axis) for name in ("/g/data", "/copy/data") for axis in (0, 1)]
-            assert users_of(file["outer"]) == users
+            assert users_of(file["outer"]) == [("/g/data", 0), ("/g/data", 1)]
             assert users_of(file["g/inner"]) == [("/g/data", 0), ("/user", 0)]
 
     trial.copy(check)
@@ -311,7 +310,58 @@ def test_a_shared_scale_may_list_a_deleted_dataset(file):
     assert file[file["t"].attrs["REFERENCE_LIST"][1][0]] == file["y"]
 
 
+def test_a_deleted_copy_leaves_no_trace_in_a_scale(file):
+    file["t"], file["y"] = [0.0], [3]
+    file["y"].dims[0].attach_scale(file["t"])
+    file.copy("y", "copy")
+    del file["copy"]
+    file["y"].dims[0].detach_scale(file["t"])
+    assert scales_of(file["y"]) == [[]]
+
+
+def test_what_took_the_place_of_a_deleted_scale_does_not_become_one(file):
+    file["t"], file["y"] = [0.0], [3]
+    file["y"].dims[0].attach_scale(file["t"])
+    del file["t"]
+    file["stranger"] = [1.0]
+    file.copy("y", "copy")
+    assert not file["stranger"].attrs
+
+
+@pytest.mark.parametrize("listed", ["of a cube", "text"])
+def test_a_list_of_scales_that_does_not_fit_is_copied_but_not_followed(file, listed):
+    file["t"], file["cube"], file["mean"] = [0.0], np.zeros((1,) * 8), [1.0]
+    for axis in file["cube"].dims:
+        axis.attach_scale(file["t"])
+    file["mean"].attrs.update(file["cube"].attrs)
+    if listed == "text":
+        file["mean"].attrs["DIMENSION_LIST"] = ["t"]
+    file.copy("mean", "copy")
+    assert file["copy"][...].tolist() == [1.0]
+    for use in (len, lambda axis: axis[0], lambda axis: axis.attach_scale(file["t"])):
+        with pytest.raises(RuntimeError, match="DIMENSION_LIST is not"):
+            use(file["copy"].dims[0])
+
+
 # ---- References ----
+
+
+def test_expanding_a_reference_to_a_deleted_group(file):
+    file["d"] = [1]
+    file["d"].attrs["to"] = file.create_group("gone").ref
+    file["last"] = [2]
+    del file["gone"]
+    file.copy("d", "copy", expand_refs=True)
+    assert list(file) == ["copy", "d", "last"] and not file["copy"].attrs["to"]
+
+
+def test_a_copy_out_of_a_mounted_file(file, other):
+    for each, word in (file, "parent"), (other, "child"):
+        each.create_dataset("d", data=[word], compression="gzip").attrs["word"] = word
+    h5bind.h5f.mount(file.create_group("mounted").parent.id, b"mounted", other.id)
+    file.copy("mounted/d", "copy")
+    h5bind.h5f.unmount(file.id, b"mounted")
+    assert (file["copy"][0], file["copy"].attrs["word"]) == (b"child", "child")
 
 
 def write_references(trial):

@@ -47,8 +47,7 @@ def test_the_limit_fits_the_smallest_stack(path, libver):
             file.copy("g", "copy")
 
 
-@pytest.mark.parametrize("option", ["expand_soft", "expand_refs"])
-def test_chains_count_if_they_are_followed(file, tmp_path, option):
+def test_a_chain_of_links_gets_deep_if_followed_but_not_one_of_references(file, tmp_path):
     previous = file.create_group("0")
     for number in range(1, MAX_DEPTH + 2):
         group = file.create_group(str(number))
@@ -57,8 +56,13 @@ def test_chains_count_if_they_are_followed(file, tmp_path, option):
     with h5bind.File(tmp_path / "other.h5", "w") as other:
         file.copy("0", other)
         with pytest.raises(RecursionError):
-            file.copy("1", other, **{option: True})
+            file.copy("1", other, expand_soft=True)
         assert list(other) == ["0"]
+        file.copy("0", other, "first", expand_refs=True)
+        group, steps = other["first"], 0
+        while "next" in group.attrs:
+            group, steps = other[group.attrs["next"]], steps + 1
+        assert steps == MAX_DEPTH + 1
 
 
 def test_loops_and_dangling_links_are_not_deep(file):

@@ -15,7 +15,7 @@ from h5bind._core.selection.indices cimport MAX_RANK
 from h5bind._core.storage.chunk_cache cimport cache_bytes_of
 from h5bind._core.storage.chunk_io cimport read_stored, replace_stored, stored_mask, stored_size
 from h5bind._core.storage.layout cimport Layout, has_checksums
-from h5bind._core.storage.states cimport DatasetState
+from h5bind._core.storage.states cimport DatasetState, watch_flushes
 from h5bind._libhdf5 cimport H5S
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5D cimport H5Dget_space
@@ -30,8 +30,6 @@ cdef enum:
 cdef int check_before_read(Guard guard, hid_t space) except -1:
     cdef DatasetState state = guard.state
     cdef Layout layout = state.known_layout
-    if may_give_up(layout):
-        state.inspected = None  # the read may push any chunk out of libhdf5's cache
     if state.file.is_parallel or not has_checksums(layout.filters):
         return 0
     cdef dict inspected = remembered(state)
@@ -55,6 +53,7 @@ cdef int check_before_write(Guard guard, hid_t space, const Values *values) exce
     if may_give_up(layout):  # any chunk that libhdf5 stores may turn out raw
         fits = len(touched) <= cache_bytes_of(guard.where.hid) // <Py_ssize_t>layout.pipeline.chunk_bytes
         state.inspected = {origin: inspected[origin] for origin in touched} if fits else None
+        watch_flushes(state)
     return 0
 
 
@@ -63,6 +62,8 @@ cdef bint may_give_up(Layout layout) except -1:
 
 
 cdef dict remembered(DatasetState state):
+    if state.may_have_been_flushed and may_give_up(state.known_layout):
+        state.inspected = None  # any chunk that libhdf5 has stored may have turned out raw
     if state.inspected is None or len(state.inspected) > MOST_REMEMBERED:
         state.inspected = {}
     return state.inspected
@@ -80,6 +81,9 @@ cdef int64_t checked_size(Guard guard, Layout layout, tuple coordinates) except 
     cdef int64_t size = stored_size(dataset, origin)
     if not 0 < size < CHECKSUM_BYTES:
         return size
+    for axis in range(layout.rank if layout.has_raw_edges else 0):
+        if coordinates[axis] + layout.chunk[axis] > guard.state.extent[axis]:
+            return size
     mask = stored_mask(dataset, origin, size)
     if has_checksums([entry for bit, entry in enumerate(layout.filters) if not mask >> bit & 1]):
         raise OSError(

@@ -12,8 +12,9 @@ from h5bind._core.selection.hyperslabs cimport (
     matching_space,
     select_as_slabs,
 )
-from h5bind._core.selection.indices cimport sort_points
+from h5bind._core.selection.indices cimport MAX_RANK, sort_points
 from h5bind._core.selection.splitting cimport split
+from h5bind._core.storage.chunk_io cimport stored_size
 from h5bind._core.storage.guards cimport Guard, changing_data, looking, missing_filters
 from h5bind._core.storage.layout cimport (
     CHUNKED,
@@ -26,6 +27,7 @@ from h5bind._core.storage.layout cimport (
 from h5bind._core.storage.states cimport DatasetState, state_of
 from h5bind._core.storage.virtual_sources cimport Sources, sources_of
 from h5bind._core.types.objects cimport pack, unpack, wire_for
+from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5D cimport H5Dget_space
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 from h5bind._libhdf5.H5S cimport H5S_ALL, H5Sclose, H5Sget_select_npoints
@@ -263,6 +265,7 @@ cdef int name_damaged_chunk(
     cdef Layout layout = state_of(dataset.hid, "read").layout(dataset.hid)
     cdef Selection part
     cdef int axis
+    cdef hsize_t origin[MAX_RANK]
     if layout.storage != CHUNKED or missing_filters(layout.filters):
         return 0
     while True:
@@ -277,7 +280,6 @@ cdef int name_damaged_chunk(
                 break
         else:
             return 0
-    origin = []
     for axis in range(selection.rank):
         if selection.points is not None:
             first = selection.points[0, axis]
@@ -285,6 +287,9 @@ cdef int name_damaged_chunk(
             first = selection.indices[axis][0]
         else:
             first = selection.axes[axis].start
-        origin.append(int(first - first % layout.chunk[axis]))
-    error.args = (f"{error}: the chunk at {tuple(origin)} is damaged",)
+        origin[axis] = first - first % layout.chunk[axis]
+    with looking(dataset, "read"):
+        if stored_size(dataset.hid, origin):
+            place = tuple([origin[axis] for axis in range(selection.rank)])
+            error.args = (f"{error}: the chunk at {place} is damaged",)
     return 0

@@ -27,6 +27,7 @@ from h5bind._core.types.arrays cimport array_for_writing, broadcast, cast, new_a
 from h5bind._core.types.conversion cimport assign, converted
 from h5bind._core.types.elements cimport PLAIN, Element, is_same_dtype
 from h5bind._core.types.losses cimport check_scale_offset, check_write, computed_value
+from h5bind._core.types.scale_offset cimport clear_of_fill_value
 from h5bind._libhdf5.H5I cimport hid_t
 from h5bind._libhdf5.H5Z cimport H5Z_FILTER_SCALEOFFSET
 
@@ -85,10 +86,13 @@ cdef int write_value(ObjectID dataset, key, value, bint orthogonal) except -1:
             with lock:
                 element = element.shared_with(given.dtype)  # the others keep what they hold
     values = fitted(given, selection, element)
-    if selection.size and not check_write(value, receiver, dataset.hid, None):
-        for number, _, parameters in filters:
-            if number == H5Z_FILTER_SCALEOFFSET:
+    cdef bint has_warned = selection.size and check_write(value, receiver, dataset.hid, None)
+    for number, _, parameters in filters:
+        if number == H5Z_FILTER_SCALEOFFSET and selection.size:
+            if not has_warned:
                 check_scale_offset(values, element.base, parameters, dataset.hid)
+            given = clear_of_fill_value(given, element.base, parameters)
+            values = fitted(given, selection, element)
 
     lock.enter()
     try:

@@ -27,6 +27,7 @@ from h5bind._core.storage.states cimport (
     any_virtual,
     close_handle,
     known_state,
+    note_flush,
     tidy_file,
 )
 from h5bind._libhdf5 cimport H5F, H5I
@@ -106,6 +107,7 @@ cdef int close_file_handle(hid_t file) except -1:
             if cache.file.fileno == info.fileno:
                 cache.store_all()
         close_kept(info.fileno, False)
+        note_flush()
     finally:
         try:
             release(file)

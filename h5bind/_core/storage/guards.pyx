@@ -27,7 +27,7 @@ from h5bind._core.storage.flushing cimport flush_dataset, note_copy
 from h5bind._core.storage.layout cimport CONTIGUOUS, UNALLOCATED, VIRTUAL
 from h5bind._core.storage.live_maps cimport hold_mapped, let_go_of
 from h5bind._core.storage.permissions cimport may_only_read
-from h5bind._core.storage.states cimport all_states, drop_idle_states, state_of
+from h5bind._core.storage.states cimport all_states, drop_idle_states, note_flush, state_of
 from h5bind._libhdf5 cimport H5O, H5P
 from h5bind._libhdf5.H5I cimport H5Iis_valid, hid_t
 
@@ -101,8 +101,10 @@ cdef int prepare(Guard guard) except -1:
         require_writable(guard, where)
     if guard.duties & SEES_DATA:
         show_data(guard.state, where)
+        guard.state.may_have_been_flushed |= not guard.duties & WRITES
     if guard.duties & (SEES_FILE | COPIES):  # external links can lead a copy into any file
         store_pending_of(file_number(where) if where and not guard.duties & COPIES else 0)
+        note_flush()
     if guard.duties & (CREATES | COPIES):
         drop_idle_states()
     if guard.duties & COPIES:
@@ -169,6 +171,7 @@ cdef int show_data(DatasetState state, hid_t dataset) except -1:
     if state.layout(dataset).storage == VIRTUAL:  # any dataset may be one of its sources
         for cache in caches_with_pending_writes():
             cache.require_stored()
+        note_flush()
     state.in_library_cache = True
     return state.store_pending()
 

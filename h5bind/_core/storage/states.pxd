@@ -31,6 +31,7 @@ cdef class DatasetState:
     cdef bint unflushed  # libhdf5 may hold data that the file lacks
     cdef bint in_library_cache  # libhdf5 may hold decoded chunks
     cdef dict inspected  # by origin, what has been checked of chunks that libhdf5 was let at
+    cdef bint may_have_been_flushed  # by libhdf5, since the last of those checks
     cdef h5b_stamp stamp  # of an unlocked file, as it was when caching began
     cdef DatasetState locators  # of variable-length strings: the dataset as the file holds it
 
@@ -48,6 +49,11 @@ cdef class DatasetState:
 cdef DatasetState state_of(hid_t dataset, str action)
 cdef DatasetState known_state(hid_t dataset)  # None for a handle that has not been used
 cdef list all_states()
+
+# Once a state watches, its `may_have_been_flushed` is set when libhdf5 may store chunks of any dataset.
+cdef int watch_flushes(DatasetState state) except -1
+cdef int note_flush() except -1
+
 cdef bint any_virtual() except -1  # whether a virtual dataset may hold others open
 cdef int drop_idle_states() except -1
 cdef bint is_out_of_order(Element element) except -1  # whether its fields' offsets are

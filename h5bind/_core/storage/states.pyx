@@ -27,6 +27,7 @@ cdef dict by_key = {}  # (file number, address)
 cdef dict idle = {}
 
 cdef set virtual_states = set()
+cdef set watching_flushes = set()
 
 cdef enum:
     MAX_IDLE = 64
@@ -91,6 +92,7 @@ cdef class DatasetState:
         if self.unflushed and not self.file.is_parallel:  # where libhdf5 cannot flush a dataset
             flush_dataset(dataset)
             self.unflushed, self.inspected = False, None
+            note_flush()  # which may have had to take the whole file
         return 0
 
     cdef int forget_data(self) except -1:
@@ -189,6 +191,7 @@ cdef int detach(hid_t dataset) except -1:
 
 cdef int drop(DatasetState state) except -1:
     idle.pop(state.key, None)
+    watching_flushes.discard(state)
     del by_key[state.key]
     state.file.datasets -= 1
     return state.forget_data()
@@ -200,6 +203,20 @@ cdef DatasetState known_state(hid_t dataset):
 
 cdef list all_states():
     return list(by_key.values())
+
+
+cdef int note_flush() except -1:
+    cdef DatasetState state
+    while watching_flushes:
+        state = watching_flushes.pop()
+        state.may_have_been_flushed = True
+    return 0
+
+
+cdef int watch_flushes(DatasetState state) except -1:
+    state.may_have_been_flushed = False
+    watching_flushes.add(state)
+    return 0
 
 
 cdef bint any_virtual() except -1:

@@ -126,15 +126,21 @@ cdef cnp.ndarray cast(object value, cnp.dtype dtype):
 cdef cnp.ndarray as_dtype(object value, cnp.dtype dtype):
     """Do `np.asarray(value, dtype)`, but for missing strings and for numbers stored as bytes."""
     cdef cnp.ndarray given
-    if dtype.type_num == cnp.NPY_VOID and not cnp.PyDataType_HASFIELDS(dtype):
-        if is_extension_value(value):
-            given = np.asarray(value)
-            raw = np.empty((<object>given).shape, dtype)
-            assign(raw, given)
-            return raw
+    if (is_bare_bytes(dtype) and is_extension_value(value)) or (
+        is_extension(dtype) and isinstance(value, (cnp.ndarray, np.void))
+        and is_bare_bytes(value.dtype)
+    ):
+        given = np.asarray(value)
+        raw = np.empty((<object>given).shape, dtype)
+        assign(raw, given)
+        return raw
     if cnp.PyArray_Check(value) and (<cnp.ndarray>value).descr.kind == b"T":
         value = without_missing_strings(np.asarray(value))
     return without_missing_strings(np.asarray(value, dtype))
+
+
+cdef inline bint is_bare_bytes(cnp.dtype dtype) noexcept:
+    return dtype.type_num == cnp.NPY_VOID and not cnp.PyDataType_HASFIELDS(dtype)
 
 
 cdef bint is_extension_value(object value) except -1:

@@ -38,7 +38,7 @@ cdef int assign(cnp.ndarray target, cnp.ndarray values) except -1:
         cnp.PyArray_CopyInto(target, values)
     elif new.names is not None and old.names is not None:
         assign_fields(target, values)
-    elif is_raw(new, old) or is_raw(old, new):
+    elif is_raw(new, old, "SMmiu") or is_raw(old, new, "SMm"):
         cnp.PyArray_CopyInto(target, values.view(new))
     elif is_extension(new) or is_extension(old):
         assign_extension(target, values)
@@ -70,12 +70,12 @@ cdef bint is_text(dtype) except -1:
     )
 
 
-cdef bint is_raw(dtype, other) except -1:
-    """Whether `dtype` is bare bytes that can stand for the `other`."""
+cdef bint is_raw(dtype, other, str kinds) except -1:
+    """Whether `dtype` is bare bytes as long as the `other`: an extension, or of these kinds."""
     return (
         dtype.num == cnp.NPY_VOID
         and dtype.names is None
-        and (other.kind in "SMm" or is_extension(other))
+        and (other.kind in kinds or is_extension(other))
         and dtype.itemsize == other.itemsize
     )
 

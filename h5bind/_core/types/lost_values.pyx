@@ -235,6 +235,8 @@ cdef str loss_of_number(object value, cnp.dtype dtype, int sought):
             if loss is not None:
                 return loss
         return rounding_of_number(value, dtype) if sought & ROUNDING else None
+    if dtype.type_num == cnp.NPY_VOID and not cnp.PyDataType_HASFIELDS(dtype):
+        return loss_of_bytes(np.asarray(value).itemsize, dtype, sought)
     if dtype.kind in b"SU":
         return NUMBER_AS_TEXT if sought & ROUNDING else loss_of_string(str(value), dtype, sought)
     if dtype.type_num == cnp.NPY_BOOL and (isinstance(value, bool) or not sought & ROUNDING):

@@ -50,14 +50,15 @@ cdef class Range:
         low, high = int(limits.min), int(limits.max)
         if self.to_float:
             self.loss = f"a number too large for {target.name} becomes infinite"
+            # Up to half a step beyond the greatest number, values are rounded to it.
+            high += 2 ** (limits.maxexp - limits.nmant - 2) - 1
+            low = -high
         else:
             self.loss = f"a number is outside the range of {target.name}, {low} to {high}"
         if source.kind != "f":
             low, high = max(low, np.iinfo(source).min), min(high, np.iinfo(source).max)
-        elif not self.to_float:
-            low, high = self.just_short_of(low - 1), self.just_short_of(high + 1)
         else:
-            low, high = limits.min, limits.max
+            low, high = self.just_short_of(low - 1), self.just_short_of(high + 1)
         self.ends = np.array([low, high], self.scanned)
 
     cdef object just_short_of(self, integer):

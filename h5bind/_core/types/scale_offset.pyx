@@ -50,6 +50,27 @@ cdef str loss_of_floats(values, dtype, decimals):
     return None
 
 
+cdef cnp.ndarray clear_of_fill_value(cnp.ndarray values, cnp.dtype dtype, tuple parameters):
+    """Return the values, or a copy in which some have moved by their last bit.
+
+    For a float32 that is just one step from the fill value, the filter makes two comparisons in
+    different precisions. It leaves the value out of the chunk's range, and then stores garbage.
+    """
+    if dtype.char != "f" or not is_real(values.descr) or len(parameters) <= FACTOR:
+        return values
+    fill, exact_step = fill_value(dtype, parameters), 10.0 ** -parameters[FACTOR]
+    step = np.float32(exact_step)
+    if fill is None or float(step) >= exact_step:
+        return values
+    with np.errstate(all="ignore"):
+        stored = values.astype("f4", copy=False)
+        at_risk = abs(stored - fill) == step
+        if not at_risk.any():
+            return values
+        bit = np.spacing(np.maximum(abs(stored), step))
+        return np.where(at_risk, stored + np.copysign(bit, stored - fill), stored)
+
+
 cdef str loss_of_integers(values, dtype, tuple parameters, hid_t dataset):
     bits, fill = parameters[FACTOR], fill_value(dtype, parameters)
     widest = (1 << bits) - (1 if fill is None else 2)

@@ -86,7 +86,6 @@ def _copy_by_objects(
                 undo.callback(above.unlink, link)
             _move_into_place(holder, target, name)
             undo.pop_all()
-        copier.attach_to_original_scales()
 
 
 def _name_for_referenced(holder: h5g.GroupID, draft: bytes) -> bytes:

@@ -6,7 +6,6 @@ reference has a copy of its target to point to.
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -21,7 +20,6 @@ from h5bind._low import (
     _value_copier,
     h5a,
     h5d,
-    h5ds,
     h5f,
     h5g,
     h5i,
@@ -48,16 +46,17 @@ class _Source:
     """A file that objects are copied from. It is held open, since its number would change."""
 
     def __init__(self, member: Any, destination: h5g.GroupID, expands_references: bool) -> None:
-        self.root = h5g.open(member, b"/")
-        self.is_destination = self.root.fileno == destination.fileno
+        self.member = member  # "/" would lead out of a mounted file
+        self.is_destination = member.fileno == destination.fileno
         self.addresses: dict[int, int] = {}  # of each object, and of its copy
         parallel = mpi_files.locate(destination)
         dxpl = parallel[0].transfer_list if parallel else None
 
         def copier(addresses: dict[int, int], keeps_others: bool) -> _value_copier.ValueCopier:
-            return _value_copier.ValueCopier(self.root, destination, addresses, keeps_others, dxpl)
+            return _value_copier.ValueCopier(member, destination, addresses, keeps_others, dxpl)
 
-        # Within a file references stay as they are, but a copy has scales of its own.
+        # Within a file references stay as they are, but a copy has scales of its own. Other scales
+        # are not told of it: once it was deleted, libhdf5 would refuse their lists of users.
         keeps = self.is_destination and not expands_references
         self.values = copier({} if keeps else self.addresses, keeps)
         self.scale_lists = {
@@ -101,7 +100,6 @@ class TreeCopier:
         self._sources: dict[int, _Source] = {}
         # Committed types are held open, since they need not have a name: original and copy.
         self._types: dict[tuple[int, int], tuple[h5t.TypeID, h5t.TypeID]] = {}
-        self._with_scales_in_destination: list[int] = []
         self._postponed: list[tuple[h5d.DatasetID, h5g.GroupID, bytes, Any, int]] = []
 
     def close(self) -> None:
@@ -295,7 +293,7 @@ class TreeCopier:
     def make_referenced(self, group: h5g.GroupID) -> list[bytes]:
         """Make in `group` what references lead to and has no copy yet, and return the names."""
         names: list[bytes] = []
-        copies: set[int] = set()
+        copies = {_addresses.address_of(group)}
         counted = 0
         for made in self.made:  # which grows meanwhile
             source = made.source
@@ -305,13 +303,13 @@ class TreeCopier:
                 # The address of a deleted object may just have gone to a copy.
                 if address in source.addresses or (source.is_destination and address in copies):
                     continue
-                if (target := _addresses.open_referenced(source.root, address)) is not None:
+                if (target := _addresses.open_referenced(source.member, address)) is not None:
                     names.append(b"%d" % len(names))
-                    self.make(target, group, names[-1], made.depth + 1)
+                    self.make(target, group, names[-1], depth=1)
         return names
 
     def _targets_of(self, made: _Made) -> Iterator[int]:
-        original: Any = _addresses.open_at(made.source.root, made.address)
+        original: Any = _addresses.open_at(made.source.member, made.address)
         values = made.source.values
         for attribute in self._attributes_of(original):
             datatype = attribute.get_type()
@@ -329,7 +327,7 @@ class TreeCopier:
     def fill(self) -> None:
         """Give each copy its attributes and its data."""
         for made in self.made:  # which grows if an attribute has a committed type
-            original: Any = _addresses.open_at(made.source.root, made.address)
+            original: Any = _addresses.open_at(made.source.member, made.address)
             copy = self._open_copy(made.source, made.address)
             self._copy_attributes(made, original, copy)
             if made.method is Method.CHUNKS:
@@ -345,8 +343,6 @@ class TreeCopier:
             name, datatype = attribute.name, self._type_for(attribute.get_type(), made.depth)
             values = scale_lists.get(name, made.source.values)
             values.copy_attribute(attribute, copy, datatype, name in scale_lists)
-            if name == _SCALES and scale_lists and made.source.is_destination:
-                self._with_scales_in_destination.append(_addresses.address_of(copy))
 
     def copy_chunks(self, original: h5d.DatasetID, copy: h5d.DatasetID) -> None:
         for origin in data_copying.chunk_origins(original):
@@ -357,23 +353,6 @@ class TreeCopier:
     ) -> None:
         for space in data_copying.stored_selections(original):
             values.copy_selection(original, copy, space)
-
-    def attach_to_original_scales(self) -> None:
-        """Tell the scales that were not copied of the copies that use them.
-
-        This changes objects outside the copy, so it comes when nothing else can fail.
-        """
-        copies = {made.source.addresses[made.address] for made in self.made}
-        for address in self._with_scales_in_destination:
-            copy: Any = _addresses.open_at(self.destination, address)
-            for axis in range(copy.rank):
-                scales: list[h5d.DatasetID] = []
-                # libhdf5 refuses lists that name a deleted dataset. The copy still has its scale.
-                with contextlib.suppress(RuntimeError):
-                    h5ds.iterate(copy, axis, scales.append)
-                    for scale in scales:
-                        if _addresses.address_of(scale) not in copies:
-                            h5ds.attach_scale(copy, scale, axis)
 
 
 def _waits_for_fill_value(dataset: h5d.DatasetID, group: h5g.GroupID) -> bool:
