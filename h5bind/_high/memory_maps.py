@@ -10,6 +10,7 @@ import numpy as np
 from h5bind._core.runtime.errors import describe_object
 from h5bind._core.runtime.lock import library_lock
 from h5bind._core.storage import live_maps
+from h5bind._core.storage.driver import takes_no_changes
 from h5bind._high.opening import origins
 from h5bind._low import h5d, h5f
 
@@ -33,7 +34,7 @@ def map_dataset(dataset: Dataset, mode: Literal["r", "r+"]) -> np.memmap[Any, An
             raise refusal(place)
         descriptor, offset = place
         file = dataset.file
-        if file.id.get_intent() & h5f.ACC_RDWR:
+        if file.id.get_intent() & h5f.ACC_RDWR and (mode == "r+" or not takes_no_changes(file.id)):
             h5f.flush(file.id)  # which also gives the file its full length
         # NumPy would lengthen a file that it may write.
         if os.fstat(descriptor).st_size < offset + dataset.nbytes:

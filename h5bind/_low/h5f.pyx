@@ -17,6 +17,7 @@ from h5bind._core.runtime.errors cimport check, check_as, check_at
 from h5bind._core.runtime.identifiers cimport (
     ObjectID,
     file_number,
+    note_mount,
     open_identifiers,
     or_default,
     release,
@@ -27,7 +28,7 @@ from h5bind._core.runtime.names cimport encode_name
 from h5bind._core.storage.closing cimport close_file, flush_file
 from h5bind._core.storage.driver cimport go_live, has_transaction, open_path, with_own_driver
 from h5bind._core.storage.guards cimport changing, looking_at_file
-from h5bind._core.storage.live_maps cimport copy_maps_of, move_maps
+from h5bind._core.storage.live_maps cimport copy_maps_of, move_maps, warn_if_maps_are_unseen
 from h5bind._core.storage.permissions cimport may_only_read, note_writer, restrict_handle_of
 from h5bind._core.storage.states cimport detach_file
 from h5bind._libhdf5.H5 cimport hbool_t, hsize_t
@@ -407,6 +408,7 @@ cdef ObjectID opened(hid_t identifier, bint for_writing):
     cdef ObjectID file = take(FileID, identifier)
     if for_writing:
         note_writer(identifier)
+        warn_if_maps_are_unseen(identifier)
     return adopted(file)
 
 
@@ -455,6 +457,7 @@ def mount(ObjectID loc not None, name, FileID fid not None):
     """Make the root group of `fid` appear in place of the group `name`."""
     cdef bytes path = encode_name(name)
     with looking_at_file(None):
+        note_mount(fid.hid)
         check_at(H5Fmount(loc.hid, path, fid.hid, H5P_DEFAULT), loc.hid, path)
 
 

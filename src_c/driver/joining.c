@@ -47,9 +47,11 @@ static bool joins(const h5b_file *file, const h5b_file *earlier)
         return true;
     if (earlier->is_borrowed)
         return file->is_borrowed && is_current(earlier, file);
-    /* A child gets its parent's file as it is on disk, unless the parent's lock forbids that. */
+    /* A child gets its parent's file as it is on disk, unless the parent's lock or mark forbids that. */
     if (earlier->store.inherited)
-        return !is_own_writer(file) && is_locked_elsewhere(&file->store, false);
+        return !is_own_writer(file)
+               && (is_locked_elsewhere(&file->store, false)
+                   || (earlier->store.is_live && !file->reads_live && has_writer_mark(&file->store)));
     if (file->store.writable)
         return !file->is_borrowed; /* for libhdf5 to refuse */
     if (earlier->reads_live != file->reads_live)

@@ -84,7 +84,9 @@ def test_an_unfiltered_edge_chunk_needs_no_room_for_a_checksum(path):
 def test_an_unwritten_chunk_is_never_called_damaged(path):
     """Some versions of libhdf5 must be able to write in order to give a string's fill value."""
     with h5bind.File(path, "w") as file:
-        file.create_dataset("d", (4,), h5bind.string_dtype(), chunks=(2,), fillvalue="fill")[0] = "a"
+        file.create_dataset("d", (4,), h5bind.string_dtype(), chunks=(2,), fillvalue="fill")[0] = (
+            "a"
+        )
     with h5bind.File(path) as file:
         try:
             assert file["d"][...].tolist() == [b"a", b"fill", b"fill", b"fill"]

@@ -161,3 +161,32 @@ def test_a_forked_child_reads_another_file_through_its_parents_writer(path, targ
                 held[0]
     """
     assert python(code, path, name).stdout == "[1 2 3]\n" * 2
+
+
+def test_a_forked_child_follows_a_link_to_its_parents_swmr_file(path, tmp_path):
+    code = """
+        import os, sys, h5bind
+        with h5bind.File(sys.argv[2], "w") as file:
+            file["link"] = h5bind.ExternalLink(sys.argv[1], "/d")
+        with h5bind.File(sys.argv[1], "w", libver="latest") as live:
+            live.create_dataset("d", data=[1, 2], maxshape=(None,))
+            live.swmr_mode = True
+            if os.fork() == 0:
+                print(h5bind.File(sys.argv[2])["link"][:], flush=True)
+                os._exit(0)
+            os.wait()
+    """
+    assert python(code, path, tmp_path / "links.h5").stdout == "[1 2]\n"
+
+
+def test_a_new_opening_never_shows_what_was_rolled_back(path):
+    with h5bind.File(path, "w") as file:
+        file["d"] = [1]
+    with pytest.raises(KeyError), h5bind.File(path, "r+", transactional=True) as file:
+        reader = h5bind.File(path)
+        file["d"][0] = 9
+        raise KeyError
+    with reader, pytest.raises(OSError, match="close all its handles"):
+        h5bind.File(path)
+    with h5bind.File(path) as file:
+        assert file["d"][0] == 1

@@ -16,7 +16,9 @@ def elsewhere(path, code):
 
 def begin(path, compression):
     with h5py.File(path, "w") as file:
-        file.create_dataset("d", data=[1, 2], chunks=(8,), maxshape=(None,), compression=compression)
+        file.create_dataset(
+            "d", data=[1, 2], chunks=(8,), maxshape=(None,), compression=compression
+        )
 
 
 @storages

@@ -1,5 +1,7 @@
 """Dataset.mmap."""
 
+import threading
+
 import h5py
 import numpy as np
 import pytest
@@ -146,3 +148,60 @@ def test_a_map_keeps_its_values_when_its_file_is_made_anew(path):
         mapped = file.create_dataset("d", data=np.full(5000, 1)).mmap()
     h5bind.File(path, "w").close()
     assert set(mapped) == {1}
+
+
+@pytest.mark.parametrize("way", ["link", "stdio"])
+def test_a_map_outlives_a_deletion_by_another_way(path, tmp_path, way):
+    with h5bind.File(path, "w") as file:
+        file["d"], file["last"] = np.arange(9000), np.arange(999)
+        mapped = file["d"].mmap()
+    with h5bind.File(path, "r+", driver="stdio" if way == "stdio" else None) as file:
+        if way == "stdio":
+            del file["d"]
+        else:
+            with h5bind.File(tmp_path / "links.h5", "w") as links:
+                links["root"] = h5bind.ExternalLink(path, "/")
+                del links["root/d"]
+        file["new"] = np.full(9000, 7)
+    assert np.array_equal(mapped, np.arange(9000))
+
+
+@pytest.mark.parametrize("options", [{"transactional": True}, {"driver": "core"}])
+def test_an_opening_that_would_miss_the_writes_of_a_map_warns(path, options):
+    with h5bind.File(path, "w") as file:
+        mapped = file.create_dataset("d", data=[1, 2]).mmap("r+")
+    with pytest.warns(h5bind.DataLossWarning, match="let go of the map"):
+        h5bind.File(path, "r+", **options).close()
+    assert mapped.tolist() == [1, 2]
+
+
+def test_writing_a_column_leaves_the_others_to_a_map(file):
+    dataset = file.create_dataset("d", data=np.zeros((5000, 4), "i8"))
+    mapped, rounds = dataset.mmap("r+"), 0
+
+    def write():
+        for _ in range(30):
+            dataset[:, 0] = 1
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    while writer.is_alive():
+        mapped[:, 1] += 1
+        rounds += 1
+    assert (mapped[:, :2] == [1, rounds]).all()
+
+
+def test_a_low_level_transfer_may_use_the_datasets_own_map(file):
+    dataset = file.create_dataset("d", data=np.arange(40000).reshape(-1, 2))
+    column = dataset.id.get_space()
+    column.select_hyperslab((0, 1), (20000, 1))
+    dataset.id.write(h5s.create_simple((20000,)), column, dataset.mmap().reshape(-1)[:20000])
+    assert np.array_equal(dataset[:, 1], np.arange(20000))
+
+
+def test_a_links_target_that_is_open_for_reading_gives_a_map(file, tmp_path):
+    with h5bind.File(tmp_path / "target.h5", "w") as target:
+        target["d"] = [1, 2]
+    file["link"] = h5bind.ExternalLink(tmp_path / "target.h5", "/d")
+    with h5bind.File(tmp_path / "target.h5"):
+        assert file["link"].mmap().tolist() == [1, 2]

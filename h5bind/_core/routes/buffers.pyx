@@ -17,6 +17,7 @@ from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.selection.indices cimport MAX_RANK
 from h5bind._core.storage.layout cimport VIRTUAL
+from h5bind._core.storage.live_maps cimport may_overlap
 from h5bind._core.storage.states cimport DatasetState, state_of
 from h5bind._core.types.arrays cimport array_for_writing, with_finished_rows
 from h5bind._core.types.conversion cimport assign, converted
@@ -133,6 +134,10 @@ cdef int transfer_dataset(
     hid_t dxpl, bint writing
 ) except -1:
     cdef DatasetState state = state_of(dataset.hid, "write to" if writing else "read")
+    if may_overlap(state, dataset.hid, array):
+        apart = array.copy()
+        transfer_dataset(dataset, memory_space, file_space, apart, memory_type, dxpl, writing)
+        return 0 if writing else assign(array, apart)
     cdef ObjectID stored = stored_type_of(dataset.hid)
     cdef ObjectID whole = take(ObjectID, check_at(H5D.H5Dget_space(dataset.hid), dataset.hid, None))
     # Through a virtual dataset, libhdf5 would fill the fields that are left out with garbage.

@@ -5,6 +5,7 @@ from h5bind._core.runtime.identifiers cimport take
 from h5bind._core.storage.chunk_lengths cimport expect_any_chunks, expect_chunks_of
 from h5bind._core.storage.driver cimport h5b_driver_start_sieving, h5b_driver_stop_sieving
 from h5bind._core.storage.layout cimport CHUNKED
+from h5bind._core.storage.live_maps cimport has_writable_map
 from h5bind._libhdf5 cimport H5S
 from h5bind._libhdf5.compat cimport h5b_reclaim
 from h5bind._libhdf5.H5D cimport H5Dget_space, H5Dget_type, H5Dread, H5Dwrite
@@ -19,7 +20,7 @@ cdef int call_read(
 ) except -1:
     cdef hid_t dataset = guard.where.hid
     cdef int status
-    start(guard)
+    start(guard, True)
     with nogil:
         status = H5Dread(dataset, memory_type, memory_space, file_space, dxpl, data)
     return finish(guard, status)
@@ -30,16 +31,18 @@ cdef int call_write(
 ) except -1:
     cdef hid_t dataset = guard.where.hid
     cdef int status
-    start(guard)  # a chunk that is written in part is read first
+    # Merged writes store the gaps between them again, where a map may have written meanwhile.
+    start(guard, not has_writable_map(dataset))
     with nogil:
         status = H5Dwrite(dataset, memory_type, memory_space, file_space, dxpl, data)
     return finish(guard, status)
 
 
-cdef int start(Guard guard) except -1:
+cdef int start(Guard guard, bint may_merge) except -1:
+    """A write needs all that a read does: a chunk that is written in part is read first."""
     guard.load_filters()
     expect_chunks_of(guard.state, guard.where.hid)
-    if guard.state.known_layout.storage != CHUNKED:
+    if may_merge and guard.state.known_layout.storage != CHUNKED:
         h5b_driver_start_sieving()
     return 0
 

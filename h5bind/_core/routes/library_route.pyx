@@ -4,7 +4,7 @@ from h5bind._core.routes.chunk_checks cimport Values, check_before_read, check_b
 from h5bind._core.routes.external_files cimport warn_if_short
 from h5bind._core.routes.first_write cimport allocate
 from h5bind._core.routes.library_calls cimport call_read, call_write
-from h5bind._core.runtime.errors cimport check_at
+from h5bind._core.runtime.errors cimport check_at, describe
 from h5bind._core.runtime.identifiers cimport take
 from h5bind._core.selection.hyperslabs cimport (
     apply_selection,
@@ -26,6 +26,7 @@ from h5bind._core.storage.layout cimport (
 )
 from h5bind._core.storage.states cimport DatasetState, state_of
 from h5bind._core.storage.virtual_sources cimport Sources, sources_of
+from h5bind._core.types.elements cimport RAGGED, STRING
 from h5bind._core.types.objects cimport pack, unpack, wire_for
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5D cimport H5Dget_space
@@ -94,9 +95,22 @@ cdef int prepare_write(Guard guard, hid_t space, const Values *values, int depth
     if storage == UNALLOCATED and (values == NULL or not is_whole_write(guard, values)):
         return allocate(guard)
     if storage == VIRTUAL and depth < MAX_NESTING:
+        if has_variable_length(guard.state.known_element):
+            raise OSError(
+                f"Unable to write to {describe(dataset)} (values of variable length crash libhdf5 on "
+                "their way through a virtual dataset: write to its source)"
+            )
         sources_of(guard.state, dataset).find(dataset, space, False)
         prepare_sources(guard, space, True, values, depth)
     return 0
+
+
+cdef bint has_variable_length(Element element) except -1:
+    if element.members is not None:
+        return any([has_variable_length(member) for member in element.members.values()])
+    if element.form in (STRING, RAGGED):
+        return True
+    return element.inner is not None and has_variable_length(element.inner)
 
 
 cdef int prepare_sources(
@@ -141,11 +155,14 @@ cdef int transfer(
     """Move a C-contiguous array that is in the order of the file."""
     cdef DatasetState state = state_of(dataset.hid, "use")
     cdef hid_t memory = H5S_ALL, space = H5S_ALL
-    if selection.points is not None and state.layout(dataset.hid).storage == VIRTUAL:
+    cdef bint is_virtual = state.layout(dataset.hid).storage == VIRTUAL
+    if selection.points is not None and is_virtual:
         return transfer_virtual_points(dataset, element, selection, array, text, writes, call)
     try:
         # Where libhdf5 may know a newer extent than the array was made for, it is spelled out.
-        if not selection.is_everything(state.extent) or (selection.rank and state.extent_floats):
+        # So too where a source may have grown.
+        may_be_outdated = selection.rank and (state.extent_floats or is_virtual)
+        if may_be_outdated or not selection.is_everything(state.extent):
             space = check_at(H5Dget_space(dataset.hid), dataset.hid, None)
             apply_selection(space, selection, indices)
             memory = matching_space(selection, indices)

@@ -17,3 +17,6 @@ cdef hid_t or_default(ObjectID plist) noexcept
 cdef int release(hid_t identifier) except -1
 cdef unsigned long file_number(hid_t where) except 0
 cdef list open_identifiers(hid_t file, unsigned types)
+
+cdef int note_mount(hid_t file) except -1  # before it is mounted
+cdef bint has_mounted() noexcept

@@ -100,9 +100,24 @@ cdef tuple identity(hid_t identifier):
         return h5b_driver_identity(info.fileno), info.address
 
 
+# The handles that have ever been mounted, which may then lead to another file -> their own's number
+cdef dict mounted = {}
+
+
+cdef int note_mount(hid_t file) except -1:
+    mounted[file] = file_number(file)
+    return 0
+
+
+cdef bint has_mounted() noexcept:
+    return len(mounted) > 0
+
+
 cdef unsigned long file_number(hid_t where) except 0:
     """Return what all handles on the file of an object share, and no later opening gets again."""
     cdef H5O.H5O_info1_t info  # for an attribute, that of its object
+    if mounted and where in mounted:
+        return mounted[where]
     check_at(H5O.H5Oget_info2(where, &info, H5O.H5O_INFO_BASIC), where, None)
     return info.fileno
 

@@ -1,7 +1,7 @@
 """Flushing and closing: where all that is held back has to reach the file."""
 
 from h5bind._core.runtime.errors cimport check, check_at, closed_objects, describe
-from h5bind._core.runtime.identifiers cimport file_number, open_identifiers, release
+from h5bind._core.runtime.identifiers cimport file_number, has_mounted, open_identifiers, release
 from h5bind._core.storage.chunk_cache cimport (
     ChunkCache,
     caches_with_pending_writes,
@@ -89,7 +89,7 @@ cdef int close_dataset(hid_t dataset, bint may_keep) except -1:
 
 cdef int close_other(hid_t identifier, H5I.H5I_type_t kind) except -1:
     # The members of a deleted group go with its last handle.
-    cdef list held = hold_mapped(identifier) if kind == H5I.H5I_GROUP else None
+    cdef list held = hold_mapped(identifier, b"") if kind == H5I.H5I_GROUP else None
     try:
         return release(identifier)
     finally:
@@ -102,6 +102,8 @@ cdef int close_file_handle(hid_t file) except -1:
     cdef ChunkCache cache
     if h5b_object_info(file, &info) < 0:
         return release(file)
+    if has_mounted():
+        info.fileno = file_number(file)
     try:
         for cache in caches_with_pending_writes():
             if cache.file.fileno == info.fileno:
@@ -180,7 +182,8 @@ cdef int settle(ObjectID file) except -1:
     own = H5F.H5Fget_obj_count(file.hid, H5F.H5F_OBJ_ALL | H5F.H5F_OBJ_LOCAL)
     is_last = H5F.H5Fget_obj_count(file.hid, H5F.H5F_OBJ_ALL) == own
     refuse_if_failed(file.hid, is_last)
-    if has_transaction(file.hid) and (not is_last or any_virtual()):  # which may hold it open
+    # A virtual dataset or a mount holds a file open without an identifier.
+    if has_transaction(file.hid) and (not is_last or any_virtual() or has_mounted()):
         flush_file(file, False)
     return 0
 
@@ -194,6 +197,9 @@ cdef int flush_file(ObjectID where, bint with_mounted) except -1:
         if may_only_read(where.hid) and has_transaction(where.hid):
             return 0  # a commit is for the writer to make
         flush_other_handles(where.hid)
+        if with_mounted and has_mounted():  # libhdf5 does not say which files those are
+            for file in open_identifiers(H5F.H5F_OBJ_ALL, H5F.H5F_OBJ_FILE):
+                flush_other_handles(file)
         expect_flush()
         with nogil:
             status = H5F.H5Fflush(where.hid, scope)

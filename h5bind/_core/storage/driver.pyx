@@ -44,6 +44,10 @@ cdef extern from "driver/recovery.h" nogil:
 
 cdef hid_t default_fapl
 
+ABANDONED = (
+    "an exception ended the file's transaction, so all changes since its last commit are lost: "
+    "close all its handles, and open it again"
+)
 BORROWED = (
     "its file was reached from another, and only for reading: it is open in mode 'r', locked by "
     "another process, or not writable"
@@ -68,15 +72,16 @@ cdef hid_t open_path(
     with nogil:
         identifier = h5b_driver_open(text, flags, fcpl, fapl, transactional)
     check_as(identifier, None, action, 0, path)
-    if h5b_driver.troubled and flags & (H5F_ACC_TRUNC | H5F_ACC_EXCL):
-        file = file_at(identifier)
-        if file != NULL and file.store.error:
-            number, file.loss_is_known = file.store.error, True
-            H5Idec_ref(identifier)
-            raise OSError(
-                number, f"Unable to {action} {os.fsdecode(path)!r} ({os.strerror(number)})"
-            )
-    return identifier
+    file = file_at(identifier) if h5b_driver.troubled else NULL
+    number = 0 if file == NULL else file.store.error
+    if number == H5B_ABANDONED:  # it has joined handles that still show what was given up
+        cause = ABANDONED
+    elif number and flags & (H5F_ACC_TRUNC | H5F_ACC_EXCL):
+        cause, file.loss_is_known = os.strerror(number), True
+    else:
+        return identifier
+    H5Idec_ref(identifier)
+    raise OSError(number, f"Unable to {action} {os.fsdecode(path)!r} ({cause})")
 
 
 cdef h5b_file *file_at(hid_t where) noexcept:
@@ -97,10 +102,7 @@ cdef object refusal(h5b_file *file, str subject):
             "close it before forking, and open it here"
         )
     elif file.store.error == H5B_ABANDONED:
-        cause = (
-            "an exception ended the file's transaction, so all changes since its last commit are "
-            "lost: close all its handles, and open it again"
-        )
+        cause = ABANDONED
     else:
         cause = (
             f"{os.fsdecode(<bytes>h5b_driver_cause(number))}; the file takes no more changes, and "

@@ -112,7 +112,7 @@ cdef int prepare(Guard guard) except -1:
     elif guard.duties & (CREATES | SEES_DATA):
         copy_sources.library_used = True
     if guard.duties & DELETES:
-        guard.held = hold_mapped(where)
+        guard.held = hold_mapped(where, guard.name)
     if guard.duties & OUTDATES_DATA:
         guard.state.forget_data()
     guard.frozen_files_reached = driver_status.frozen_files_reached

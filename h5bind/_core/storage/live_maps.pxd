@@ -4,11 +4,17 @@ from h5bind._libhdf5.H5I cimport hid_t
 # Whether an array is a map that changes as the dataset does.
 cdef bint may_overlap(DatasetState state, hid_t dataset, array) except -1
 
+# Whether the file of `where` may change through a map at any moment.
+cdef bint has_writable_map(hid_t where) except -1
+
+# For a file that has just been opened for writing.
+cdef int warn_if_maps_are_unseen(hid_t file) except -1
+
 # Before a dataset's identifier closes for good.
 cdef int release_maps_if_deleted(hid_t dataset) except -1
 
-# These go around what may delete datasets in the file of `where` that no handle has open.
-cdef list hold_mapped(hid_t where)
+# These go around what may delete datasets that no handle has open, at `path` from `where`.
+cdef list hold_mapped(hid_t where, bytes path)
 cdef int let_go_of(list held) except -1
 
 # These go around emptying a file. The second is for when that has succeeded.

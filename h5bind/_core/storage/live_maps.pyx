@@ -7,17 +7,20 @@ dataset is given to others, or cut off. Its maps are then moved to a private cop
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from posix.mman cimport MAP_FAILED, MAP_FIXED, MAP_SHARED, PROT_READ, PROT_WRITE, mmap
 
+from h5bind._core.runtime.errors cimport check, describe
 from h5bind._core.runtime.identifiers cimport ObjectID, file_number, release
 from h5bind._core.runtime.lock cimport lock
-from h5bind._core.storage.driver cimport h5b_store, store_of
+from h5bind._core.storage.driver cimport h5b_store, has_transaction, store_of
 from h5bind._core.storage.handles cimport key_of, siblings_of
 from h5bind._core.storage.layout cimport CONTIGUOUS, VIRTUAL
 from h5bind._core.storage.states cimport state_of
-from h5bind._libhdf5 cimport H5D, H5I, H5O
+from h5bind._libhdf5 cimport H5D, H5F, H5I, H5O, H5P
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 
 import os
 import weakref
+
+from h5bind._core.runtime.warning_types import DataLossWarning, warn
 
 # The `mmap` object under each -> (device, inode, the dataset's address, the offset of its data)
 cdef object maps = weakref.WeakKeyDictionary()
@@ -56,10 +59,48 @@ cdef object memory_under(array):
 
 cdef tuple inode_of(hid_t where):
     cdef const h5b_store *store = store_of(file_number(where))
-    if store == NULL:
-        return (None, None)
-    status = os.fstat(store.descriptor)
+    if store != NULL:
+        status = os.fstat(store.descriptor)
+        return status.st_dev, status.st_ino
+    name = bytearray(check(H5F.H5Fget_name(where, NULL, 0)) + 1)
+    check(H5F.H5Fget_name(where, name, len(name)))
+    return inode_at(bytes(name[:-1]))
+
+
+cdef tuple inode_at(bytes path):
+    if not os.path.isfile(path):
+        return None, None
+    status = os.stat(path)
     return status.st_dev, status.st_ino
+
+
+cdef bint has_writable_map(hid_t where) except -1:
+    if not (has_mapped and maps):
+        return False
+    inode = inode_of(where)
+    return any([of[:2] == inode and is_writable(memory) for memory, of in list(maps.items())])
+
+
+cdef bint is_writable(memory) except -1:
+    cdef Py_buffer view
+    if memory.closed:
+        return False
+    PyObject_GetBuffer(memory, &view, PyBUF_SIMPLE)
+    PyBuffer_Release(&view)
+    return not view.readonly
+
+
+cdef int warn_if_maps_are_unseen(hid_t file) except -1:
+    if not has_mapped:
+        return 0
+    cdef const h5b_store *store = store_of(file_number(file))
+    if (store == NULL or has_transaction(file)) and has_writable_map(file):
+        warn(
+            f"What is written through a memory map of {describe(file)} may be lost while the file "
+            "is open with a transaction or another driver: let go of the map first",
+            DataLossWarning,
+        )
+    return 0
 
 
 cdef tuple identity_of(hid_t dataset):
@@ -83,9 +124,18 @@ cdef int release_maps_if_deleted(hid_t dataset) except -1:
     return move_maps([copy_of(memory) for memory, of in list(maps.items()) if of == identity])
 
 
-cdef list hold_mapped(hid_t where):
+cdef list hold_mapped(hid_t where, bytes path):
+    cdef hid_t parent
     if not (has_mapped and maps) or H5I.H5Iis_valid(where) <= 0:
         return None
+    if way := b"".join(path.rstrip(b"/").rpartition(b"/")[:2]):  # which may lead to another file
+        parent = H5O.H5Oopen(where, way, H5P.H5P_DEFAULT)
+        if parent < 0:
+            return None
+        try:
+            return hold_mapped(parent, b"")
+        finally:
+            release(parent)
     inode = inode_of(where)
     addresses = {identity[2] for identity in maps.values() if identity[:2] == inode}
     opened = [H5O.H5Oopen_by_addr(where, address) for address in addresses]
@@ -102,10 +152,9 @@ cdef int let_go_of(list held) except -1:
 
 
 cdef list copy_maps_of(bytes path):
-    if not (has_mapped and maps and os.path.isfile(path)):
+    if not (has_mapped and maps):
         return None
-    status = os.stat(path)
-    inode = status.st_dev, status.st_ino
+    inode = inode_at(path)
     return [copy_of(memory) for memory, of in list(maps.items()) if of[:2] == inode]
 
 

@@ -5,16 +5,18 @@ ones, and with virtual datasets that read from it. Only when all have closed doe
 """
 
 from h5bind._core.runtime.errors cimport check, check_at
-from h5bind._core.runtime.identifiers cimport ObjectID, open_identifiers, take
+from h5bind._core.runtime.identifiers cimport ObjectID, file_number, open_identifiers, take
 from h5bind._core.storage.handles cimport DatasetHandle, key_of, siblings_of, wrappers_of
 from h5bind._core.storage.states cimport (
     DatasetState,
     any_virtual,
     close_handle,
+    is_virtual,
     known_state,
     state_of,
+    virtual_elements,
 )
-from h5bind._core.types.elements cimport PLAIN, STRING
+from h5bind._core.types.elements cimport PLAIN, STRING, Element
 from h5bind._libhdf5 cimport H5D, H5F, H5I, H5O, H5T
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 
@@ -26,13 +28,17 @@ cdef list handles_spoilt_by_closing(hid_t dataset):
     first, also after that has been freed.
     """
     cdef DatasetState state = known_state(dataset)
-    if state is not None and state.known_element is not None:
-        if state.known_element.form in (PLAIN, STRING):
+    cdef Element element = None if state is None else state.known_element
+    cdef bint is_flat = element is not None and element.form in (PLAIN, STRING)
+    if is_flat or not may_nest_heap_data(dataset):
+        if not (is_virtual(state) and may_stand_for_nested(element)):
             return None
-    if not may_nest_heap_data(dataset):
-        return None
-    if any_virtual():
+    if any([may_stand_for_nested(element) for element in virtual_elements()]):
         others = [other for other in all_others(dataset) if may_nest_heap_data(other)]
+        if others:  # the virtual datasets would keep them open
+            others = sorted({*others, *[
+                other for other in all_others(dataset) if is_virtual(known_state(other))
+            ]})
     else:
         others = siblings_of(dataset)
         if not others or others[0] < dataset:
@@ -40,6 +46,11 @@ cdef list handles_spoilt_by_closing(hid_t dataset):
         if all([has_same_file_handle(dataset, other) for other in others]):
             return None
     return [other for other in others if not state_of(other, "use").file.is_parallel]
+
+
+cdef bint may_stand_for_nested(Element element) except -1:
+    """Whether the sources of a virtual dataset may have such data, perhaps in a field it lacks."""
+    return element.form not in (PLAIN, STRING) or element.members is not None
 
 
 cdef list handles_spoilt_by_refreshing(hid_t dataset):
@@ -81,6 +92,17 @@ cdef bint has_same_file_handle(hid_t one, hid_t other) noexcept:
     H5I.H5Idec_ref(first)
     H5I.H5Idec_ref(second)
     return first == second
+
+
+cdef bint is_in_mounted_file(hid_t dataset) except -1:
+    """The handle of such a file leads into the one that it is mounted in."""
+    cdef hid_t file = check_at(H5I.H5Iget_file_id(dataset), dataset, None)
+    cdef h5b_object_info_t root
+    try:
+        check_at(h5b_object_info(file, &root), dataset, None)
+        return root.fileno != file_number(dataset)
+    finally:
+        H5I.H5Idec_ref(file)
 
 
 @cython.final
@@ -141,6 +163,8 @@ cdef class Reopening:
         wrappers = wrappers_of(self.identifiers)
         try:
             for dataset in reversed(self.identifiers):
+                if is_in_mounted_file(dataset):  # to which there is no way back
+                    continue
                 self.ways.append(WayBack(dataset, wrappers[dataset]))
                 while H5I.H5Iget_ref(dataset) > 1:
                     H5I.H5Idec_ref(dataset)

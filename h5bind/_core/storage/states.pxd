@@ -55,6 +55,8 @@ cdef int watch_flushes(DatasetState state) except -1
 cdef int note_flush() except -1
 
 cdef bint any_virtual() except -1  # whether a virtual dataset may hold others open
+cdef bint is_virtual(DatasetState state) except -1
+cdef list virtual_elements()
 cdef int drop_idle_states() except -1
 cdef bint is_out_of_order(Element element) except -1  # whether its fields' offsets are
 

@@ -223,6 +223,14 @@ cdef bint any_virtual() except -1:
     return bool(virtual_states)
 
 
+cdef bint is_virtual(DatasetState state) except -1:
+    return state in virtual_states
+
+
+cdef list virtual_elements():
+    return [(<DatasetState>state).known_element for state in virtual_states]
+
+
 cdef int drop_idle_states() except -1:
     while idle:
         drop(idle[next(iter(idle))])
@@ -257,7 +265,7 @@ cdef int close_handle(hid_t dataset) except -1:
     try:
         if state is not None:
             has_failed = not store_before_close(state, dataset)
-            keep_order_of_fields(state, dataset)
+            hand_on(state, dataset)
     finally:
         detach(dataset)
         # If a dataset fails to close, H5Idec_ref keeps its identifier but frees what that leads to.
@@ -291,12 +299,14 @@ cdef bint store_before_close(DatasetState state, hid_t dataset) except -1:
     return True
 
 
-cdef int keep_order_of_fields(DatasetState state, hid_t dataset) except -1:
-    """A conversion sorts the fields of the type that all handles share, and only a state knows
-    their true order. So it is handed to any handle that has not been used yet.
+cdef int hand_on(DatasetState state, hid_t dataset) except -1:
+    """Give a state to the handles that have not been used yet, if only it knows something.
+
+    That is the true order of fields, which a conversion sorts in the type that all handles share;
+    or that a virtual dataset holds its sources open.
     """
     if state.handles == 1 and state.known_element is not None:
-        if is_out_of_order(state.known_element):
+        if state in virtual_states or is_out_of_order(state.known_element):
             for other in siblings_of(dataset):
                 state_of(other, "use")
     return 0

@@ -17,3 +17,6 @@ cdef class Sources:
 
 
 cdef Sources sources_of(DatasetState state, hid_t dataset)
+
+# For when libhdf5 has let go of the sources, which may be gone by the next transfer.
+cdef int look_again(hid_t dataset) except -1

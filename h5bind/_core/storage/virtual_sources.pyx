@@ -8,8 +8,9 @@ from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.selection.indices cimport MAX_RANK
 from h5bind._core.storage.closing cimport close_object
-from h5bind._core.storage.handles cimport DatasetHandle
+from h5bind._core.storage.handles cimport DatasetHandle, key_of
 from h5bind._core.storage.layout cimport filters_in
+from h5bind._core.storage.source_fit cimport check_fit
 from h5bind._core.storage.states cimport close_handle, is_out_of_order, state_of
 from h5bind._core.types.elements cimport PLAIN, Element
 from h5bind._libhdf5 cimport H5D, H5F, H5P, H5S, H5T
@@ -134,6 +135,13 @@ cdef Sources sources_of(DatasetState state, hid_t dataset):
     return sources
 
 
+cdef int look_again(hid_t dataset) except -1:
+    cdef Sources sources = state_of(dataset, "refresh").sources
+    if sources is not None:
+        sources.unchecked = sources.mappings
+    return 0
+
+
 def open_source(ObjectID dataset not None, bytes file_name not None, bytes dataset_name not None):
     """Return a new identifier for a source of a virtual dataset, or None if it is not found."""
     cdef Finder finder = Finder.__new__(Finder)
@@ -208,38 +216,47 @@ cdef list look_for(
         if finder.is_collective:
             return []
         before = len(missing)
-        check_source(finder, mapping, found, missing, above)
-        if len(missing) > before:
+        fits = check_source(finder, mapping, selection, found, missing, above)
+        if len(missing) > before or not fits:
             remaining.append(mapping)
     return remaining
 
 
-cdef int check_source(
-    Finder finder, Mapping mapping, Sources found, list missing, list above
+cdef bint check_source(
+    Finder finder, Mapping mapping, hid_t selection, Sources found, list missing, list above
 ) except -1:
-    names = mapping.file_name, mapping.dataset_name
+    """Return False if a later selection may need more than the source has."""
     cdef ObjectID dcpl
     cdef hid_t source = finder.open(mapping.file_name, mapping.dataset_name)
     if source < 0:
         if not mapping.is_series:
             file = finder.own_name if mapping.file_name == b"." else mapping.file_name
             missing.append(f"{os.fsdecode(mapping.dataset_name)!r} in {os.fsdecode(file)!r}")
-        return 0
+        return True
     cdef bint is_held = False
     try:
         dcpl = take(ObjectID, check_at(H5D.H5Dget_create_plist(source), source, None))
-        if H5P.H5Pget_layout(dcpl.hid) != H5D.H5D_VIRTUAL:
+        layout = H5P.H5Pget_layout(dcpl.hid)
+        fits = check_fit(
+            finder.dataset, selection, mapping.part.hid, source, mapping.source_part.hid,
+            layout in (H5D.H5D_CONTIGUOUS, H5D.H5D_COMPACT),
+        )
+        if layout != H5D.H5D_VIRTUAL:
             found.filters += [entry for entry in filters_in(dcpl.hid) if entry not in found.filters]
-        elif names not in above and len(above) < MAX_NESTING:
+        elif len(above) < MAX_NESTING:
             inner, part = mappings_in(dcpl.hid), mapping.source_part.hid
-            look_for(source, -1, inner, part, found, missing, [*above, names])
-        is_held = has_fields_out_of_order(source)
+            look_for(source, -1, inner, part, found, missing, [*above, key_of(source)])
+        elif key_of(source) in above:  # libhdf5 would go round until its stack ends
+            raise OSError(f"The virtual dataset {describe(source)} is a source of itself")
+        is_held = has_fields_out_of_order(source) and not any([
+            key_of((<ObjectID>other).hid) == key_of(source) for other in found.held
+        ])
     finally:
         if is_held:
             found.held.append(handle_on(source))
         else:
             close_handle(source)
-    return 0
+    return fits
 
 
 cdef bint has_fields_out_of_order(hid_t source) except -1:

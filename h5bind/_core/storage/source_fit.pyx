@@ -1,0 +1,66 @@
+"""Whether a virtual dataset's source has the shape that its mapping takes for granted.
+
+libhdf5 does not ask. Past the end of a contiguous source it reads and writes the next dataset's bytes.
+And it takes the elements of a whole source in their order, however long its rows have become.
+"""
+
+from h5bind._core.runtime.errors cimport check, check_at, describe
+from h5bind._core.runtime.identifiers cimport ObjectID, take
+from h5bind._core.selection.indices cimport MAX_RANK
+from h5bind._libhdf5 cimport H5D, H5S
+from h5bind._libhdf5.H5 cimport hsize_t
+
+import math
+
+
+cdef bint check_fit(
+    hid_t dataset, hid_t selection, hid_t part, hid_t source, hid_t source_part, bint is_one_block
+) except -1:
+    cdef hsize_t extent[MAX_RANK]
+    cdef ObjectID needed
+    cdef ObjectID whole = take(ObjectID, check_at(H5D.H5Dget_space(source), source, None))
+    rank = check(H5S.H5Sget_simple_extent_dims(whole.hid, extent, NULL))
+    shape = tuple([extent[axis] for axis in range(rank)])
+    if source_part == 0 or H5S.H5Sget_select_npoints(part) <= 0:  # unlimited, or empty
+        return True
+    if H5S.H5Sget_select_type(source_part) != H5S.H5S_SEL_HYPERSLABS:
+        if has_rows_of(part, shape):
+            return True
+    elif not is_one_block or lies_within(source_part, shape):
+        return True
+    elif selection != H5S.H5S_ALL:
+        needed = take(ObjectID, max(
+            H5S.H5Sselect_project_intersection(part, source_part, selection), 0
+        ))
+        if needed.hid and lies_within(needed.hid, shape):
+            return False
+    raise OSError(
+        f"The virtual dataset {describe(dataset)} was made for another shape of its source "
+        f"{describe(source)} than {shape}"
+    )
+
+
+cdef list bounds_of(hid_t selection):
+    cdef hsize_t low[MAX_RANK]
+    cdef hsize_t high[MAX_RANK]
+    if H5S.H5Sget_select_npoints(selection) <= 0:
+        return []
+    check(H5S.H5Sget_select_bounds(selection, low, high))
+    rank = check(H5S.H5Sget_simple_extent_ndims(selection))
+    return [range(low[axis], high[axis] + 1) for axis in range(rank)]
+
+
+cdef bint lies_within(hid_t selection, tuple shape) except -1:
+    return all([bounds.stop <= length for bounds, length in zip(bounds_of(selection), shape)])
+
+
+cdef bint has_rows_of(hid_t part, tuple shape) except -1:
+    """Whether the source can have changed along its first axis alone. No file says what it was."""
+    count = H5S.H5Sget_select_npoints(part)
+    if count >= math.prod(shape):  # if it has too few elements, libhdf5 notices
+        return True
+    box = [len(bounds) for bounds in bounds_of(part) if len(bounds) > 1]
+    row = [length for length in shape[1:] if length > 1]
+    if math.prod(box) == count and len(box) >= len(row) and box[len(box) - len(row):] != row:
+        return False
+    return count % math.prod(row) == 0
