@@ -59,7 +59,7 @@ class AttributeManager(NameMapping):
 
         One of the same name is replaced, or stays as it was if that fails.
         """
-        datatype, dtype = stored_type(dtype)
+        datatype, dtype = (None, None) if dtype is None else stored_type(dtype)
         attributes.create(self._id, name, data, shape, dtype, datatype)
 
     @collective("modify an attribute of")

@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 
 __all__ = ["AsStrView", "AsTypeView", "Dataset", "FieldsView"]
 
-_read, _write = reading.read, writing.write
+_read = reading.read
 
 
 @wraps(h5d.DatasetID)
@@ -159,14 +159,7 @@ class Dataset(HLObject):
                 return Empty(self.dtype)
         return _read(self._id, key, **how)
 
-    @marks.collective_in_block(writes=True)
-    def __setitem__(self, args: Any, val: Any) -> None:
-        if type(args) is RegionReference:
-            key, orthogonal = self._region_index(args)
-            if key is not None:
-                _write(self._id, key, val, orthogonal)
-        else:
-            _write(self._id, args, val)
+    __setitem__ = marks.collective_in_block(writes=True)(writing.set_item)
 
     def _region_index(self, ref: RegionReference) -> tuple[Any, bool]:
         from h5bind._high.regions import region_index

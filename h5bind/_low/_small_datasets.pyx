@@ -7,6 +7,8 @@ libhdf5's own work.
 from h5bind._core.runtime.errors cimport check, check_as
 from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
 from h5bind._core.storage.guards cimport Guard, creating
+from h5bind._core.storage.permissions cimport note_made
+from h5bind._core.storage.reopening cimport note_flat
 from h5bind._core.types.elements cimport PLAIN, Element, element_for
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5D cimport H5Dcreate2, H5Dwrite
@@ -63,6 +65,8 @@ def create(
             H5Dwrite(dataset.hid, element.memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data),
             OSError, "write to", dataset.hid, None,
         )
+        note_made(dataset.hid)
+        note_flat(dataset.hid)
         succeeded = True
         return dataset
     except BaseException:

@@ -288,7 +288,9 @@ def open(ObjectID loc not None, name):
     """Open a group."""
     cdef bytes link = encode_name(name)
     with lock:
-        group = check_as(H5Gopen2(loc.hid, link, H5P_DEFAULT), ValueError, "open group", loc.hid, link)
+        group = check_as(
+            H5Gopen2(loc.hid, link, H5P_DEFAULT), ValueError, "open group", loc.hid, link
+        )
         return take(GroupID, with_access_of(loc.hid, group, H5P_DEFAULT))
 
 

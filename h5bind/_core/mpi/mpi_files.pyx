@@ -40,7 +40,6 @@ cdef dict access_lists = {}  # identifier -> whether its wrapper is gone
 cdef bint watching = False
 
 
-
 @cython.final
 cdef class ParallelFile:
     """One identifier of a file that several ranks have open."""

@@ -141,7 +141,8 @@ cdef int transfer_dataset(
     cdef ObjectID stored = stored_type_of(dataset.hid)
     cdef ObjectID whole = take(ObjectID, check_at(H5D.H5Dget_space(dataset.hid), dataset.hid, None))
     # Through a virtual dataset, libhdf5 would fill the fields that are left out with garbage.
-    cdef bint merges = writing and array.dtype.names and state.layout(dataset.hid).storage == VIRTUAL
+    cdef bint writes_records = writing and array.dtype.names is not None
+    cdef bint merges = writes_records and state.layout(dataset.hid).storage == VIRTUAL
     cdef ObjectID direct = None if merges else direct_type(array, memory_type, stored.hid, writing)
     if memory_space == H5S_ALL:
         memory_space = whole.hid if file_space == H5S_ALL else file_space

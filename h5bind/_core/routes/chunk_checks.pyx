@@ -51,7 +51,8 @@ cdef int check_before_write(Guard guard, hid_t space, const Values *values) exce
         if not inspected.get(origin):
             inspected[origin] = settle(guard, layout, origin, values)
     if may_give_up(layout):  # any chunk that libhdf5 stores may turn out raw
-        fits = len(touched) <= cache_bytes_of(guard.where.hid) // <Py_ssize_t>layout.pipeline.chunk_bytes
+        room = cache_bytes_of(guard.where.hid) // <Py_ssize_t>layout.pipeline.chunk_bytes
+        fits = len(touched) <= room
         state.inspected = {origin: inspected[origin] for origin in touched} if fits else None
         watch_flushes(state)
     return 0
@@ -96,7 +97,7 @@ cdef int64_t checked_size(Guard guard, Layout layout, tuple coordinates) except 
 cdef bint settle(Guard guard, Layout layout, tuple coordinates, const Values *values) except -1:
     """Make it safe for libhdf5 to overwrite a chunk. Return whether it stays so.
 
-    A chunk that is in doubt is written by itself first. For the last one that it has stored, libhdf5
+    A chunk that is in doubt is written by itself first. For the last one that it stored, libhdf5
     reports the mask that it meant to record, so the file can be given that.
     """
     cdef hid_t dataset = guard.where.hid

@@ -97,8 +97,8 @@ cdef int prepare_write(Guard guard, hid_t space, const Values *values, int depth
     if storage == VIRTUAL and depth < MAX_NESTING:
         if has_variable_length(guard.state.known_element):
             raise OSError(
-                f"Unable to write to {describe(dataset)} (values of variable length crash libhdf5 on "
-                "their way through a virtual dataset: write to its source)"
+                f"Unable to write to {describe(dataset)} (values of variable length crash libhdf5 "
+                "on their way through a virtual dataset: write to its source)"
             )
         sources_of(guard.state, dataset).find(dataset, space, False)
         prepare_sources(guard, space, True, values, depth)

@@ -175,8 +175,9 @@ cdef bint write_in_parallel(
             return False
         if file.ranks.size > 1:
             raise OSError(
-                f"Unable to write to {describe(dataset.hid)}: it is compressed or otherwise filtered, "
-                "which takes all ranks together. Have every rank do `with dataset.collective:` "
+                f"Unable to write to {describe(dataset.hid)}: it is compressed or otherwise "
+                "filtered, which takes all ranks together. "
+                "Have every rank do `with dataset.collective:` "
                 "and write within that block"
             )
         call = CollectiveCall(file, dataset, True, lambda _: None)

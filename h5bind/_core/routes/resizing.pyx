@@ -12,7 +12,7 @@ from h5bind._core.runtime.errors cimport add_subject, check, check_as, describe
 from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.selection.hyperslabs cimport apply_selection, matching_space
-from h5bind._core.selection.indices cimport MAX_RANK, Selection, parse
+from h5bind._core.selection.indices cimport MAX_RANK, Selection, parse, shape_from
 from h5bind._core.selection.splitting cimport split
 from h5bind._core.storage.chunk_io cimport read_stored, stored_size, write_stored
 from h5bind._core.storage.flushing cimport flush_dataset
@@ -31,6 +31,8 @@ from h5bind._libhdf5.H5I cimport hid_t
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT, H5Pget_fill_value
 from h5bind._libhdf5.H5T cimport H5Tget_size
 
+from numpy cimport npy_intp
+
 import numpy as np
 
 from h5bind._core.runtime import plugins
@@ -40,7 +42,7 @@ cdef enum:
 
 
 def shape_of(ObjectID dataset not None):
-    """Return a dataset's shape (None if it is Empty), whether that can change, and whether we may."""
+    """Return a dataset's shape (None if it is Empty), whether that can change, and if we may."""
     cdef DatasetState state
     lock.enter()
     try:
@@ -66,7 +68,8 @@ def resize(ObjectID dataset not None, size, axis):
     cdef DatasetState state
     try:
         if type(size) is not int:  # before the lock, since this may run any code
-            size = tuple(map(int, size)) if axis is None or isinstance(size, (tuple, list)) else int(size)
+            is_shape = axis is None or isinstance(size, (tuple, list))
+            size = tuple(map(int, size)) if is_shape else int(size)
         lock.enter()
         try:
             state = state_of(dataset.hid, "resize")
@@ -101,7 +104,7 @@ cdef int new_extent(DatasetState state, size, axis, int64_t *extent) except -1:
 
 
 cdef int64_t checked_length(length) except -1:
-    cdef int64_t value = int(length)
+    cdef int64_t value = length if type(length) is int else int(length)
     if value < 0 or value == INT64_MAX:
         raise OverflowError(f"{length} cannot be the length of an axis")
     return value
@@ -121,7 +124,7 @@ cdef int set_extent(ObjectID dataset, const int64_t *extent) except -1:
     try:
         call_set_extent(guard, extent)
         memcpy(state.extent, extent, state.rank * sizeof(int64_t))
-        state.shape = tuple([extent[axis] for axis in range(state.rank)])
+        state.shape = shape_from(state.rank, <const npy_intp *>extent)
         succeeded = layout.set_grid(extent)
     finally:
         try:
@@ -136,7 +139,8 @@ cdef int set_extent(ObjectID dataset, const int64_t *extent) except -1:
 
 cdef int call_set_extent(Guard guard, const int64_t *extent) except -1:
     cdef hid_t dataset = guard.where.hid
-    return check_as(H5Dset_extent(dataset, <hsize_t *>extent), RuntimeError, "resize", dataset, None)
+    status = H5Dset_extent(dataset, <hsize_t *>extent)
+    return check_as(status, RuntimeError, "resize", dataset, None)
 
 
 cdef int rearrange(DatasetState state, ObjectID dataset, const int64_t *extent) except -1:

@@ -34,10 +34,18 @@ cdef list in_parts(Element element, Selection selection, cnp.ndarray array):
     return split(selection, array, NULL, MPI_CALL_BYTES // element.itemsize)
 
 
+cdef inline bint is_same_number(cnp.dtype one, cnp.dtype other) noexcept:
+    return (
+        one.type_num == other.type_num and one.byteorder == other.byteorder
+        and cnp.PyTypeNum_ISNUMBER(one.type_num)
+    )
+
+
 cdef bint is_ready(cnp.ndarray array, Element element, bint for_engine) except -1:
     """Whether a route can use the array as it is."""
-    if not is_same_dtype(array.descr, element.base) and array.descr != element.base:
-        return False
+    if not (is_same_dtype(array.descr, element.base) or is_same_number(array.descr, element.base)):
+        if array.descr != element.base:
+            return False
     return cnp.PyArray_IS_C_CONTIGUOUS(array) or (for_engine and not element.shape)
 
 

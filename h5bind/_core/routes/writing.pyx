@@ -27,6 +27,7 @@ from h5bind._core.types.arrays cimport array_for_writing, broadcast, cast, new_a
 from h5bind._core.types.conversion cimport assign, converted
 from h5bind._core.types.elements cimport PLAIN, Element, is_same_dtype
 from h5bind._core.types.losses cimport check_scale_offset, check_write, computed_value
+from h5bind._core.types.references cimport RegionReference
 from h5bind._core.types.scale_offset cimport clear_of_fill_value
 from h5bind._libhdf5.H5I cimport hid_t
 from h5bind._libhdf5.H5Z cimport H5Z_FILTER_SCALEOFFSET
@@ -44,8 +45,22 @@ cdef extern from "numpy/arrayobject.h":
 
 def write(ObjectID dataset not None, key, value, bint orthogonal=False):
     """Do `dataset[key] = value`."""
+    write_at(dataset, key, value, orthogonal)
+
+
+def set_item(self, args, val):
+    """This is `Dataset.__setitem__`, for which a frame of Python would be a tenth of a row."""
+    if type(args) is not RegionReference:
+        write_at(<ObjectID?>self._id, args, val, False)
+        return
+    key, orthogonal = self._region_index(args)
+    if key is not None:
+        write_at(<ObjectID?>self._id, key, val, orthogonal)
+
+
+cdef int write_at(ObjectID dataset, key, value, bint orthogonal) except -1:
     try:
-        write_value(dataset, plain_index(key), value, orthogonal)
+        return write_value(dataset, plain_index(key), value, orthogonal)
     except parts.BAD_ARGUMENT as error:
         with lock:
             add_subject(error, dataset.hid, None)
@@ -109,7 +124,9 @@ cdef int write_value(ObjectID dataset, key, value, bint orthogonal) except -1:
 
 cdef Selection select(DatasetState state, ObjectID dataset, key, bint orthogonal):
     if state.shape is None:
-        raise OSError(f"Unable to write to {describe(dataset.hid)}: it is Empty, so has no elements")
+        raise OSError(
+            f"Unable to write to {describe(dataset.hid)}: it is Empty, so has no elements"
+        )
     return parse(state.rank, state.extent, key, orthogonal)
 
 

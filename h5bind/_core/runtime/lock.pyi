@@ -10,5 +10,6 @@ class LibraryLock:
 
 library_lock: LibraryLock
 
+@final
 class LastCall:
-    def __call__(self) -> None: ...
+    def __call__(self, *args: object, **kwargs: object) -> None: ...

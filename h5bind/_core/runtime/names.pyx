@@ -1,5 +1,6 @@
 """Names of links and attributes, between Python and libhdf5."""
 
+from cpython.unicode cimport PyUnicode_AsEncodedString
 from libc.string cimport strlen
 
 
@@ -7,9 +8,9 @@ cpdef bytes encode_name(object name):
     """Return the bytes that stand for a `str` or `bytes` name in a file."""
     cdef bytes encoded
     if isinstance(name, str):
-        encoded = name.encode("utf-8", "surrogateescape")
+        encoded = PyUnicode_AsEncodedString(name, "utf-8", "surrogateescape")
     elif isinstance(name, bytes):
-        encoded = bytes(name)
+        encoded = name if type(name) is bytes else bytes(name)
     else:
         raise TypeError(f"A name should be string or bytes, not {type(name)}")
     if strlen(encoded) != <size_t>len(encoded):

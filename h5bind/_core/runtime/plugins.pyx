@@ -169,13 +169,13 @@ cdef bint register_copy(int filter_id, object path) except -1:
 cdef const H5Z_class2_t *bind(void *library, int filter_id) except NULL:
     """Bind a loaded plugin to our libhdf5, and return its filter."""
     cdef bind_t init_filter = <bind_t>dlsym(library, "init_filter")
-    cdef describe_t describe = <describe_t>dlsym(library, "H5PLget_plugin_info")
+    cdef describe_t get_info = <describe_t>dlsym(library, "H5PLget_plugin_info")
     cdef const H5Z_class2_t *found
     # libhdf5's symbols resolve through any library that is linked to it, such as this one.
     cdef bytes linked = os.fsencode(__file__)
     if init_filter != NULL and init_filter(linked) < 0:
         raise OSError("it cannot be bound to this libhdf5")
-    found = describe() if describe != NULL else NULL
+    found = get_info() if get_info != NULL else NULL
     if found == NULL or found.id != filter_id:
         raise OSError(f"it does not hold filter {filter_id}")
     return found

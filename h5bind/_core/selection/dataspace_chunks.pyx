@@ -68,7 +68,8 @@ cdef int add_chunks_within(
 cdef list chunks_of_points(hid_t space, int rank, const int64_t *extent, const int64_t *chunk):
     points = points_of(space, rank)
     sizes = np.array([chunk[axis] for axis in range(rank)], np.uint64)
-    inside = points[(points < np.array([extent[axis] for axis in range(rank)], np.uint64)).all(axis=1)]
+    ends = np.array([extent[axis] for axis in range(rank)], np.uint64)
+    inside = points[(points < ends).all(axis=1)]
     origins = inside - inside % sizes
     is_new = np.append(True, (origins[1:] != origins[:-1]).any(axis=1))[:len(origins)]
     return list(set(map(tuple, origins[is_new].tolist())))
@@ -108,6 +109,7 @@ cdef tuple shares_of_points(
     cdef cnp.ndarray inside = np.ascontiguousarray(points[places])
     cdef ObjectID in_file = take(ObjectID, check(H5S.H5Scopy(file)))
     cdef ObjectID in_memory = take(ObjectID, check(H5S.H5Screate_simple(1, &count, NULL)))
-    check(H5S.H5Sselect_elements(in_file.hid, H5S.H5S_SELECT_SET, len(places), <hsize_t *>inside.data))
-    check(H5S.H5Sselect_elements(in_memory.hid, H5S.H5S_SELECT_SET, len(places), <hsize_t *>places.data))
+    cdef size_t total = len(places)
+    check(H5S.H5Sselect_elements(in_file.hid, H5S.H5S_SELECT_SET, total, <hsize_t *>inside.data))
+    check(H5S.H5Sselect_elements(in_memory.hid, H5S.H5S_SELECT_SET, total, <hsize_t *>places.data))
     return in_file, in_memory

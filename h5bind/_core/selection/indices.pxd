@@ -51,3 +51,4 @@ cdef bint is_increasing(cnp.ndarray array) noexcept
 cdef int make_points(Selection self) except -1  # in place of coupled index arrays
 cdef object plain_index(object key)
 cdef tuple sort_points(Selection selection, tuple shape)
+cdef tuple shape_from(int rank, const cnp.npy_intp *lengths)

@@ -20,6 +20,14 @@ from h5bind._core.selection.multiblock import MultiBlockSlice
 cnp.import_array()
 
 
+cdef extern from "numpy/arrayobject.h":
+    tuple PyArray_IntTupleFromIntp(int count, const cnp.npy_intp *numbers)
+
+
+cdef tuple shape_from(int rank, const cnp.npy_intp *lengths):
+    return PyArray_IntTupleFromIntp(rank, lengths)
+
+
 cdef extern from "Python.h":
     int PySlice_Unpack(object, Py_ssize_t *, Py_ssize_t *, Py_ssize_t *) except -1
     Py_ssize_t PySlice_AdjustIndices(Py_ssize_t, Py_ssize_t *, Py_ssize_t *, Py_ssize_t)
@@ -54,7 +62,7 @@ cdef class Selection:
         return self.array_shape() if self.final_shape is None else self.final_shape
 
     cdef tuple array_shape(self):
-        return tuple([self.dims[place] for place in range(self.ndim)])
+        return shape_from(self.ndim, self.dims)
 
     cdef cnp.ndarray index_array(self, int axis):
         return None if self.indices is None else self.indices[axis]

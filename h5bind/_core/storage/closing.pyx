@@ -41,7 +41,7 @@ cdef double NAMING_SECONDS = 0.05
 # A finalizer may close a file after Python has cleared the names of this module.
 cdef object monotonic = time.monotonic
 
-# Datasets that nobody holds any more, but whose chunks could not be stored yet -> their file's number
+# Datasets that nobody holds, but whose chunks could not be stored yet -> their file's number
 cdef dict kept = {}
 
 
@@ -50,7 +50,7 @@ cdef int close_object(hid_t identifier) except -1:
     if kind not in (H5I.H5I_FILE, H5I.H5I_GROUP, H5I.H5I_DATASET, H5I.H5I_DATATYPE, H5I.H5I_ATTR):
         return release(identifier)
     try:
-        if H5I.H5Iget_ref(identifier) != 1:
+        if kind == H5I.H5I_ATTR or H5I.H5Iget_ref(identifier) != 1:
             release(identifier)
         elif kind == H5I.H5I_DATASET:
             close_dataset(identifier, True)

@@ -70,7 +70,7 @@ cdef int go_live(hid_t file) except -1
 # The bytes of the open file with this number; NULL if it is closed, or has another driver.
 cdef const h5b_store *store_of(unsigned long fileno) noexcept
 
-# Raise if the file of `where` takes no changes: a write failed, or it is not this process's to write.
+# Raise if the file of `where` takes no changes: a write failed, or this process may not write it.
 cdef int refuse_if_troubled(hid_t where) except -1
 
 # Why a file that libhdf5 has reached through a link or a virtual dataset may take no changes.

@@ -44,7 +44,7 @@ cdef extern from "driver/recovery.h" nogil:
 
 cdef hid_t default_fapl
 
-ABANDONED = (
+cdef str ABANDONED = (
     "an exception ended the file's transaction, so all changes since its last commit are lost: "
     "close all its handles, and open it again"
 )

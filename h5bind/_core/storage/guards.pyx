@@ -77,7 +77,7 @@ cdef class Guard:
     cdef int raise_failures(self) except -1:
         """Raise if a change so far has not reached the file. A long one asks as it goes."""
         refuse_if_troubled(self.where.hid)
-        return 0 if self.state is None else raise_noted(self.state.file.fileno)
+        return raise_noted(self.state.file.fileno) if failures and self.state is not None else 0
 
     cdef int load_filters(self) except -1:
         """Those that are not to be had only matter if a chunk really needs them."""
@@ -94,7 +94,8 @@ cdef int prepare(Guard guard) except -1:
     cdef hid_t where = 0 if guard.where is None else guard.where.hid
     if guard.duties & ON_DATASET:
         guard.state = state_of(where, guard.action)
-        raise_noted(guard.state.file.fileno)
+        if failures:
+            raise_noted(guard.state.file.fileno)
     elif failures and where > 0 and H5Iis_valid(where) > 0:
         raise_noted(file_number(where))
     if guard.duties & WRITES:
@@ -255,7 +256,7 @@ cdef Guard handing_over(ObjectID dataset, str action):
 
 
 def store_pending_writes(bint raising):
-    """Hand libhdf5 every chunk that is held back. Unless `raising`, a failure waits for its file."""
+    """Store every chunk that is held back. Unless `raising`, a failure waits for its file."""
     cdef ChunkCache cache
     with lock:
         for cache in caches_with_pending_writes():

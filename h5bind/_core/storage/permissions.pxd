@@ -7,5 +7,6 @@ cdef bint may_only_read(hid_t where) except -1
 cdef hid_t with_access_of(hid_t parent, hid_t opened, hid_t lapl) except -1
 
 cdef int note_writer(hid_t file) except -1  # each file that is opened for writing
+cdef void note_made(hid_t obj) noexcept  # which saves asking: it came by a handle that may write
 cdef int restrict_handle_of(hid_t where) except -1
 cdef hid_t unused_restricted_handle() except -1

@@ -13,7 +13,8 @@ from h5bind._libhdf5 cimport H5F, H5I, H5P
 # File identifiers. Each has a reference of its own, so that objects that outlive its wrapper still
 # lead to it.
 cdef set restricted = set()
-cdef hid_t last_writer = 0  # loops change the same object again
+# Loops change the same object again, or what they have just made in it.
+cdef hid_t last_writer = 0, last_made = 0
 cdef unsigned long files_reached = 0
 cdef bint other_driver_writes = False  # only our own tells when a link has been followed
 
@@ -21,7 +22,7 @@ cdef bint other_driver_writes = False  # only our own tells when a link has been
 cdef bint may_only_read(hid_t where) except -1:
     global last_writer
     cdef unsigned intent = 0
-    cdef hid_t file = -1 if where == last_writer else H5I.H5Iget_file_id(where)
+    cdef hid_t file = -1 if where in (last_writer, last_made) else H5I.H5Iget_file_id(where)
     if file < 0:
         return False
     H5F.H5Fget_intent(file, &intent)
@@ -33,11 +34,16 @@ cdef bint may_only_read(hid_t where) except -1:
 
 
 cdef int restrict_handle_of(hid_t where) except -1:
-    global last_writer
+    global last_writer, last_made
     if not may_only_read(where):
         restricted.add(check(H5I.H5Iget_file_id(where)))
-        last_writer = 0
+        last_writer = last_made = 0
     return 0
+
+
+cdef void note_made(hid_t obj) noexcept:
+    global last_made
+    last_made = obj
 
 
 cdef int note_writer(hid_t file) except -1:
@@ -65,6 +71,8 @@ cdef hid_t unused_restricted_handle() except -1:
     """Return one that only this module still holds, for the caller to close; or 0."""
     cdef hid_t file
     cdef unsigned its_objects = (H5F.H5F_OBJ_ALL & ~H5F.H5F_OBJ_FILE) | H5F.H5F_OBJ_LOCAL
+    if not restricted:
+        return 0
     for file in restricted:
         if H5I.H5Iis_valid(file) <= 0 or (
             H5I.H5Iget_ref(file) == 1 and H5F.H5Fget_obj_count(file, its_objects) == 0

@@ -12,3 +12,6 @@ cdef class Reopening:
 # The other handles that have to be closed for a moment, as a dataset closes or is refreshed.
 cdef list handles_spoilt_by_closing(hid_t dataset)
 cdef list handles_spoilt_by_refreshing(hid_t dataset)
+
+# Saves that question for a new handle on plain numbers.
+cdef int note_flat(hid_t dataset) except -1

@@ -4,6 +4,8 @@ libhdf5 reads a dataset's description when its first handle opens, and shares th
 ones, and with virtual datasets that read from it. Only when all have closed does it read it again.
 """
 
+from cpython.set cimport PySet_Discard
+
 from h5bind._core.runtime.errors cimport check, check_at
 from h5bind._core.runtime.identifiers cimport ObjectID, file_number, open_identifiers, take
 from h5bind._core.storage.handles cimport DatasetHandle, key_of, siblings_of, wrappers_of
@@ -22,11 +24,20 @@ from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 
 cimport cython
 
+cdef set flat_handles = set()
+
+
+cdef int note_flat(hid_t dataset) except -1:
+    flat_handles.add(dataset)
+    return 0
+
 
 cdef list handles_spoilt_by_closing(hid_t dataset):
     """Variable-length data within a type is read through the file handle that opened the dataset
     first, also after that has been freed.
     """
+    if flat_handles and PySet_Discard(flat_handles, dataset):
+        return None
     cdef DatasetState state = known_state(dataset)
     cdef Element element = None if state is None else state.known_element
     cdef bint is_flat = element is not None and element.form in (PLAIN, STRING)

@@ -1,6 +1,6 @@
 """Whether a virtual dataset's source has the shape that its mapping takes for granted.
 
-libhdf5 does not ask. Past the end of a contiguous source it reads and writes the next dataset's bytes.
+libhdf5 does not ask. Past the end of a contiguous source it reads and writes another dataset.
 And it takes the elements of a whole source in their order, however long its rows have become.
 """
 

@@ -50,7 +50,7 @@ cdef DatasetState state_of(hid_t dataset, str action)
 cdef DatasetState known_state(hid_t dataset)  # None for a handle that has not been used
 cdef list all_states()
 
-# Once a state watches, its `may_have_been_flushed` is set when libhdf5 may store chunks of any dataset.
+# A watcher's `may_have_been_flushed` is set when libhdf5 may store the chunks of any dataset.
 cdef int watch_flushes(DatasetState state) except -1
 cdef int note_flush() except -1
 

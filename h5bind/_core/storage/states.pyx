@@ -111,7 +111,7 @@ cdef class DatasetState:
         return 0
 
     cdef int notice_outside_changes(self) except -1:
-        """Forget what is cached of a file without a lock, unless the file is known to be as it was."""
+        """Forget what is cached of a file without a lock, unless that is known to be unchanged."""
         cdef h5b_stamp now = h5b_stamp_of(self.file.store.descriptor)
         if now.value != self.stamp.value or not self.stamp.is_settled:
             self.stamp = now

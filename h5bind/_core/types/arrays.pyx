@@ -28,11 +28,14 @@ cdef extern from "numpy/arrayobject.h":
     bint PyDataType_REFCHK(cnp.dtype)
     # These take over the reference to the dtype.
     object empty_of "PyArray_Empty" (int, cnp.npy_intp *, cnp.dtype, int)
+    object unset_of "PyArray_SimpleNewFromDescr" (int, cnp.npy_intp *, cnp.dtype)
     object zeros_of "PyArray_Zeros" (int, cnp.npy_intp *, cnp.dtype, int)
 
 
 cdef cnp.ndarray new_array(int rank, cnp.npy_intp *dims, cnp.dtype dtype, bint zeroed):
     Py_INCREF(dtype)
+    if not zeroed and cnp.PyTypeNum_ISNUMBER(dtype.type_num):
+        return unset_of(rank, dims, dtype)
     return zeros_of(rank, dims, dtype, 0) if zeroed else empty_of(rank, dims, dtype, 0)
 
 

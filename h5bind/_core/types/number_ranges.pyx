@@ -115,6 +115,8 @@ cdef dict ranges = {}
 
 
 cdef Range range_for(cnp.dtype source, cnp.dtype target):
+    if source.type_num == target.type_num:
+        return None
     key = source.type_num << 8 | target.type_num
     if key not in ranges:
         ranges[key] = None if holds_all(target, source) else Range(source, target)

@@ -15,6 +15,10 @@ from h5bind._low import h5g, h5l, h5o
 MAX_DEPTH = 1000
 
 
+class TooDeep(Exception):
+    """A copy would have more levels than it may."""
+
+
 def check_deletion(group: h5g.GroupID, path: bytes) -> None:
     """Raise if removing a link would delete groups that lie too deep."""
     removed: collections.Counter[int] = collections.Counter()

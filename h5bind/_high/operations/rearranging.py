@@ -7,9 +7,8 @@ from typing import Any
 
 from h5bind._core.runtime.lock import library_lock
 from h5bind._core.runtime.names import encode_name
-from h5bind._high.operations import copying, nesting, paths, walk
+from h5bind._high.operations import nesting, paths, walk
 from h5bind._high.operations.linking import create_linked
-from h5bind._high.operations.tree_copying import TooDeep
 from h5bind._low import h5g, h5l, h5o, h5p
 
 _IN_PARTS = "copy it in parts, with shallow=True"
@@ -50,6 +49,8 @@ def move(group: h5g.GroupID, source: str | bytes, dest: str | bytes) -> None:
 
 def copy(origin: Any, path: bytes, target: h5g.GroupID, name: str | bytes, flags: int) -> None:
     """Copy the object at `path` from `origin` to `name` in `target`, with h5o's COPY_ flags."""
+    from h5bind._high.operations import copying  # a tenth of the package's time to import
+
     target_path = encode_name(name)
     with library_lock:
         try:
@@ -58,7 +59,7 @@ def copy(origin: Any, path: bytes, target: h5g.GroupID, name: str | bytes, flags
                 raise paths.failure(RuntimeError, "copy to", target, target_path, cause)
             above = _deepest_group(target, target_path) if b"/" in target_path else None
             copying.copy(origin, path, target, name, target if above is None else above, flags)
-        except TooDeep:
+        except nesting.TooDeep:
             raise nesting.refusal("copy", origin, path, _IN_PARTS) from None
         except paths.LOOKUP_ERRORS:
             # Asking beforehand would take as long as a small copy.

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from h5bind._core.mpi import mpi_files
 from h5bind._core.routes import attributes
 from h5bind._core.runtime import plugins
-from h5bind._high.operations import data_copying, paths
+from h5bind._high.operations import data_copying, nesting, paths
 from h5bind._high.operations.data_copying import Method
 from h5bind._low import (
     _addresses,
@@ -36,10 +36,6 @@ _USERS = b"REFERENCE_LIST"
 
 # An attribute of about 64 KiB needs a header of the 1.8 format.
 _LARGE_ATTRIBUTE = 60_000
-
-
-class TooDeep(Exception):
-    """The copy would have more levels than its `max_depth`."""
 
 
 class _Source:
@@ -200,7 +196,7 @@ class TreeCopier:
         elif address in source.addresses:
             h5o.link(self._open_copy(source, address), group, name, lcpl)
         elif self._max_depth is not None and depth >= self._max_depth:
-            raise TooDeep
+            raise nesting.TooDeep
         elif isinstance(original, h5d.DatasetID):
             if _waits_for_fill_value(original, group):
                 self._postponed.append((original, group, name, lcpl, depth))
