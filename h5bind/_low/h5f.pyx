@@ -119,6 +119,7 @@ from h5bind._low.h5o cimport wrap_object
 from h5bind._low.h5p cimport PropID, wrap_plist
 
 import os
+import time  # no-cython-lint (unused, but a release has offered the name `h5f.time`)
 from collections import namedtuple
 from itertools import count
 
