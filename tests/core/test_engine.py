@@ -27,6 +27,18 @@ def test_thread_count_comes_from_the_environment_or_the_cpus():
     assert python(pinned, H5BIND_NUM_THREADS="").stdout == "1\n"
 
 
+@pytest.mark.parametrize("variable", ["OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"])
+def test_other_programs_limit_the_threads_unless_our_variable_is_set(variable):
+    def count(theirs, ours=""):
+        settings = {"OMP_NUM_THREADS": "", "SLURM_CPUS_PER_TASK": "", variable: theirs}
+        code = "import h5bind; print(h5bind.get_num_threads())"
+        return int(python(code, H5BIND_NUM_THREADS=ours, **settings).stdout)
+
+    assert count("1") == count("1,4") == 1
+    assert count("1", ours="3") == 3
+    assert count("auto") == count("0") == count("9999") == count("")
+
+
 def test_thread_count_can_be_set():
     with threads(3):
         assert h5bind.get_num_threads() == 3
@@ -42,6 +54,11 @@ def test_thread_count_can_be_set():
         ("0::/", {"cpu.max": "max 100000"}, False),
         ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "100", "cpu/cpu.cfs_period_us": "100"}, True),
         ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, False),
+        (
+            "3:cpuacct,cpu:/",
+            {"cpu,cpuacct/cpu.cfs_quota_us": "100", "cpu,cpuacct/cpu.cfs_period_us": "100"},
+            True,
+        ),
     ],
 )
 def test_control_group_quota_limits_the_cpus(tmp_path, line, files, limited):

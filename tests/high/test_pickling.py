@@ -273,7 +273,8 @@ def test_inherited_handles_while_another_thread_reads(stored, way, forking):
     [("OMPI_COMM_WORLD_LOCAL_SIZE", "4", 4), ("SLURM_STEP_TASKS_PER_NODE", "16(x2),3", 16)],
 )
 def test_ranks_on_a_node_share_its_cpus(monkeypatch, variable, value, ranks):
-    monkeypatch.delenv("H5BIND_NUM_THREADS", raising=False)
+    for limit in "H5BIND_NUM_THREADS", "OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK":
+        monkeypatch.delenv(limit, raising=False)
     monkeypatch.setattr(h5bind._core.runtime.threads, "usable_cpus", lambda process=0: 32)
     monkeypatch.setenv(variable, value)
     assert h5bind._core.runtime.threads._default_count() == 32 // ranks

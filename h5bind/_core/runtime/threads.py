@@ -10,6 +10,9 @@ from h5bind._core.runtime import engine
 
 MAX_THREADS = 1024
 
+# dask, joblib and torchrun set the first for their workers.
+_LIMITS = ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK")
+
 _RANKS_ON_NODE = (
     "OMPI_COMM_WORLD_LOCAL_SIZE",  # Open MPI
     "MPI_LOCALNRANKS",  # MPICH and Intel MPI
@@ -24,7 +27,8 @@ def set_num_threads(count: int | None) -> None:
     """Use `count` threads, the calling one included, for each read or write.
 
     None restores the default: `H5BIND_NUM_THREADS`, or else the CPUs this process may use,
-    which under MPI are shared out among the ranks on the node.
+    which under MPI are shared out among the ranks on the node, but no more than
+    `OMP_NUM_THREADS` or `SLURM_CPUS_PER_TASK`.
     """
     count = _default_count() if count is None else operator.index(count)
     if not 1 <= count <= MAX_THREADS:
@@ -46,7 +50,14 @@ def integer_setting(variable: str) -> int | None:
 
 
 def _default_count() -> int:
-    return integer_setting("H5BIND_NUM_THREADS") or min(_share_of_cpus(), MAX_THREADS)
+    return integer_setting("H5BIND_NUM_THREADS") or min(_share_of_cpus(), *_limits(), MAX_THREADS)
+
+
+def _limits() -> list[int]:
+    """These variables are other programs', so a value that is no count is passed over."""
+    # OpenMP takes a count for each level of nesting, as in "4,2".
+    texts = [os.environ.get(variable, "").partition(",")[0].strip() for variable in _LIMITS]
+    return [int(text) for text in texts if text.isdecimal() and int(text)]
 
 
 def _share_of_cpus() -> int:
@@ -83,9 +94,20 @@ def usable_cpus(
             continue
         # A quota on any ancestor binds too, and in a container the group itself is the root.
         parts = [part for part in group.split("/") if part]
-        for depth in range(len(parts) + 1):
-            cpus = min(cpus, _quota(os.path.join(root, controllers, *parts[:depth])) or cpus)
+        for mount in _mounts(root, controllers) if controllers else [root]:
+            for depth in range(len(parts) + 1):
+                cpus = min(cpus, _quota(os.path.join(mount, *parts[:depth])) or cpus)
     return cpus
+
+
+def _mounts(root: str, controllers: str) -> list[str]:
+    """The folder of joined controllers may list them in another order than the kernel does."""
+    try:
+        names = os.listdir(root)
+    except OSError:
+        return []
+    wanted = set(controllers.split(","))
+    return [os.path.join(root, name) for name in names if set(name.split(",")) == wanted]
 
 
 def _quota(folder: str) -> int | None:
