@@ -194,7 +194,7 @@ def test_missing_filter_is_named(file):
 
 
 @pytest.mark.parametrize(
-    ("shape", "dtype"), [((224, 224, 3), "u1"), ((2048, 3), "f4"), ((512, 512), "f4"), ((7,), "f8")]
+    ("shape", "dtype"), [((224, 224, 3), "u1"), ((2048, 3), "f4"), ((64, 64), "f4"), ((7,), "f8")]
 )
 @pytest.mark.parametrize(("length", "limit"), [(0, None), (3, 3), (100_000, 100_000)])
 def test_automatic_chunks_hold_whole_items(file, shape, dtype, length, limit):
@@ -203,8 +203,24 @@ def test_automatic_chunks_hold_whole_items(file, shape, dtype, length, limit):
     assert np.prod(dataset.chunks) * dataset.dtype.itemsize <= 2**20
 
 
+def test_automatic_chunks_hold_whole_frames_of_a_growing_stack(file):
+    assert file.create_dataset("d", (9, 512, 512), "f4", maxshape=(None, 512, 512)).chunks[1:] == (
+        512,
+        512,
+    )
+
+
+@pytest.mark.parametrize(
+    "shape", [(365, 180, 180), (8760, 721, 1440), (50, 4000, 3000), (9000, 9000)]
+)
+def test_automatic_chunks_cut_a_field_so_that_a_points_series_is_a_small_part(file, shape):
+    chunks = file.create_dataset("d", shape, "f4", chunks=True).chunks
+    assert np.prod(chunks[1:]) <= np.prod(shape[1:]) / 10
+    assert 2**17 < np.prod(chunks) * 4 <= 2**20
+
+
 def test_automatic_chunks_cut_an_item_that_is_too_large(file):
-    chunks = file.create_dataset("d", (10, 4000, 3000), "f4", chunks=True).chunks
+    chunks = file.create_dataset("d", (10, 4000, 3000), "f4", maxshape=(None, 4000, 3000)).chunks
     assert chunks[0] == 1
     assert 2**18 < np.prod(chunks) * 4 <= 2**20
 

@@ -12,19 +12,21 @@ from typing import Any
 _SMALLEST = 16 << 10
 _LARGEST = 1 << 20
 _GROWS_TO = 1024  # the length assumed of an axis that can grow
+_SMALL_ITEM = 16 << 10
+_MOST_CHANNELS = 4  # colours, or the coordinates of a point
 
 
 def guess_chunk(
     shape: Sequence[int], maxshape: Sequence[int | None] | None, typesize: int
 ) -> tuple[int, ...]:
-    """Choose a chunk shape, which holds whole items along the first axis if one fits a chunk."""
+    """Choose a chunk shape, which holds whole items if the dataset looks like a stack of them."""
     if not shape:
         raise ValueError("Chunks not allowed for scalar datasets.")
     limits = [math.inf if limit is None else limit for limit in maxshape or shape]
     # Chunks grow with the square root of the data, and so does their number.
     target = min(max(math.isqrt(math.prod(shape) * typesize * 4096), _SMALLEST), _LARGEST)
 
-    if all(length == limit for length, limit in zip(shape[1:], limits[1:], strict=True)):
+    if _is_stack(shape, limits, typesize):
         item = [max(length, 1) for length in shape[1:]]
         if math.prod(item) * typesize > _LARGEST:
             return (1, *_halved(item, typesize, _LARGEST))
@@ -40,6 +42,18 @@ def guess_chunk(
         for length, limit in zip(shape, limits, strict=True)
     ]
     return _halved(expected, typesize, target)
+
+
+def _is_stack(shape: Sequence[int], limits: Sequence[float], typesize: int) -> bool:
+    """Whether the first axis counts samples, rather than being one axis of a field."""
+    if any(length != limit for length, limit in zip(shape[1:], limits[1:], strict=True)):
+        return False
+    return (
+        limits[0] == math.inf
+        or len(shape) == 1
+        or shape[-1] <= _MOST_CHANNELS
+        or math.prod(shape[1:]) * typesize <= _SMALL_ITEM
+    )
 
 
 def _halved(lengths: list[int], typesize: int, target: int) -> tuple[int, ...]:
