@@ -46,6 +46,7 @@ def test_metadata(path):
         "  axis 0   time, /g/t",
         "  layout   chunks (1, 3)",
         "  size     24 B, 0 B stored",
+        "  route    engine",
         '  @DIMENSION_LABELS = ["time", ""]',
         '  @DIMENSION_LIST = [["<reference to /g/t>"], []]',
         "",
@@ -54,6 +55,15 @@ def test_metadata(path):
     ]
     assert h5bind_command("show", path, "/g").out == '/g  group\n  members  t, x\n  @units = "m"\n'
     assert "is a group" in error_of(h5bind_command("show", path, "g", "--slice", 0))
+
+
+def test_the_reason_for_the_slower_route_is_given(path):
+    with h5bind.File(path, "w") as file:
+        file.create_dataset("rows", (2,), h5bind.vlen_dtype("i4"))
+    reason = "its elements vary in length, or are references"
+    assert f"  route    libhdf5, since {reason}\n" in h5bind_command("show", path, "rows").out
+    facts = h5bind_command("show", path, "rows", "--json").json
+    assert (facts["route"], facts["reason"]) == ("libhdf5", reason)
 
 
 @given(st.lists(st.integers(-4, 3) | st.slices(6), min_size=1, max_size=3), st.booleans())

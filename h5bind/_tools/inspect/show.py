@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from h5bind._core.routes import choice
 from h5bind._high.dataset import Dataset
 from h5bind._high.group import Group
 from h5bind._low import h5d
@@ -41,8 +42,18 @@ def object_facts(obj: Any, path: str, limit: int) -> Facts:
         elif obj.external:
             facts["sources"] = [name for name, _, _ in obj.external]
         facts["dimensions"] = [_dimension(obj, axis) for axis in range(obj.ndim)]
+        facts.update(_route(obj))
     facts["attributes"] = attribute_facts(obj, reference_namer(obj), largest=limit)
     return facts
+
+
+def _route(dataset: Dataset) -> Facts:
+    """Say who reads the values, and why if that is libhdf5."""
+    try:
+        way, _, reason = choice.explain(dataset.id)
+    except READ_ERRORS:  # reading the values will say what is wrong
+        return {}
+    return {"route": "libhdf5", "reason": reason} if way == "library" else {"route": "engine"}
 
 
 def _dimension(dataset: Dataset, axis: int) -> Facts:
@@ -85,6 +96,8 @@ def _rows(facts: Facts) -> Iterator[tuple[str, str]]:
         sizes.append(f"ratio {facts['ratio']:.1f}")
     if sizes:
         yield "size", ", ".join(sizes)
+    if "route" in facts:
+        yield "route", facts["route"] + (f", since {facts['reason']}" if "reason" in facts else "")
     if "fill_value" in facts:
         yield "fill", as_text(facts["fill_value"], _WIDTH)
     for source in facts.get("sources", []):
