@@ -140,6 +140,12 @@ def row_loop(path: Path, scale: float) -> Job:
     return Job(workloads.read_each, path, {"keys": rows}, [table[row] for row in rows])
 
 
+def iterate(path: Path, scale: float) -> Job:
+    table = data.table(scale)[: scaled(100_000, scale)]
+    workloads.write(h5py, str(path), table)
+    return Job(workloads.iterate, path, {}, list(table))
+
+
 def append_rows(path: Path, scale: float) -> Job:
     return _appending(path, data.table(scale)[: scaled(20_000, scale)], chunks=TABLE_CHUNKS)
 

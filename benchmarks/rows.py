@@ -70,6 +70,7 @@ NOTHING_SLOWER = [
     Row("column", "A column of the table", partial(jobs.read_table, key=np.s_[:, 5])),
     Row("column-chunked", "A column of the chunked table",
         partial(jobs.read_table, key=np.s_[:, 5], chunks=TABLE_CHUNKS)),
+    Row("iterate", "for row in ds, over 100,000 rows", jobs.iterate, 15),
     Row("compound-field", "One field of 2,000,000 records", jobs.compound_field),
     Row("conversion", "Read the table as float64", jobs.conversion),
     Row("big-endian", "Read a big-endian table", jobs.big_endian),

@@ -72,6 +72,11 @@ def write(h5: Any, path: str, data: Array, **storage: Any) -> None:
         file.create_dataset("data", data=data, **storage)
 
 
+def iterate(h5: Any, path: str) -> Any:
+    with h5.File(path, "r") as file:
+        return list(file["data"])
+
+
 def append(h5: Any, path: str, items: Array, count: int, **storage: Any) -> None:
     """Go round the items until there are `count`."""
     shape, period = items.shape[1:], len(items)

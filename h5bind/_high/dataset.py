@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from h5bind._core.mpi import mpi_files
-from h5bind._core.routes import buffers, reading, resizing, writing
+from h5bind._core.routes import buffers, reading, resizing, row_blocks, writing
 from h5bind._core.runtime.build import HAS_MPI
 from h5bind._core.runtime.errors import ClosedError, describe_object
 from h5bind._core.runtime.names import encode_name
@@ -169,7 +169,9 @@ class Dataset(HLObject):
     def __iter__(self) -> Iterator[Any]:
         if not self.shape:
             raise TypeError(f"Can't iterate over a scalar dataset: {describe_object(self.id)}")
-        return (self[row] for row in range(self.shape[0]))
+        if type(self).__getitem__ is not Dataset.__getitem__:  # which may treat each row itself
+            return (self[row] for row in range(self.shape[0]))
+        return row_blocks.rows_of(self, self.shape[0])
 
     @marks.collective_in_block(writes=False)
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:

@@ -44,9 +44,12 @@ def place_of(ObjectID dataset not None):
 def note_map(ObjectID dataset not None, array):
     """Keep track of a NumPy map of a dataset, for as long as it or any view of it lives."""
     global has_mapped
+    cdef DatasetState state
     with lock:
         maps[memory_under(array)] = identity_of(dataset.hid)
         has_mapped = True
+        state = state_of(dataset.hid, "map")
+        state.version += 1  # what has been read ahead may go out of date
 
 
 cdef object memory_under(array):

@@ -52,6 +52,18 @@ def read_whole(scene):
     read_at(scene, place, "...")
 
 
+@operation(2, "changes")
+def iterate_while_writing(scene):
+    """Rows that were read ahead must not hide a write."""
+    place = scene.pick_dataset(lambda dataset: dataset.shape and dataset.shape[0], writable=True)
+    scene.do(f"rows = iter({place})")
+    for row in range(min(place.node.shape[0], 12)):
+        if scene.chance(0.2) and is_mapped(place.node, row):
+            write_at(scene, place, str(row))
+        scene.expect("next(rows)", scene.model.read(place.node)[row])
+    scene.do("del rows")
+
+
 @operation(3, "changes")
 def overwrite_and_read_back(scene):
     """The read finds the values in the cache, or else where they have only just been stored."""
