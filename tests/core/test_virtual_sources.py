@@ -98,9 +98,12 @@ def test_closing_commits_a_source_that_an_unused_handle_holds(path, tmp_path):
         assert source["d"][0] == 9
 
 
-def test_a_source_that_an_unused_handle_holds_is_refreshed(path):
+@pytest.mark.parametrize("chunk", [8, 2])
+def test_a_source_that_an_unused_handle_holds_is_refreshed(path, chunk):
+    if chunk < 6 and h5bind.h5.get_libversion() < (2,):
+        pytest.skip("without SWMR, this libhdf5 reads nothing past the end that a file had")
     with h5bind.File(path, "w", libver=("v110", "v110")) as file:
-        source = file.create_dataset("d", data=np.arange(4), maxshape=(None,), chunks=(2,))
+        source = file.create_dataset("d", data=np.arange(4), maxshape=(None,), chunks=(chunk,))
         show(file, VirtualSource(source)[:4])
     with h5bind.File(path, locking=False) as file:
         source, unused = file["d"], file["v"]
@@ -110,3 +113,52 @@ def test_a_source_that_an_unused_handle_holds_is_refreshed(path):
             writer["d"][...] = 7
         source.refresh()
         assert (source[...].tolist(), unused[...].tolist()) == ([7] * 6, [7] * 4)
+
+
+@pytest.mark.parametrize(
+    ("shape", "shown", "key", "grown", "is_right"),
+    [
+        ((3, 3, 1), (3, 3, 1), ..., (3, 3, 3), False),
+        ((4, 6), (8, 6), np.s_[::2], (4, 8), False),
+        ((4, 6), (8, 6), np.s_[::2], (5, 6), True),
+        ((4, 6), (4, 6, 2), np.s_[:, :, 1], (5, 6), True),
+        ((2, 3), (6,), ..., (2, 6), False),
+    ],
+)
+def test_a_source_grows_after_a_first_read(file, shape, shown, key, grown, is_right):
+    values = np.arange(np.prod(shape)).reshape(shape)
+    source = file.create_dataset("s", data=values, maxshape=(None,) * len(shape))
+    layout = VirtualLayout(shown, "i8")
+    layout[key] = VirtualSource(source)
+    virtual = file.create_virtual_dataset("v", layout)
+    before = virtual[...]
+    source.resize(grown)
+    if is_right:
+        assert np.array_equal(virtual[...], before)
+    else:
+        with pytest.raises(OSError, match="another shape"):
+            virtual[...]
+
+
+def test_a_long_ring_is_refused(file):
+    for number in range(20):
+        following = VirtualSource(".", f"/{(number + 1) % 20}/v", (4,))
+        show(file.create_group(str(number)), following)
+    with pytest.raises(OSError, match="a source of itself"):
+        file["0/v"][...]
+
+
+def test_a_dataset_may_show_some_of_its_own_elements_again(file):
+    layout = VirtualLayout((4,), "i8")
+    layout[::2] = VirtualSource(file.create_dataset("s", data=[1, 2]))
+    layout[1::2] = VirtualSource(".", "v", (4,))[::2]
+    assert file.create_virtual_dataset("v", layout)[:].tolist() == [1, 1, 2, 2]
+
+
+def test_what_a_short_source_has_is_read_through_two_virtual_datasets(file):
+    file["s"] = np.arange(4)
+    inner = show(file.create_group("inner"), VirtualSource(".", "/s", (9,))[1:])
+    outer = show(file, VirtualSource(inner))
+    assert outer[:3].tolist() == [1, 2, 3]
+    with pytest.raises(OSError, match="another shape"):
+        outer[...]

@@ -7,7 +7,7 @@ imported, since that would import h5py.
 
 from posix.dlfcn cimport RTLD_LOCAL, RTLD_NOW, dlerror, dlopen, dlsym
 
-from h5bind._core.runtime.errors cimport check, describe
+from h5bind._core.runtime.errors cimport check
 from h5bind._core.runtime.lock cimport lock
 from h5bind._libhdf5.H5PL cimport H5PL_FILTER_PLUGIN, H5PLget, H5PLget_loading_state, H5PLsize
 from h5bind._libhdf5.H5Z cimport (

@@ -10,6 +10,7 @@ from h5bind._core.selection.indices cimport MAX_RANK
 from h5bind._libhdf5 cimport H5D, H5S
 from h5bind._libhdf5.H5 cimport hsize_t
 
+import itertools
 import math
 
 
@@ -17,15 +18,16 @@ cdef bint check_fit(
     hid_t dataset, hid_t selection, hid_t part, hid_t source, hid_t source_part, bint is_one_block
 ) except -1:
     cdef hsize_t extent[MAX_RANK]
+    cdef hsize_t limit[MAX_RANK]
     cdef ObjectID needed
     cdef ObjectID whole = take(ObjectID, check_at(H5D.H5Dget_space(source), source, None))
-    rank = check(H5S.H5Sget_simple_extent_dims(whole.hid, extent, NULL))
+    rank = check(H5S.H5Sget_simple_extent_dims(whole.hid, extent, limit))
     shape = tuple([extent[axis] for axis in range(rank)])
     if source_part == 0 or H5S.H5Sget_select_npoints(part) <= 0:  # unlimited, or empty
         return True
     if H5S.H5Sget_select_type(source_part) != H5S.H5S_SEL_HYPERSLABS:
-        if has_rows_of(part, shape):
-            return True
+        if has_rows_of(part, shape):  # but they may yet grow
+            return all([extent[axis] == limit[axis] for axis in range(1, rank)])
     elif not is_one_block or lies_within(source_part, shape):
         return True
     elif selection != H5S.H5S_ALL:
@@ -55,12 +57,29 @@ cdef bint lies_within(hid_t selection, tuple shape) except -1:
 
 
 cdef bint has_rows_of(hid_t part, tuple shape) except -1:
-    """Whether the source can have changed along its first axis alone. No file says what it was."""
-    count = H5S.H5Sget_select_npoints(part)
-    if count >= math.prod(shape):  # if it has too few elements, libhdf5 notices
-        return True
-    box = [len(bounds) for bounds in bounds_of(part) if len(bounds) > 1]
-    row = [length for length in shape[1:] if length > 1]
-    if math.prod(box) == count and len(box) >= len(row) and box[len(box) - len(row):] != row:
+    """Whether the source can have grown along its first axis alone. No file says what it was."""
+    if len(shape) < 2 or H5S.H5Sget_select_npoints(part) >= math.prod(shape):
+        return True  # if it has too few elements, libhdf5 notices
+    lengths = lengths_of(part)
+    if len(lengths) < len(shape):
         return False
-    return count % math.prod(row) == 0
+    # An integer index has left an axis of length 1 that the source lacks, but it could be any such.
+    ones = [axis for axis, length in enumerate(lengths) if length == 1]
+    readings = {
+        tuple([length for axis, length in enumerate(lengths) if axis not in extra][1:])
+        for extra in itertools.islice(itertools.combinations(ones, len(lengths) - len(shape)), 1000)
+    }
+    return readings == {shape[1:]}
+
+
+cdef list lengths_of(hid_t selection):
+    """Return how many indices are selected along each axis; nothing if that is irregular."""
+    cdef hsize_t count[MAX_RANK]
+    cdef hsize_t block[MAX_RANK]
+    if H5S.H5Sget_select_type(selection) != H5S.H5S_SEL_HYPERSLABS:
+        return [len(bounds) for bounds in bounds_of(selection)]
+    if not check(H5S.H5Sis_regular_hyperslab(selection)):
+        return []
+    check(H5S.H5Sget_regular_hyperslab(selection, NULL, NULL, count, block))
+    rank = check(H5S.H5Sget_simple_extent_ndims(selection))
+    return [count[axis] * block[axis] for axis in range(rank)]

@@ -9,6 +9,7 @@ cdef class Sources:
     cdef int descriptor  # of the virtual dataset's own file, or -1
     cdef list mappings
     cdef list unchecked  # those whose source has not been found yet
+    cdef bint is_exact  # of a virtual source only what is selected is checked, and so each time
     cdef list filters  # as in a Layout, of the sources that have
     cdef list held  # sources whose order of fields only a state remembers: transfers sort them
 

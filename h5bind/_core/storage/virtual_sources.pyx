@@ -27,7 +27,8 @@ from h5bind._core.runtime.warning_types import MissingSourceWarning, warn
 
 cdef enum:
     MAX_NAMED = 5  # sources in one warning
-    MAX_NESTING = 16  # of virtual datasets whose sources are virtual too
+    MAX_NESTING = 400  # of virtual datasets whose sources are virtual too
+    MAX_ROUNDS = 8  # through one of them, which may show one of its parts in another
 
 ctypedef Py_ssize_t (*name_getter)(hid_t, size_t, char *, size_t) noexcept nogil
 
@@ -46,10 +47,16 @@ cdef class Sources:
     cdef int find(self, hid_t dataset, hid_t selection, bint warns) except -1:
         """Look for the sources that a selection needs. A missing one may turn up later."""
         cdef list missing = []
-        if self.unchecked:
-            self.unchecked = look_for(
-                dataset, self.descriptor, self.unchecked, selection, self, missing, []
-            )
+        while self.unchecked:
+            try:
+                self.unchecked = look_for(
+                    dataset, self.descriptor, self.unchecked, selection, self, missing, []
+                )
+                break
+            except OSError:
+                if self.is_exact:
+                    raise
+                self.is_exact = True  # the fault may lie in a part that is not selected
         if missing and warns:
             missing = list(dict.fromkeys(missing))
             names = ", ".join(missing[:MAX_NAMED])
@@ -226,7 +233,7 @@ cdef bint check_source(
     Finder finder, Mapping mapping, hid_t selection, Sources found, list missing, list above
 ) except -1:
     """Return False if a later selection may need more than the source has."""
-    cdef ObjectID dcpl
+    cdef ObjectID dcpl, part
     cdef hid_t source = finder.open(mapping.file_name, mapping.dataset_name)
     if source < 0:
         if not mapping.is_series:
@@ -243,11 +250,15 @@ cdef bint check_source(
         )
         if layout != H5D.H5D_VIRTUAL:
             found.filters += [entry for entry in filters_in(dcpl.hid) if entry not in found.filters]
-        elif len(above) < MAX_NESTING:
-            inner, part = mappings_in(dcpl.hid), mapping.source_part.hid
-            look_for(source, -1, inner, part, found, missing, [*above, key_of(source)])
-        elif key_of(source) in above:  # libhdf5 would go round until its stack ends
+        elif above.count(key_of(source)) >= MAX_ROUNDS:  # libhdf5 would go on until its stack ends
             raise OSError(f"The virtual dataset {describe(source)} is a source of itself")
+        elif len(above) < MAX_NESTING:
+            part = mapping.source_part
+            if found.is_exact:
+                chosen = mapping.part.hid if selection == H5S.H5S_ALL else selection
+                part, fits = shares_of(mapping, source, chosen, -1)[0], False
+            inner = mappings_in(dcpl.hid)
+            look_for(source, -1, inner, part.hid, found, missing, [*above, key_of(source)])
         is_held = has_fields_out_of_order(source) and not any([
             key_of((<ObjectID>other).hid) == key_of(source) for other in found.held
         ])
