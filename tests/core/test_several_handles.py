@@ -190,3 +190,17 @@ def test_a_new_opening_never_shows_what_was_rolled_back(path):
         h5bind.File(path)
     with h5bind.File(path) as file:
         assert file["d"][0] == 1
+
+
+@pytest.mark.parametrize(("closed", "kept"), [("one", "other"), ("other", "one")])
+def test_the_fill_value_of_strings_outlives_either_handle(path, closed, kept):
+    code = f"""
+        import sys, h5bind
+        first, second = h5bind.File(sys.argv[1], "w"), h5bind.File(sys.argv[1], "r+")
+        one = first.create_dataset("d", (2,), h5bind.string_dtype(), fillvalue="n/a")
+        other = second["d"]
+        {closed}[0] = "a"
+        {closed}.file.close()
+        print({kept}.fillvalue)
+    """
+    assert python(code, path, MALLOC_PERTURB_="99").stdout == "b'n/a'\n"

@@ -24,6 +24,11 @@ from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 
 cimport cython
 
+cdef enum HeapUse:
+    NO_HEAP
+    TEXT
+    NESTED
+
 cdef set flat_handles = set()
 
 
@@ -34,26 +39,27 @@ cdef int note_flat(hid_t dataset) except -1:
 
 cdef list handles_spoilt_by_closing(hid_t dataset):
     """Variable-length data within a type is read through the file handle that opened the dataset
-    first, also after that has been freed.
+    first, also after that has been freed. The fill value of strings is read through the one that
+    last moved any.
     """
     if flat_handles and PySet_Discard(flat_handles, dataset):
         return None
     cdef DatasetState state = known_state(dataset)
     cdef Element element = None if state is None else state.known_element
-    cdef bint is_flat = element is not None and element.form in (PLAIN, STRING)
-    if is_flat or not may_nest_heap_data(dataset):
-        if not (is_virtual(state) and may_stand_for_nested(element)):
-            return None
-    if any([may_stand_for_nested(element) for element in virtual_elements()]):
-        others = [other for other in all_others(dataset) if may_nest_heap_data(other)]
+    cdef bint is_plain = element is not None and element.form == PLAIN
+    cdef HeapUse use = NO_HEAP if is_plain else heap_use(dataset)
+    if is_virtual(state) and may_stand_for_nested(element):
+        use = NESTED
+    if use == NO_HEAP:
+        return None
+    if use == NESTED and any([may_stand_for_nested(element) for element in virtual_elements()]):
+        others = [other for other in all_others(dataset) if heap_use(other) == NESTED]
         if others:  # the virtual datasets would keep them open
             others = sorted({*others, *[
                 other for other in all_others(dataset) if is_virtual(known_state(other))
             ]})
     else:
         others = siblings_of(dataset)
-        if not others or others[0] < dataset:
-            return None
         if all([has_same_file_handle(dataset, other) for other in others]):
             return None
     return [other for other in others if not state_of(other, "use").file.is_parallel]
@@ -84,7 +90,7 @@ cdef list all_others(hid_t dataset):
     return sorted(set(open_identifiers(H5F.H5F_OBJ_ALL, H5F.H5F_OBJ_DATASET)) - {dataset})
 
 
-cdef bint may_nest_heap_data(hid_t dataset) noexcept:
+cdef HeapUse heap_use(hid_t dataset) noexcept:
     cdef hid_t datatype = H5D.H5Dget_type(dataset)
     cdef H5T.H5T_class_t kind = H5T.H5Tget_class(datatype)
     cdef bint found = kind in (H5T.H5T_VLEN, H5T.H5T_REFERENCE) or (
@@ -94,8 +100,9 @@ cdef bint may_nest_heap_data(hid_t dataset) noexcept:
             or H5T.H5Tdetect_class(datatype, H5T.H5T_REFERENCE) > 0
         )
     )
+    cdef bint is_text = kind == H5T.H5T_STRING and H5T.H5Tis_variable_str(datatype) > 0
     H5T.H5Tclose(datatype)
-    return found
+    return NESTED if found else TEXT if is_text else NO_HEAP
 
 
 cdef bint has_same_file_handle(hid_t one, hid_t other) noexcept:
