@@ -7,7 +7,7 @@ cimport cython
 cdef enum Way:
     BY_LIBRARY
     BY_ENGINE
-    FROM_HEAP  # the engine reads where the strings are, and `heap_strings` the strings
+    FROM_HEAP  # the engine reads where the values are, and `heap_route` what they hold
     BY_MPI
 
 

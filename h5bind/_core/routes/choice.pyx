@@ -1,11 +1,9 @@
 """The one place that decides how a dataset's values are moved, and says why."""
 
-from h5bind._core.routes.heap_strings cimport locators_of
-from h5bind._core.runtime.errors cimport check, check_at
-from h5bind._core.runtime.identifiers cimport ObjectID, take
+from h5bind._core.routes.heap_route cimport locators_of, obstacle_to_heap
+from h5bind._core.runtime.identifiers cimport ObjectID
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.storage.layout cimport (
-    CHUNKED,
     CONTIGUOUS,
     EXTERNAL,
     OTHER,
@@ -15,16 +13,9 @@ from h5bind._core.storage.layout cimport (
 )
 from h5bind._core.storage.open_files cimport OpenFile
 from h5bind._core.storage.states cimport state_of
-from h5bind._core.types.elements cimport PLAIN, STRING, Element
+from h5bind._core.types.elements cimport PLAIN, Element
 from h5bind._libhdf5.compat cimport h5b_loaded_version
-from h5bind._libhdf5.H5D cimport (
-    H5D_CHUNK_IDX_BTREE,
-    H5D_CHUNK_IDX_SINGLE,
-    H5D_FILL_VALUE_USER_DEFINED,
-    H5D_fill_value_t,
-    H5Dget_create_plist,
-)
-from h5bind._libhdf5.H5P cimport H5Pfill_value_defined
+from h5bind._libhdf5.H5D cimport H5D_CHUNK_IDX_BTREE, H5D_CHUNK_IDX_SINGLE
 
 cimport cython
 
@@ -74,11 +65,14 @@ cdef Route route_of(DatasetState state, hid_t dataset):
 cdef Route choose(DatasetState state, hid_t dataset):
     cdef Element element = state.element(dataset)
     cdef Layout layout = state.layout(dataset)
-    if element.form == STRING:
-        reason = obstacle_to_heap(state, dataset)
-        return new_route(BY_LIBRARY if reason else FROM_HEAP, BY_LIBRARY, reason or "it holds text")
     if element.form != PLAIN:
-        return new_route(BY_LIBRARY, BY_LIBRARY, "its elements vary in length, or are references")
+        reason = (
+            OTHER_STORAGE.get(layout.storage) or obstacle_to_heap(state, dataset)
+            or obstacle_to_reading(state.file, locators_of(state, dataset).known_layout)
+        )
+        if reason:
+            return new_route(BY_LIBRARY, BY_LIBRARY, reason)
+        return new_route(FROM_HEAP, BY_LIBRARY, "only libhdf5 can add to the heap")
     if not element.verbatim:
         return new_route(BY_LIBRARY, BY_LIBRARY, "NumPy has no type that is laid out as its own")
     if reason := obstacle_to_reading(state.file, layout):
@@ -120,28 +114,6 @@ cdef str obstacle_to_writing(Layout layout):
     if layout.filters and layout.index == H5D_CHUNK_IDX_SINGLE and version < 11400:
         return "before 1.14, libhdf5 goes on using the old size of a dataset's single chunk"
     return None
-
-
-cdef str obstacle_to_heap(DatasetState state, hid_t dataset):
-    cdef OpenFile file = state.file
-    if file.writable or file.has_cache_image:
-        return "libhdf5 may hold strings that are not in their place in the file"
-    if file.descriptor < 0:
-        return "its file has another driver"
-    if file.address_size != 8 or file.length_size != 8:
-        return "its file has short addresses"
-    if state.layout(dataset).storage in OTHER_STORAGE:
-        return OTHER_STORAGE[state.known_layout.storage]
-    if state.known_layout.storage == CHUNKED and has_fill_value(dataset):
-        return "it has a string for a fill value"
-    return obstacle_to_reading(file, locators_of(state, dataset).known_layout)
-
-
-cdef bint has_fill_value(hid_t dataset) except -1:
-    cdef H5D_fill_value_t fill
-    cdef ObjectID dcpl = take(ObjectID, check_at(H5Dget_create_plist(dataset), dataset, None))
-    check(H5Pfill_value_defined(dcpl.hid, &fill))
-    return fill == H5D_FILL_VALUE_USER_DEFINED
 
 
 def explain(ObjectID dataset not None):

@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint64_t
 from h5bind._core.routes cimport transfer_parts as parts
 from h5bind._core.routes.choice cimport BY_ENGINE, BY_MPI, FROM_HEAP, Way, route_of
 from h5bind._core.routes.engine_read cimport read_row, read_with_engine
-from h5bind._core.routes.heap_strings cimport read_heap_strings
+from h5bind._core.routes.heap_route cimport read_from_heap
 from h5bind._core.routes.library_route cimport read_with_library
 from h5bind._core.routes.mpi_route cimport read_in_parallel
 from h5bind._core.routes.transfer_parts cimport in_blocks, in_parts, is_ready, needs_parts
@@ -188,7 +188,7 @@ cdef bint read_into(
         if by_engine:
             parts.engine_transfers += 1
             return read_with_engine(state, dataset.hid, selection, array, may_unlock)
-        if way == FROM_HEAP and read_heap_strings(state, dataset.hid, selection, array, text):
+        if way == FROM_HEAP and read_from_heap(state, dataset.hid, element, selection, array, text):
             parts.engine_transfers += 1
             return True
         parts.library_transfers += 1

@@ -14,12 +14,15 @@ from cpython.unicode cimport PyUnicode_Decode, PyUnicode_DecodeUTF8
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
 
 from h5bind._core.routes.engine_read cimport read_with_engine
-from h5bind._core.runtime.errors cimport describe
+from h5bind._core.runtime.errors cimport check, check_at, describe
+from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.storage.driver cimport h5b_read_at
-from h5bind._core.storage.layout cimport read_layout
+from h5bind._core.storage.layout cimport CHUNKED, read_layout
 from h5bind._core.storage.open_files cimport OpenFile
 from h5bind._core.types.arrays cimport new_array
-from h5bind._core.types.elements cimport Element
+from h5bind._core.types.elements cimport STRING, Element
+from h5bind._libhdf5.H5D cimport H5D_FILL_VALUE_USER_DEFINED, H5D_fill_value_t, H5Dget_create_plist
+from h5bind._libhdf5.H5P cimport H5Pfill_value_defined
 
 cimport cython
 cimport numpy as cnp
@@ -58,8 +61,31 @@ LOCATOR.dtype = np.dtype([("length", "<u4"), ("collection", "<u8"), ("number", "
 LOCATOR.itemsize, LOCATOR.verbatim = LOCATOR_BYTES, True
 
 
-cdef bint read_heap_strings(
-    DatasetState state, hid_t dataset, Selection selection, cnp.ndarray array, tuple text
+cdef str obstacle_to_heap(DatasetState state, hid_t dataset):
+    cdef OpenFile file = state.file
+    if state.known_element.form != STRING:
+        return "its elements vary in length, or are references"
+    if file.writable or file.has_cache_image:
+        return "libhdf5 may hold strings that are not in their place in the file"
+    if file.descriptor < 0:
+        return "its file has another driver"
+    if file.address_size != 8 or file.length_size != 8:
+        return "its file has short addresses"
+    if state.known_layout.storage == CHUNKED and has_fill_value(dataset):
+        return "it has a string for a fill value"
+    return None
+
+
+cdef bint has_fill_value(hid_t dataset) except -1:
+    cdef H5D_fill_value_t fill
+    cdef ObjectID dcpl = take(ObjectID, check_at(H5Dget_create_plist(dataset), dataset, None))
+    check(H5Pfill_value_defined(dcpl.hid, &fill))
+    return fill == H5D_FILL_VALUE_USER_DEFINED
+
+
+cdef bint read_from_heap(
+    DatasetState state, hid_t dataset, Element element, Selection selection, cnp.ndarray array,
+    tuple text
 ) except -1:
     if selection.size < MIN_STRINGS:
         return False

@@ -1,12 +1,17 @@
 from h5bind._core.selection.indices cimport Selection
 from h5bind._core.storage.states cimport DatasetState
+from h5bind._core.types.elements cimport Element
 from h5bind._libhdf5.H5I cimport hid_t
 
 cimport numpy as cnp
 
+# Why the heap of a dataset whose elements lie there cannot be read directly, or None.
+cdef str obstacle_to_heap(DatasetState state, hid_t dataset)
+
 # Fills a C-contiguous array of objects, as `objects.unpack` would. False if libhdf5 has to do it.
-cdef bint read_heap_strings(
-    DatasetState state, hid_t dataset, Selection selection, cnp.ndarray array, tuple text
+cdef bint read_from_heap(
+    DatasetState state, hid_t dataset, Element element, Selection selection, cnp.ndarray array,
+    tuple text
 ) except -1
 
 cdef DatasetState locators_of(DatasetState state, hid_t dataset)
