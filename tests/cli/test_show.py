@@ -59,8 +59,8 @@ def test_metadata(path):
 
 def test_the_reason_for_the_slower_route_is_given(path):
     with h5bind.File(path, "w") as file:
-        file.create_dataset("rows", (2,), h5bind.vlen_dtype("i4"))
-    reason = "its elements vary in length, or are references"
+        file.create_dataset("rows", (2,), "i4")
+    reason = "nothing has been written to it"
     assert f"  route    libhdf5, since {reason}\n" in h5bind_command("show", path, "rows").out
     facts = h5bind_command("show", path, "rows", "--json").json
     assert (facts["route"], facts["reason"]) == ("libhdf5", reason)
