@@ -24,27 +24,27 @@ from workloads import Array
 TABLE_CHUNKS = (1024, 32)
 
 
-def _reading(path: Path, array: Array, key: Any = ..., **storage: Any) -> Job:
+def reading(path: Path, array: Array, key: Any = ..., **storage: Any) -> Job:
     workloads.write(h5py, str(path), array, **storage)
     return Job(workloads.read, path, {"key": key}, array[key])
 
 
-def _writing(path: Path, array: Array, **storage: Any) -> Job:
+def writing(path: Path, array: Array, **storage: Any) -> Job:
     arguments = {"data": array, **storage}
     return Job(workloads.write, path, arguments, array, partial(workloads.read, h5py))
 
 
-def _appending(path: Path, items: Array, **storage: Any) -> Job:
+def appending(path: Path, items: Array, **storage: Any) -> Job:
     arguments = {"items": items, "count": len(items), **storage}
     return Job(workloads.append, path, arguments, items, partial(workloads.read, h5py))
 
 
 def read_field(path: Path, scale: float, **storage: Any) -> Job:
-    return _reading(path, data.field(scale), **GZIP_FIELD | storage)
+    return reading(path, data.field(scale), **GZIP_FIELD | storage)
 
 
 def write_field(path: Path, scale: float) -> Job:
-    return _writing(path, data.field(scale), **GZIP_FIELD)
+    return writing(path, data.field(scale), **GZIP_FIELD)
 
 
 def read_field_writable(path: Path, scale: float) -> Job:
@@ -61,16 +61,16 @@ def on_one_thread(job: Job) -> Job:
 
 def read_one_chunk(path: Path, scale: float) -> Job:
     array = data.field(1.5 * scale)
-    return _reading(path, array, **GZIP_FIELD | {"chunks": array.shape})
+    return reading(path, array, **GZIP_FIELD | {"chunks": array.shape})
 
 
 def write_small_chunks(path: Path, scale: float) -> Job:
-    return _writing(path, data.field(scale), **GZIP_FIELD | {"chunks": (4, 16, 16)})
+    return writing(path, data.field(scale), **GZIP_FIELD | {"chunks": (4, 16, 16)})
 
 
 def grow_images(path: Path, scale: float) -> Job:
     stack = data.images(scaled(512, scale))
-    return _appending(path, stack, chunks=(32, *IMAGE), compression="gzip")
+    return appending(path, stack, chunks=(32, *IMAGE), compression="gzip")
 
 
 def shuffled_epoch(path: Path, scale: float) -> Job:
@@ -121,11 +121,11 @@ def read_saved(path: str) -> dict[str, Array]:
 
 
 def read_table(path: Path, scale: float, key: Any = ..., **storage: Any) -> Job:
-    return _reading(path, data.table(scale), key, **storage)
+    return reading(path, data.table(scale), key, **storage)
 
 
 def write_table(path: Path, scale: float) -> Job:
-    return _writing(path, data.table(scale))
+    return writing(path, data.table(scale))
 
 
 def random_rows(path: Path, scale: float, share: float = 0.05, **storage: Any) -> Job:
@@ -147,7 +147,7 @@ def iterate(path: Path, scale: float) -> Job:
 
 
 def append_rows(path: Path, scale: float) -> Job:
-    return _appending(path, data.table(scale)[: scaled(20_000, scale)], chunks=TABLE_CHUNKS)
+    return appending(path, data.table(scale)[: scaled(20_000, scale)], chunks=TABLE_CHUNKS)
 
 
 def create_objects(path: Path, scale: float) -> Job:
@@ -184,7 +184,7 @@ def one_element(path: Path, scale: float) -> Job:
 
 
 def compound_field(path: Path, scale: float) -> Job:
-    return _reading(path, data.records(scaled(2_000_000, scale)), "value")
+    return reading(path, data.records(scaled(2_000_000, scale)), "value")
 
 
 def conversion(path: Path, scale: float) -> Job:
@@ -194,12 +194,12 @@ def conversion(path: Path, scale: float) -> Job:
 
 
 def big_endian(path: Path, scale: float) -> Job:
-    return _reading(path, data.table(scale).astype(">f4"))
+    return reading(path, data.table(scale).astype(">f4"))
 
 
 def mask(path: Path, scale: float) -> Job:
     values = data.table(scale)[:, :2].ravel()
-    return _reading(path, values, values < 0.1)
+    return reading(path, values, values < 0.1)
 
 
 def open_and_close(path: Path, scale: float) -> Job:

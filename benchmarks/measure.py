@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from worker import digest, remove
 
+ORDER_FILE = "order.pickle"
 SECONDS_FOR_REPEATS = 6  # no further run of a job starts once its runs have taken this long
 
 
@@ -28,6 +29,7 @@ class Job:
     read_back: Callable[[str], Any] | None = None  # if the work writes: gets the values back
     environment: dict[str, str] = field(default_factory=dict)
     cold: bool = False  # drop the file from the page cache before each run
+    packages: tuple[str, ...] = ()  # imported before the timing, with the library as their h5py
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,8 @@ def measure(contenders: list[Contender], repeats: int, memory: bool = False) -> 
     return [results[index] for index in range(len(turns))]
 
 
-def _runs(
-    contender: Contender, repeats: int, memory: bool
-) -> Generator[Measurement | None, None, None]:
-    """Make one run at each step, and yield the measurement after the last."""
+def leave_order(contender: Contender, memory: bool = False) -> list[str]:
+    """Write down the job beside its file, and return the command that carries it out."""
     job, library, python = contender
     order = {
         "work": job.work,
@@ -81,11 +81,21 @@ def _runs(
         "cold": job.cold,
         "memory": memory,
     }
-    order_file = job.path.with_name("order.pickle")
-    order_file.write_bytes(pickle.dumps(order))
+    order_file = job.path.with_name(ORDER_FILE)
+    with order_file.open("wb") as file:
+        pickle.dump(order, file)
+    worker = Path(__file__).resolve().with_name("worker.py")
+    return [python, str(worker), str(order_file), library, *job.packages]
+
+
+def _runs(
+    contender: Contender, repeats: int, memory: bool
+) -> Generator[Measurement | None, None, None]:
+    """Make one run at each step, and yield the measurement after the last."""
+    job, library, _ = contender
     reports = []
     with subprocess.Popen(
-        [python, Path(__file__).with_name("worker.py"), order_file, library],
+        leave_order(contender, memory),
         env=os.environ | job.environment,
         cwd=job.path.parent,
         stdin=subprocess.PIPE,
@@ -95,7 +105,7 @@ def _runs(
         while True:
             if not (line := worker.stdout.readline()):
                 raise BenchmarkError(f"{library} ended with status {worker.wait()}")
-            order_file.unlink(missing_ok=True)
+            job.path.with_name(ORDER_FILE).unlink(missing_ok=True)
             reports.append(json.loads(line))
             runs = [report["seconds"] for report in reports]
             if len(runs) == repeats or sum(runs) > SECONDS_FOR_REPEATS:

@@ -55,18 +55,27 @@ def tables_write(tables: Any, path: str, data: Array) -> None:
         file.create_carray("/", "data", obj=data, chunkshape=FIELD_CHUNKS, filters=filters)
 
 
-def tables_read(tables: Any, path: str) -> Any:
+def tables_read(tables: Any, path: str, key: Any = ...) -> Any:
     with tables.open_file(path) as file:
-        return file.root.data.read()
+        return file.root.data.read() if key is ... else file.root.data[key]
 
 
-def pyfive_read(pyfive: Any, path: str) -> Any:
+def b2h5py_read(b2h5py: Any, path: str, key: Any) -> Any:
+    import h5py  # b2h5py has imported it already
+
+    with h5py.File(path, "r") as file:
+        dataset = b2h5py.B2Dataset(file["data"])
+        assert dataset.is_b2_fast_slicing, "b2h5py would leave this read to h5py"
+        return dataset[key]
+
+
+def pyfive_read(pyfive: Any, path: str, key: Any) -> Any:
     with pyfive.File(path) as file:
-        return file["data"][...]
+        return file["data"][key]
 
 
-def hidefix_read(hidefix: Any, path: str) -> Any:
-    return hidefix.Index(path).dataset("data")[()]
+def hidefix_read(hidefix: Any, path: str, key: Any) -> Any:
+    return hidefix.Index(path).dataset("data")[() if key is ... else key]
 
 
 def numpy_write(numpy: Any, path: str, data: Array) -> None:

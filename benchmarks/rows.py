@@ -15,7 +15,8 @@ from jobs import TABLE_CHUNKS
 from measure import Job
 
 Prepare = Callable[[Path, float], Job]
-GEOMETRIC_MEAN_TARGET = 6
+REPEATS = 9  # the most runs of one job
+SIZE_LIMIT = 1.05  # of a compressed file, times the size of h5py's
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,20 @@ class Row:
 
 
 @dataclass(frozen=True)
+class RowSet:
+    """Rows that are summed up in a geometric mean."""
+
+    title: str
+    target: float  # for the mean
+    rows: list[Row]
+    repeats: int = REPEATS
+
+
+@dataclass(frozen=True)
 class Peer:
     """Another library's way to do a row's job."""
 
-    row: str
+    row: Row
     library: str
     write: Callable[..., Any] | None  # without it, the library reads the HDF5 file
     read: Callable[..., Any]
@@ -41,9 +52,9 @@ class Peer:
 
 
 # fmt: off
-TABLE = [
+TABLE = RowSet("Everyday jobs", target=6, rows=[
     Row("gzip-read", "Read a 67 MB float32 field, gzip", jobs.read_field, 3.2),
-    Row("gzip-write", "Write it", jobs.write_field, 4.5, largest_file=1.05),
+    Row("gzip-write", "Write it", jobs.write_field, 4.5, SIZE_LIMIT),
     Row("lzf-read", "Read it in LZF", partial(jobs.read_field, compression="lzf"), 3),
     Row("grow-images", "Append 512 images one by one, gzip", jobs.grow_images, 4.5),
     Row("epoch", "Read 1,024 images in shuffled batches, gzip", jobs.shuffled_epoch, 20),
@@ -59,7 +70,7 @@ TABLE = [
     Row("strings", "Read 500,000 strings", jobs.read_strings, 4),
     Row("plain-read", "Read a 128 MB contiguous array", jobs.read_table, 1.6),
     Row("plain-write", "Write it", jobs.write_table, 1),
-]
+])
 
 NOTHING_SLOWER = [
     Row("small-chunks", "Read the field in chunks of 4 KB",
@@ -70,7 +81,6 @@ NOTHING_SLOWER = [
     Row("column", "A column of the table", partial(jobs.read_table, key=np.s_[:, 5])),
     Row("column-chunked", "A column of the chunked table",
         partial(jobs.read_table, key=np.s_[:, 5], chunks=TABLE_CHUNKS)),
-    Row("iterate", "for row in ds, over 100,000 rows", jobs.iterate, 15),
     Row("compound-field", "One field of 2,000,000 records", jobs.compound_field),
     Row("conversion", "Read the table as float64", jobs.conversion),
     Row("big-endian", "Read a big-endian table", jobs.big_endian),
@@ -86,17 +96,18 @@ NOTHING_SLOWER = [
 ]
 # fmt: on
 
+_ROWS = {row.name: row for row in TABLE.rows}
 PEERS = [
-    Peer("gzip-read", "zarr", peers.zarr_write, peers.zarr_read),
-    Peer("gzip-read", "tensorstore", peers.tensorstore_write, peers.tensorstore_read),
-    Peer("gzip-read", "tables", None, peers.tables_read),
-    Peer("gzip-read", "pyfive", None, peers.pyfive_read),
-    Peer("gzip-read", "hidefix", None, peers.hidefix_read),
-    Peer("gzip-write", "zarr", peers.zarr_write, peers.zarr_read),
-    Peer("gzip-write", "tensorstore", peers.tensorstore_write, peers.tensorstore_read),
-    Peer("gzip-write", "tables", peers.tables_write, peers.tables_read),
-    Peer("plain-read", "numpy", peers.numpy_write, peers.numpy_read),
-    Peer("plain-write", "numpy", peers.numpy_write, peers.numpy_read, target=1 / 1.1),
+    Peer(_ROWS["gzip-read"], "zarr", peers.zarr_write, peers.zarr_read),
+    Peer(_ROWS["gzip-read"], "tensorstore", peers.tensorstore_write, peers.tensorstore_read),
+    Peer(_ROWS["gzip-read"], "tables", None, peers.tables_read),
+    Peer(_ROWS["gzip-read"], "pyfive", None, peers.pyfive_read),
+    Peer(_ROWS["gzip-read"], "hidefix", None, peers.hidefix_read),
+    Peer(_ROWS["gzip-write"], "zarr", peers.zarr_write, peers.zarr_read),
+    Peer(_ROWS["gzip-write"], "tensorstore", peers.tensorstore_write, peers.tensorstore_read),
+    Peer(_ROWS["gzip-write"], "tables", peers.tables_write, peers.tables_read),
+    Peer(_ROWS["plain-read"], "numpy", peers.numpy_write, peers.numpy_read),
+    Peer(_ROWS["plain-write"], "numpy", peers.numpy_write, peers.numpy_read, target=1 / 1.1),
 ]
 
 # Epochs of `batches`, over files four times the size of its buffer.
@@ -111,7 +122,7 @@ EPOCHS: dict[str, Callable[[Path, float], tuple[Job, Job]]] = {
 SHUFFLING_LIMIT = 1.5  # times the time in order
 SAVE_TARGET, LOAD_TARGET = 4, 2.5  # times the speed of np.savez_compressed and np.load
 
-TRANSACTIONS = ["plain-write", "gzip-write", "grow-images"]  # rows of the table
+TRANSACTIONS = [_ROWS[name] for name in ("plain-write", "gzip-write", "grow-images")]
 TRANSACTION_LIMIT = 1.15  # times the time of an ordinary write and an fsync
 
 # How the source is stored.

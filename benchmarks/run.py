@@ -2,7 +2,7 @@
 
 Each library runs in a process of its own, and they take turns. Files are opened and closed inside
 the timing, the page cache is warm, and results are checked. A time is the median of up to nine
-runs; no further run starts after six seconds. The sizes are in rows.py, and the data in data.py.
+runs; no further run starts after six seconds. docs/performance.md describes the jobs.
 
 A missed target is marked. Only a failure or a wrong result makes the exit status non-zero.
 To run two rows on an in-place build:
@@ -14,6 +14,7 @@ import argparse
 import json
 import os
 import platform
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -21,24 +22,18 @@ from collections.abc import Callable
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
-from statistics import geometric_mean
 
 import chart
-from measure import BenchmarkError
-from rows import (
-    EPOCHS,
-    GEOMETRIC_MEAN_TARGET,
-    GROWTH,
-    NOTHING_SLOWER,
-    PEERS,
-    REPACKS,
-    TABLE,
-    TRANSACTIONS,
-)
+from field.rows import BLOSC2_PEERS, FIELD
+from measure import BenchmarkError, Contender, leave_order
+from report import NAME_WIDTH
+from rows import EPOCHS, GROWTH, NOTHING_SLOWER, PEERS, REPACKS, TABLE, TRANSACTIONS, Peer, RowSet
 from sections import Benchmark, count_cpus
 
 ROOT = Path(__file__).resolve().parents[1]
 OUTPUT = ROOT / "build" / "bench"
+SETS = {"table": TABLE, "field": FIELD}
+CHARTED = ["table", "field"]
 
 Steps = dict[str, Callable[[Path], None]]
 
@@ -49,17 +44,21 @@ def plan(bench: Benchmark) -> dict[str, tuple[str, Steps]]:
     def headings(first: str, second: str, last: str) -> str:
         return f"{first:>10}{second:>11}{'ratio':>9}{last:>8}"
 
+    def set_steps(rows: RowSet) -> Steps:
+        return {r.name: partial(bench.against_h5py, r, repeats=rows.repeats) for r in rows.rows}
+
+    def peer_steps(peers: list[Peer]) -> Steps:
+        return {f"{it.row.name}-{it.library}": partial(bench.against_peer, it) for it in peers}
+
     versus = headings("h5py", "h5bind", "target") + ("   system" if bench.system_python else "")
     return {
-        "table": (versus, {row.name: partial(bench.against_h5py, row) for row in TABLE}),
+        **{section: (versus, set_steps(rows)) for section, rows in SETS.items()},
         "nothing-slower": (
             versus,
             {row.name: partial(bench.against_h5py, row) for row in NOTHING_SLOWER},
         ),
-        "peers": (
-            headings("peer", "h5bind", "target"),
-            {f"{peer.row}-{peer.library}": partial(bench.against_peer, peer) for peer in PEERS},
-        ),
+        "peers": (headings("peer", "h5bind", "target"), peer_steps(PEERS)),
+        "blosc2": (headings("peer", "h5bind", "target"), peer_steps(BLOSC2_PEERS)),
         "saving": (headings("NumPy", "h5bind", "target"), {"save": bench.save, "load": bench.load}),
         "batches": (
             headings("in order", "shuffled", "limit"),
@@ -71,7 +70,7 @@ def plan(bench: Benchmark) -> dict[str, tuple[str, Steps]]:
         ),
         "transactions": (
             headings("fsync", "commit", "limit"),
-            {f"transaction-{name}": partial(bench.transaction, name) for name in TRANSACTIONS},
+            {f"transaction-{row.name}": partial(bench.transaction, row) for row in TRANSACTIONS},
         ),
         "threads": ("", {"threads": bench.threads}),
         "growth": (
@@ -98,21 +97,28 @@ def describe(library: str, python: str = sys.executable) -> str:
     return f"{library} {process.stdout.strip()}"
 
 
-def summarize_table(bench: Benchmark, caption: str, chart_file: Path | None) -> None:
-    """Print the geometric mean and draw the chart, if every row was measured."""
-    if not all(row.name in bench.ratios for row in TABLE):
-        return
-    mean = geometric_mean(bench.ratios[row.name] for row in TABLE)
-    text = f"{mean:>29.2f}×{GEOMETRIC_MEAN_TARGET:>7}×"
-    if all(row.name in bench.system_ratios for row in TABLE):
-        text += f"{geometric_mean(bench.system_ratios[row.name] for row in TABLE):>8.2f}×"
-    bench.report("geometric mean", text, mean >= GEOMETRIC_MEAN_TARGET)
-    if chart_file:
-        title = f"The same code runs {mean:.1f}× as fast as on h5py (geometric mean)"
-        bars = [(row.title, bench.ratios[row.name]) for row in TABLE]
-        chart_file.parent.mkdir(parents=True, exist_ok=True)
-        chart_file.write_text(chart.draw(bars, title, caption), encoding="utf-8")
-        print(f"Drew {chart_file}")
+def draw_chart(bench: Benchmark, means: dict[str, float | None], caption: str, file: Path) -> None:
+    """Draw it only if every row that it shows was measured."""
+    panels = []
+    for section in CHARTED:
+        if (mean := means.get(section)) is None:
+            return
+        bars = [(row.title, bench.ratios[row.name]) for row in SETS[section].rows]
+        panels.append(chart.Panel(SETS[section].title, mean, bars))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(chart.draw(panels, caption), encoding="utf-8")
+    print(f"Drew {file}")
+
+
+def prepare_only(is_wanted: Callable[..., bool], scale: float, parent: Path) -> None:
+    """Leave each row's files, and print a command that runs the row once, for a profiler."""
+    sections = {name: it.rows for name, it in SETS.items()} | {"nothing-slower": NOTHING_SLOWER}
+    for section, rows in sections.items():
+        for row in (row for row in rows if is_wanted(section, row.name)):
+            folder = Path(tempfile.mkdtemp(prefix=f"{row.name}-", dir=parent)).resolve()
+            job = row.prepare(folder / "data.h5", scale)
+            settings = [f"{name}={value}" for name, value in job.environment.items()]
+            print(shlex.join([*settings, *leave_order(Contender(job, "h5bind"))]), "</dev/null")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -123,12 +129,13 @@ def parse_arguments() -> argparse.Namespace:
     add("names", nargs="*", default=["*"], help="sections or rows, with wildcards (default: all)")
     add("--list", action="store_true", help="print the names of sections and rows")
     add("--scale", type=float, default=1, help="multiply the sizes (titles state those at 1)")
-    add("--repeats", type=int, default=9, help="the most runs of one job")
+    add("--repeats", type=int, help="the most runs of one job (default: 9, or 5 in field)")
+    add("--prepare", action="store_true", help="only write rows' inputs, and print how to run them")
     add("--system-python", help="a Python with h5py, and h5bind on the system's libhdf5")
     add("--folder", type=Path, default=OUTPUT, help="where the files are written")
     add("--chart", type=Path, help="default: docs/benchmark.svg, at scale 1 only")
     options = parser.parse_args()
-    if options.scale <= 0 or options.repeats < 1:
+    if options.scale <= 0 or (options.repeats is not None and options.repeats < 1):
         parser.error("--scale and --repeats must be positive")
     if options.chart is None and options.scale == 1:
         options.chart = ROOT / "docs" / "benchmark.svg"
@@ -151,6 +158,14 @@ def main() -> int:
         if not any(fnmatch(name, pattern) for name in names):
             sys.exit(f"Nothing is named {pattern!r}; --list prints the names.")
 
+    def is_wanted(*names: str) -> bool:
+        return any(fnmatch(name, pattern) for name in names for pattern in options.names)
+
+    options.folder.mkdir(parents=True, exist_ok=True)
+    if options.prepare:
+        prepare_only(is_wanted, options.scale, options.folder)
+        return 0
+
     # Workers run in other folders.
     if entries := os.environ.get("PYTHONPATH"):
         os.environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, entries.split(os.pathsep)))
@@ -164,29 +179,32 @@ def main() -> int:
     if options.system_python:
         print(f"system: {describe('h5bind', options.system_python)}")
 
-    def is_wanted(*names: str) -> bool:
-        return any(fnmatch(name, pattern) for name in names for pattern in options.names)
-
-    options.folder.mkdir(parents=True, exist_ok=True)
+    means = {}
     failed = []
     for section, (headings, steps) in sections.items():
         wanted = [name for name in steps if is_wanted(section, name)]
-        if wanted:
-            print(f"\n{section.upper():<25}{headings}".rstrip(), flush=True)
+        if not wanted:
+            continue
+        bench.report.begin(section, headings)
         for name in wanted:
             with tempfile.TemporaryDirectory(dir=options.folder) as folder:
                 try:
                     steps[name](Path(folder).resolve())
                 except (BenchmarkError, ModuleNotFoundError) as error:
-                    print(f"{name:<25}FAILED: {error}", flush=True)
+                    print(f"{name:<{NAME_WIDTH}}FAILED: {error}", flush=True)
                     failed.append(name)
-        if section == "table":
-            summarize_table(bench, caption, options.chart)
+        if section in SETS:
+            means[section] = bench.mean(section, SETS[section])
 
     results = options.folder / "results.json"
     results.write_text(json.dumps({"setting": caption, "measurements": bench.measurements}))
-    print(f"\nMissed: {', '.join(bench.missed) or 'none'}. Failed: {', '.join(failed) or 'none'}.")
-    print(f"Every run's time is in {results}")
+    tables = options.folder / "report.md"
+    tables.write_text(bench.report.markdown(caption), encoding="utf-8")
+    missed = bench.report.missed
+    print(f"\nMissed: {', '.join(missed) or 'none'}. Failed: {', '.join(failed) or 'none'}.")
+    print(f"The figures are in {tables}, and every run's time is in {results}")
+    if options.chart:
+        draw_chart(bench, means, caption, options.chart)
     return int(bool(failed))
 
 

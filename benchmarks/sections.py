@@ -6,8 +6,9 @@ import os
 import subprocess
 import sys
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ import jobs
 import peers
 import workloads
 from measure import Contender, Job, Measurement, measure
+from report import MB, Report, duration, factor, milliseconds
 from rows import (
     COMMAND_MEMORY_LIMIT,
     EPOCHS,
@@ -25,15 +27,17 @@ from rows import (
     LOAD_TARGET,
     REPACK_TARGET,
     REPACKS,
+    REPEATS,
     SAVE_TARGET,
     SHUFFLING_LIMIT,
-    TABLE,
     TRANSACTION_LIMIT,
     Peer,
     Row,
+    RowSet,
 )
 
-MB = 1_000_000
+SYSTEM_COLUMN = "On the system's HDF5"
+PEAK_COLUMN = "Peak, MB"
 _PEAK_OF_CHILDREN = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
@@ -45,9 +49,10 @@ def count_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def duration(seconds: float) -> str:
-    milliseconds = 1000 * seconds
-    return f"{milliseconds:,.{0 if milliseconds >= 100 else 1 if milliseconds >= 1 else 2}f} ms"
+@cache
+def has_package(python: str, name: str) -> bool:
+    program = f"import importlib.util as u, sys; sys.exit(u.find_spec({name!r}) is None)"
+    return subprocess.run([python, "-P", "-c", program]).returncode == 0
 
 
 @dataclass
@@ -55,59 +60,82 @@ class Benchmark:
     """One run's settings and findings. Each method takes an empty folder to work in."""
 
     scale: float
-    repeats: int
+    repeats: int | None  # without it, each set of rows has its own
     system_python: str | None
     measurements: dict[str, Any] = field(default_factory=dict)
     ratios: dict[str, float] = field(default_factory=dict)
     system_ratios: dict[str, float] = field(default_factory=dict)
-    missed: list[str] = field(default_factory=list)
+    report: Report = field(default_factory=Report)
 
-    def report(self, name: str, text: str, met: bool) -> None:
-        print(f"{name:<25}{text}{'' if met else '  MISSED'}", flush=True)
-        if not met:
-            self.missed.append(name)
-
-    def _measure(self, key: str, *contenders: Contender, memory: bool = False) -> list[Measurement]:
-        measurements = measure(list(contenders), 1 if memory else self.repeats, memory)
+    def _measure(
+        self, key: str, *contenders: Contender, repeats: int = REPEATS, memory: bool = False
+    ) -> list[Measurement]:
+        measurements = measure(list(contenders), 1 if memory else self.repeats or repeats, memory)
         self.measurements[key] = [
             {"library": contender.library} | asdict(measurement)
             for contender, measurement in zip(contenders, measurements, strict=True)
         ]
         return measurements
 
-    def _both(self, key: str, job: Job, python: str = sys.executable) -> list[Measurement]:
-        return self._measure(key, Contender(job, "h5py", python), Contender(job, "h5bind", python))
+    def _both(self, key: str, job: Job, python: str, repeats: int) -> list[Measurement]:
+        pair = (Contender(job, library, python) for library in ("h5py", "h5bind"))
+        return self._measure(key, *pair, repeats=repeats)
 
     def _peak(self, key: str, job: Job) -> int:
         return self._measure(key, Contender(job, "h5bind"), memory=True)[0].memory
 
-    def against_h5py(self, row: Row, folder: Path) -> None:
+    def against_h5py(self, row: Row, folder: Path, repeats: int = REPEATS) -> None:
         job = row.prepare(folder / "data.h5", self.scale)
-        theirs, ours = self._both(row.name, job)
+        theirs, ours = self._both(row.name, job, sys.executable, repeats)
         ratio = self.ratios[row.name] = theirs.seconds / ours.seconds
         met = ratio >= row.target
         text = f"{duration(theirs.seconds):>10}{duration(ours.seconds):>11}"
         text += f"{ratio:>8.2f}×{row.target:>7g}×"
-        if self.system_python:
-            beside, system = self._both(f"{row.name} system", job, self.system_python)
-            self.system_ratios[row.name] = beside.seconds / system.seconds
-            met = met and system.seconds <= beside.seconds
-            text += f"{self.system_ratios[row.name]:>8.2f}×"
+        figures = {
+            "Work": row.title,
+            "h5py, ms": milliseconds(theirs.seconds),
+            "h5bind, ms": milliseconds(ours.seconds),
+            "Times as fast": factor(ratio),
+        }
+        if python := self.system_python:
+            if all(has_package(python, name) for name in job.packages):
+                beside, system = self._both(f"{row.name} system", job, python, repeats)
+                self.system_ratios[row.name] = beside.seconds / system.seconds
+                met = met and system.seconds <= beside.seconds
+                text += f"{self.system_ratios[row.name]:>8.2f}×"
+                figures[SYSTEM_COLUMN] = factor(self.system_ratios[row.name])
+            else:
+                text += f"{'-':>9}"
         text += f"  {row.title}"
-        if row.largest_file:
+        if job.read_back:
             size = ours.file_size / theirs.file_size
-            met = met and size <= row.largest_file
-            text += f" (file {size - 1:+.1%}, limit {row.largest_file - 1:+.0%})"
-        self.report(row.name, text, met)
+            limit = f", limit {row.largest_file - 1:+.0%}" if row.largest_file else ""
+            met = met and size <= (row.largest_file or math.inf)
+            text += f" (file {size - 1:+.1%}{limit})"
+            figures["File size"] = f"{size - 1:+.1%}"
+        self.report.add(row.name, text, met, figures)
+
+    def mean(self, section: str, rows: RowSet) -> float | None:
+        """Report and return the geometric mean, if every row was measured."""
+        names = [row.name for row in rows.rows]
+        if not all(name in self.ratios for name in names):
+            return None
+        mean = geometric_mean(self.ratios[name] for name in names)
+        text = f"{mean:>29.2f}×{rows.target:>7g}×"
+        figures = {"Work": "Geometric mean", "Times as fast": factor(mean)}
+        if all(name in self.system_ratios for name in names):
+            on_system = geometric_mean(self.system_ratios[name] for name in names)
+            text += f"{on_system:>8.2f}×"
+            figures[SYSTEM_COLUMN] = factor(on_system)
+        self.report.add(f"{section}-mean", f"{text}  Geometric mean", mean >= rows.target, figures)
+        return mean
 
     def against_peer(self, peer: Peer, folder: Path) -> None:
-        name = f"{peer.row}-{peer.library}"
+        name = f"{peer.row.name}-{peer.library}"
         library = importlib.import_module(peer.library)
-        job = next(row for row in TABLE if row.name == peer.row).prepare(
-            folder / "data.h5", self.scale
-        )
+        job = peer.row.prepare(folder / "data.h5", self.scale)
         if peer.write is None:
-            their_job = replace(job, work=peer.read, arguments={})
+            their_job = replace(job, work=peer.read, packages=())
         elif job.read_back:
             arguments = {"data": job.expected}
             read_back = partial(peer.read, library)
@@ -122,7 +150,12 @@ class Benchmark:
         ratio = theirs.seconds / ours.seconds
         text = f"{duration(theirs.seconds):>10}{duration(ours.seconds):>11}{ratio:>8.2f}×"
         text += f"{target:>7.2g}×  stored in {theirs.file_size / MB:.1f} MB"
-        self.report(name, f"{text} and {ours.file_size / MB:.1f} MB", ratio >= target)
+        figures = {
+            "Other, ms": milliseconds(theirs.seconds),
+            "h5bind, ms": milliseconds(ours.seconds),
+            "Times as fast": factor(ratio),
+        }
+        self.report.add(name, f"{text} and {ours.file_size / MB:.1f} MB", ratio >= target, figures)
 
     def save(self, folder: Path) -> None:
         arrays = data.arrays_to_save(self.scale)
@@ -147,16 +180,16 @@ class Benchmark:
         both = self._measure(name, Contender(plain, "h5bind"), Contender(other, "h5bind"))
         before, after = (measurement.seconds for measurement in both)
         text = f"{duration(before):>10}{duration(after):>11}{after / before:>8.2f}×{limit:>7}×"
-        self.report(name, text, after / before <= limit)
+        figures = {"Times as long": factor(after / before)}
+        self.report.add(name, text, after / before <= limit, figures)
 
     def shuffling(self, name: str, folder: Path) -> None:
         self._overhead(name, *EPOCHS[name](folder / "data.h5", self.scale), SHUFFLING_LIMIT)
 
-    def transaction(self, row_name: str, folder: Path) -> None:
-        row = next(row for row in TABLE if row.name == row_name)
+    def transaction(self, row: Row, folder: Path) -> None:
         job = row.prepare(folder / "data.h5", self.scale)
         inside, plain = jobs.with_and_without_transaction(job)
-        self._overhead(f"transaction-{row_name}", plain, inside, TRANSACTION_LIMIT)
+        self._overhead(f"transaction-{row.name}", plain, inside, TRANSACTION_LIMIT)
 
     def threads(self, folder: Path) -> None:
         three = jobs.two_datasets(folder / "data.h5", self.scale)
@@ -164,21 +197,23 @@ class Benchmark:
             found = self._measure(f"threads {library}", *(Contender(j, library) for j in three))
             serial, parallel, small = (measurement.seconds for measurement in found)
             is_judged = library == "h5bind"
-            self.report(
+            self.report.add(
                 f"overlap-{library}",
                 f"two reads take {duration(serial)} in turn and {duration(parallel)} from two "
                 f"threads: {serial / parallel:.2f}×",
                 not is_judged or serial / parallel >= 1.5,
+                {"Result": f"{factor(serial / parallel)} times as fast"},
             )
-            self.report(
+            self.report.add(
                 f"latency-{library}",
                 f"the slowest small read beside a long one takes {duration(small)}",
                 not is_judged or small <= serial / 20,  # a tenth of the long read on one thread
+                {"Result": duration(small)},
             )
 
     def growth(self, what: str, folder: Path) -> None:
         small, large = (
-            GROWTH[what](folder / f"{factor}.h5", self.scale, factor) for factor in (1, 10)
+            GROWTH[what](folder / f"{times}.h5", self.scale, times) for times in (1, 10)
         )
         self._overhead(f"growth-{what}", small, large, GROWTH_LIMIT)
 
@@ -190,7 +225,7 @@ class Benchmark:
         chunk = math.prod(data.FIELD_CHUNKS) * job.expected.itemsize
         limit = result + 64 * MB + 2 * chunk * count_cpus()
         text = f"{peak / MB:.0f} MB to read {result / MB:.0f} MB (limit {limit / MB:.0f} MB)"
-        self.report("memory-read", text, peak <= limit)
+        self.report.add("memory-read", text, peak <= limit, {PEAK_COLUMN: f"{peak / MB:.0f}"})
 
     def memory_of_append(self, folder: Path) -> None:
         sizes = [data.scaled(megabytes, self.scale) for megabytes in (1000, 10_000)]
@@ -199,7 +234,9 @@ class Benchmark:
             for size in sizes
         )
         text = f"{short / MB:.0f} MB to append {sizes[0]:,} MB, {long / MB:.0f} MB for {sizes[1]:,}"
-        self.report("memory-append", f"{text} (limit 16 MB more)", long <= short + 16 * MB)
+        text += " (limit 16 MB more)"
+        figures = {PEAK_COLUMN: f"{short / MB:.0f}; {long / MB:.0f}"}
+        self.report.add("memory-append", text, long <= short + 16 * MB, figures)
 
     def memory_of_commands(self, folder: Path) -> None:
         megabytes = data.scaled(10_000, self.scale)
@@ -219,4 +256,5 @@ class Benchmark:
             peak = self.measurements[name] = 1024 * int(output.split()[-1])
             text = f"{peak / MB:.0f} MB for a dataset of {megabytes:,} MB"
             limit = COMMAND_MEMORY_LIMIT
-            self.report(name, f"{text} (limit {limit / MB:.0f} MB)", peak <= limit)
+            figures = {PEAK_COLUMN: f"{peak / MB:.0f}"}
+            self.report.add(name, f"{text} (limit {limit / MB:.0f} MB)", peak <= limit, figures)

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from workloads import Timed
+from workloads import Array, Timed
 
 
 def digest(value: Any, crc: int = 0) -> int:
@@ -30,9 +30,19 @@ def digest(value: Any, crc: int = 0) -> int:
     if isinstance(value, np.ndarray | np.generic):
         crc = zlib.crc32(f"{value.dtype.str}{value.shape}".encode(), crc)
         if value.dtype.hasobject:
-            return zlib.crc32(repr(value.tolist()).encode(), crc)
+            return _digest_objects(np.ravel(value), crc)
         return zlib.crc32(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data, crc)
     return zlib.crc32(repr(value).encode(), crc)
+
+
+def _digest_objects(array: Array, crc: int) -> int:
+    if array.dtype.names:
+        return digest({name: array[name] for name in array.dtype.names}, crc)
+    items = array.tolist()
+    if items and isinstance(items[0], np.ndarray):  # whose repr is slow, and leaves values out
+        dtypes = sorted(dtype.str for dtype in {item.dtype for item in items})
+        return digest([dtypes, np.array([len(item) for item in items]), np.concatenate(items)], crc)
+    return zlib.crc32(repr(items).encode(), crc)
 
 
 def remove(path: Path) -> None:
@@ -77,10 +87,14 @@ def run_once(order: dict[str, Any], library: Any) -> dict[str, float]:
     return {"seconds": seconds, "memory": memory, "digest": digest(result)}
 
 
-def main(order_file: str, library_name: str) -> None:
+def main(order_file: str, library_name: str, *packages: str) -> None:
     """Make one run, and another for each line of input."""
-    order = pickle.loads(Path(order_file).read_bytes())
     library = importlib.import_module(library_name)
+    if packages and library_name == "h5bind":
+        library.replace_h5py()
+    for package in packages:
+        importlib.import_module(package)
+    order = pickle.loads(Path(order_file).read_bytes())  # last, since it may import a package
     while True:
         print(json.dumps(run_once(order, library)), flush=True)
         if not sys.stdin.readline():

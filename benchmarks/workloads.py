@@ -17,7 +17,7 @@ Array = NDArray[Any]
 
 
 class Timed(NamedTuple):
-    """The result of a workload that is about a latency, and so holds the clock itself."""
+    """The result of a workload that holds the clock itself, to time only a part of what it does."""
 
     result: Any
     seconds: float
@@ -39,8 +39,8 @@ def read_converted(h5: Any, path: str, dtype: str) -> Any:
         return file["data"].astype(dtype)[...]
 
 
-def read_strings(h5: Any, path: str) -> Any:
-    with h5.File(path, "r") as file:
+def read_strings(h5: Any, path: str, mode: str = "r") -> Any:
+    with h5.File(path, mode) as file:
         return file["data"].asstr()[...]
 
 
