@@ -64,7 +64,7 @@ bench: ## compare h5bind's speed with h5py's
 	@ci/build-with-hdf5.sh 2.2 bench benchmarks/requirements.txt
 	.envs/bench/bin/python benchmarks/run.py --system-python .venv/bin/python $(ARGS)
 
-bench-mpi: ## compare a collective write at two ranks with raw MPI-IO and with h5py built for MPI
+bench-mpi: ## compare a collective write and a gzip read at two ranks with h5py built for MPI
 	@ci/mpi.sh openmpi bench $(ARGS)
 
 docs: ## build the manual as a site, in build/docs

@@ -74,10 +74,14 @@ def grow_images(path: Path, scale: float) -> Job:
 
 
 def shuffled_epoch(path: Path, scale: float) -> Job:
-    stack = data.images(scaled(1024, scale, 4))
-    workloads.write(h5py, str(path), stack, chunks=(4, *IMAGE), compression="gzip")
+    return batching(path, data.images(scaled(1024, scale, 4)), chunk_rows=4, size=32)
+
+
+def batching(path: Path, stack: Array, chunk_rows: int, size: int) -> Job:
+    chunks = (chunk_rows, *stack.shape[1:])
+    workloads.write(h5py, str(path), stack, chunks=chunks, compression="gzip")
     order = np.random.default_rng(6).permutation(len(stack))
-    batches = [order[start : start + 32] for start in range(0, len(order), 32)]
+    batches = [order[start : start + size] for start in range(0, len(order), size)]
     expected = [stack[np.sort(batch)] for batch in batches]
     return Job(workloads.read_batches, path, {"batches": batches}, expected)
 
@@ -134,9 +138,12 @@ def random_rows(path: Path, scale: float, share: float = 0.05, **storage: Any) -
 
 
 def row_loop(path: Path, scale: float) -> Job:
-    table = data.table(scale)
+    return looping(path, data.table(scale), scaled(100_000, scale))
+
+
+def looping(path: Path, table: Array, count: int) -> Job:
     workloads.write(h5py, str(path), table)
-    rows = np.random.default_rng(7).integers(len(table), size=scaled(100_000, scale)).tolist()
+    rows = np.random.default_rng(7).integers(len(table), size=count).tolist()
     return Job(workloads.read_each, path, {"keys": rows}, [table[row] for row in rows])
 
 
@@ -151,7 +158,10 @@ def append_rows(path: Path, scale: float) -> Job:
 
 
 def create_objects(path: Path, scale: float) -> Job:
-    arrays = np.random.default_rng(8).random((scaled(5000, scale), 16))
+    return creating(path, np.random.default_rng(8).random((scaled(5000, scale), 16)))
+
+
+def creating(path: Path, arrays: Array) -> Job:
     expected = [
         (f"item{n:07}", array.shape, array.dtype, {"index": np.int64(n), "units": "m/s"}, array)
         for n, array in enumerate(arrays)
@@ -161,13 +171,19 @@ def create_objects(path: Path, scale: float) -> Job:
 
 
 def walk_objects(path: Path, scale: float) -> Job:
-    creation = create_objects(path, scale)
-    creation.work(h5py, str(path), **creation.arguments)
-    return Job(workloads.walk_objects, path, {}, creation.expected)
+    return walking(create_objects(path, scale))
+
+
+def walking(creation: Job) -> Job:
+    creation.work(h5py, str(creation.path), **creation.arguments)
+    return Job(workloads.walk_objects, creation.path, {}, creation.expected)
 
 
 def read_strings(path: Path, scale: float) -> Job:
-    strings = data.strings(scaled(500_000, scale))
+    return reading_strings(path, data.strings(scaled(500_000, scale)))
+
+
+def reading_strings(path: Path, strings: Array) -> Job:
     workloads.write(h5py, str(path), strings, dtype=h5py.string_dtype())
     return Job(workloads.read_strings, path, {}, strings)
 

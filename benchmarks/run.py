@@ -29,10 +29,12 @@ from measure import BenchmarkError, Contender, leave_order
 from report import NAME_WIDTH
 from rows import EPOCHS, GROWTH, NOTHING_SLOWER, PEERS, REPACKS, TABLE, TRANSACTIONS, Peer, RowSet
 from sections import Benchmark, count_cpus
+from varied import sizes
+from varied.rows import VARIED
 
 ROOT = Path(__file__).resolve().parents[1]
 OUTPUT = ROOT / "build" / "bench"
-SETS = {"table": TABLE, "field": FIELD}
+SETS = {"table": TABLE, "field": FIELD, "varied": VARIED}
 CHARTED = ["table", "field"]
 
 Steps = dict[str, Callable[[Path], None]]
@@ -53,6 +55,13 @@ def plan(bench: Benchmark) -> dict[str, tuple[str, Steps]]:
     versus = headings("h5py", "h5bind", "target") + ("   system" if bench.system_python else "")
     return {
         **{section: (versus, set_steps(rows)) for section, rows in SETS.items()},
+        "sizes": (
+            sizes.HEADINGS,
+            {
+                f"size-{kind}": partial(sizes.compare, bench.report, bench.scale, kind)
+                for kind in sizes.KINDS
+            },
+        ),
         "nothing-slower": (
             versus,
             {row.name: partial(bench.against_h5py, row) for row in NOTHING_SLOWER},
@@ -129,7 +138,7 @@ def parse_arguments() -> argparse.Namespace:
     add("names", nargs="*", default=["*"], help="sections or rows, with wildcards (default: all)")
     add("--list", action="store_true", help="print the names of sections and rows")
     add("--scale", type=float, default=1, help="multiply the sizes (titles state those at 1)")
-    add("--repeats", type=int, help="the most runs of one job (default: 9, or 5 in field)")
+    add("--repeats", type=int, help="the most runs of one job (default: 9 or 5, by section)")
     add("--prepare", action="store_true", help="only write rows' inputs, and print how to run them")
     add("--system-python", help="a Python with h5py, and h5bind on the system's libhdf5")
     add("--folder", type=Path, default=OUTPUT, help="where the files are written")

@@ -55,7 +55,7 @@ export PATH=$(dirname "$python"):$PATH
 case $job in
 test) exec python -m pytest --confcutdir "$top/tests/mpi" "$top/tests/mpi" "$@" ;;
 serial) exec python -m pytest -n auto "$top/tests" "$@" ;;
-bench) exec $MPIEXEC -n 2 python -m mpi4py "$top/benchmarks/collective_write.py" "$@" ;;
+bench) exec $MPIEXEC -n 2 python -m mpi4py "$top/benchmarks/run_mpi.py" "$@" ;;
 run) exec "$@" ;;
 *) die "$usage" ;;
 esac

@@ -1,0 +1,1 @@
+"""The jobs of several ranks, which run_mpi.py runs."""
