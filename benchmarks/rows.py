@@ -38,6 +38,7 @@ class RowSet:
     target: float  # for the mean
     rows: list[Row]
     repeats: int = REPEATS
+    system_repeats: int = REPEATS  # for the column of the system's libhdf5
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ TABLE = RowSet("Everyday jobs", target=6, rows=[
     Row("gzip-read", "Read a 67 MB float32 field, gzip", jobs.read_field, 3.2),
     Row("gzip-write", "Write it", jobs.write_field, 4.5, SIZE_LIMIT),
     Row("lzf-read", "Read it in LZF", partial(jobs.read_field, compression="lzf"), 3),
-    Row("grow-images", "Append 512 images one by one, gzip", jobs.grow_images, 4.5),
+    Row("grow-images", "Append 512 images one by one, gzip", jobs.grow_images, 4.5, SIZE_LIMIT),
     Row("epoch", "Read 1,024 images in shuffled batches, gzip", jobs.shuffled_epoch, 20),
     Row("rows", "50,000 random rows of a 1,000,000×32 table", jobs.random_rows, 6),
     Row("rows-chunked", "The same in chunks of 1,024×32",

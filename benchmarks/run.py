@@ -47,7 +47,8 @@ def plan(bench: Benchmark) -> dict[str, tuple[str, Steps]]:
         return f"{first:>10}{second:>11}{'ratio':>9}{last:>8}"
 
     def set_steps(rows: RowSet) -> Steps:
-        return {r.name: partial(bench.against_h5py, r, repeats=rows.repeats) for r in rows.rows}
+        step = partial(bench.against_h5py, repeats=rows.repeats, system_repeats=rows.system_repeats)
+        return {row.name: partial(step, row) for row in rows.rows}
 
     def peer_steps(peers: list[Peer]) -> Steps:
         return {f"{it.row.name}-{it.library}": partial(bench.against_peer, it) for it in peers}

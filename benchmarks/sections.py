@@ -84,7 +84,9 @@ class Benchmark:
     def _peak(self, key: str, job: Job) -> int:
         return self._measure(key, Contender(job, "h5bind"), memory=True)[0].memory
 
-    def against_h5py(self, row: Row, folder: Path, repeats: int = REPEATS) -> None:
+    def against_h5py(
+        self, row: Row, folder: Path, repeats: int = REPEATS, system_repeats: int = REPEATS
+    ) -> None:
         job = row.prepare(folder / "data.h5", self.scale)
         theirs, ours = self._both(row.name, job, sys.executable, repeats)
         ratio = self.ratios[row.name] = theirs.seconds / ours.seconds
@@ -99,7 +101,7 @@ class Benchmark:
         }
         if python := self.system_python:
             if all(has_package(python, name) for name in job.packages):
-                beside, system = self._both(f"{row.name} system", job, python, repeats)
+                beside, system = self._both(f"{row.name} system", job, python, system_repeats)
                 self.system_ratios[row.name] = beside.seconds / system.seconds
                 met = met and system.seconds <= beside.seconds
                 text += f"{self.system_ratios[row.name]:>8.2f}×"

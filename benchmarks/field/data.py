@@ -60,7 +60,7 @@ def readings(count: int, channels: int) -> Array:
 
 
 def sparse_counts(cells: int) -> tuple[Array, Array, Array]:
-    """The values, columns and row starts of a matrix with some 1,000 of 20,000 genes to a cell.
+    """The values, columns and row starts of a matrix with some 1,200 of 20,000 genes to a cell.
 
     Most counts are 1 or 2, and some genes are far more common than others.
     """

@@ -33,14 +33,14 @@ def _field(scale: float) -> Array:
     return first_data.field(2 * scale)
 
 
-def read_frames(path: Path, scale: float, codec: str, count: int = 128, key: Any = ...) -> Job:
+def read_frames(path: Path, scale: float, codec: str, count: int = 240, key: Any = ...) -> Job:
     stack = data.frames(scaled(count, scale))
     job = reading(path, stack, key, chunks=(1, *FRAME), **CODECS[codec])
     return replace(job, packages=("hdf5plugin",))
 
 
 def write_frames(path: Path, scale: float, codec: str) -> Job:
-    job = writing(path, data.frames(scaled(128, scale)), chunks=(1, *FRAME), **CODECS[codec])
+    job = writing(path, data.frames(scaled(160, scale)), chunks=(1, *FRAME), **CODECS[codec])
     return replace(job, packages=("hdf5plugin",))
 
 

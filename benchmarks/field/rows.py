@@ -11,15 +11,15 @@ from jobs import iterate
 from rows import SIZE_LIMIT, Peer, Row, RowSet
 
 # fmt: off
-FIELD = RowSet("Jobs from the field", target=2.9, repeats=5, rows=[
-    Row("frames-bitshuffle", "Read 128 detector frames, bitshuffle-LZ4",
+FIELD = RowSet("Jobs from the field", target=2.9, repeats=5, system_repeats=3, rows=[
+    Row("frames-bitshuffle", "Read 240 detector frames, bitshuffle-LZ4",
         partial(read_frames, codec="bitshuffle"), 2.3),
     Row("frames-blosc", "Read them in Blosc", partial(read_frames, codec="blosc"), 2),
     Row("frames-blosc2", "Read them in Blosc2", partial(read_frames, codec="blosc2"), 2.4),
     Row("frames-lz4", "Read them in LZ4", partial(read_frames, codec="lz4"), 1.7),
     Row("frames-szip", "Read 48 of them in szip",
         partial(read_frames, codec="szip", count=48), 1.8),
-    Row("frames-write-bitshuffle", "Write 128 frames, bitshuffle-LZ4",
+    Row("frames-write-bitshuffle", "Write 160 frames, bitshuffle-LZ4",
         partial(write_frames, codec="bitshuffle"), 2, SIZE_LIMIT),
     Row("frames-write-blosc2", "Write them in Blosc2",
         partial(write_frames, codec="blosc2"), 1.9, SIZE_LIMIT),
@@ -48,7 +48,7 @@ FIELD = RowSet("Jobs from the field", target=2.9, repeats=5, rows=[
 ])
 
 _BLOSC2_READS = [
-    Row("blosc2-whole", "Read 128 frames in Blosc2",
+    Row("blosc2-whole", "Read 240 frames in Blosc2",
         partial(read_frames, codec="blosc2", key=np.s_[:])),
     Row("blosc2-sliced", "Read a region of 200×200 from each",
         partial(read_frames, codec="blosc2", key=np.s_[:, 400:600, 400:600])),

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from data import scaled
+from data import IMAGE, scaled
 from workloads import Array
 
 PHOTO = (128, 128, 3)
@@ -41,6 +41,24 @@ def photos(count: int) -> Array:
     return stack
 
 
+def gradients(count: int) -> Array:
+    """224×224×3 uint8: colour gradients with noise of a few levels, which gzip cuts by a third."""
+    rng = np.random.default_rng(45)
+    y, x, _ = np.indices(IMAGE, sparse=True)
+    down, across = rng.uniform(0, 0.5, (2, count, 1, 1, 3))
+    smooth: Array = (down * y + across * x).astype(np.uint8)
+    smooth += rng.integers(0, 4, smooth.shape, np.uint8)
+    return smooth
+
+
+def portrait() -> Array:
+    """600×512×3 uint8: a real photograph, from matplotlib's sample data."""
+    from matplotlib.cbook import get_sample_data
+    from matplotlib.image import imread
+
+    return imread(str(get_sample_data("grace_hopper.jpg", asfileobj=False)))
+
+
 @lru_cache(maxsize=1)
 def table(scale: float) -> Array:
     """1,500,000×10 float64, 120 MB, normally distributed."""
@@ -48,7 +66,7 @@ def table(scale: float) -> Array:
 
 
 def sentences(count: int) -> Array:
-    """Strings of 1 to some hundred characters, 80 on average."""
+    """Strings of 1 to some hundred characters, 85 on average."""
     rng = np.random.default_rng(43)
     letters = list("etaoinshrdlcumwfgypbvké")
     vocabulary = np.array(["".join(rng.choice(letters, n)) for n in rng.integers(1, 11, 5000)])

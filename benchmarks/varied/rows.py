@@ -26,7 +26,7 @@ def _creating(path: Path, scale: float) -> Job:
 
 
 # fmt: off
-VARIED = RowSet("Everyday jobs on other data", target=7, repeats=5, rows=[
+VARIED = RowSet("Everyday jobs on other data", target=7, repeats=5, system_repeats=3, rows=[
     Row("varied-gzip-read", "Read a 47 MB field rounded to two decimals, gzip",
         lambda path, scale: jobs.reading(path, rounded_field(scale), **GZIP)),
     Row("varied-gzip-write", "Write it",

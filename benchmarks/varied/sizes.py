@@ -22,9 +22,11 @@ SETTINGS = [(level, shuffle) for shuffle in (False, True) for level in (1, 4, 6,
 _COLUMNS = [f"{level}{'+shuffle' * shuffle}" for level, shuffle in SETTINGS]
 HEADINGS = "".join(f"{column:>11}" for column in _COLUMNS)
 
-# Two to six megabytes of each kind, and its chunks.
+# One to five megabytes of each kind, and its chunks.
 KINDS: dict[str, tuple[Callable[[float], Array], tuple[int, ...]]] = {
     "images": (lambda scale: data.images(scaled(24, scale, 4)), (4, *data.IMAGE)),
+    "gradients": (lambda scale: varied.data.gradients(scaled(24, scale, 4)), (4, *data.IMAGE)),
+    "portrait": (lambda scale: varied.data.portrait(), (300, 256, 3)),
     "photos": (lambda scale: varied.data.photos(scaled(80, scale, 10)), (10, *varied.data.PHOTO)),
     "frames": (lambda scale: field.data.frames(scaled(1, scale)), (1, 512, 512)),
     "field": (lambda scale: data.field(scale / 8)[:, :128], data.FIELD_CHUNKS),
