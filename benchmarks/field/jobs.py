@@ -72,7 +72,8 @@ def virtual(path: Path, scale: float) -> Job:
 
 def swmr_read(path: Path, scale: float) -> Job:
     array = _field(scale)
-    with h5py.File(path, "w", libver="latest") as file:
+    # The newest format that every supported libhdf5 can read.
+    with h5py.File(path, "w", libver=("v110", "v110")) as file:
         file.create_dataset("data", data=array, maxshape=(None, *array.shape[1:]), **GZIP_FIELD)
     return Job(workloads.read_live, path, {}, array)
 

@@ -37,7 +37,7 @@ def report(title: str, times: Times, targets: dict[str, float]) -> None:
         line = f"{name:<22}{1000 * statistics.median(runs):>8.1f} ms"
         if name in targets:
             ratios = [theirs / ours for ours, theirs in zip(times[OURS], runs, strict=True)]
-            low, ratio, high = statistics.quantiles(ratios)
+            low, ratio, high = statistics.quantiles(ratios, method="inclusive")
             line += f"   h5bind is {ratio:.3f}× as fast (quartiles {low:.3f} and {high:.3f}), "
             line += f"target {targets[name]:.2g}×{'' if ratio >= targets[name] else '  MISSED'}"
         print(line, flush=True)
