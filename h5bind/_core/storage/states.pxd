@@ -30,6 +30,7 @@ cdef class DatasetState:
     cdef uint64_t version  # changes whenever what a read has planned may no longer hold
     cdef bint unflushed  # libhdf5 may hold data that the file lacks
     cdef bint in_library_cache  # libhdf5 may hold decoded chunks
+    cdef object chunk_list  # for the queries of _low, which check it against `version`
     cdef dict inspected  # by origin, what has been checked of chunks that libhdf5 was let at
     cdef bint may_have_been_flushed  # by libhdf5, since the last of those checks
     cdef h5b_stamp stamp  # of an unlocked file, as it was when caching began
@@ -48,6 +49,7 @@ cdef class DatasetState:
 
 cdef DatasetState state_of(hid_t dataset, str action)
 cdef DatasetState known_state(hid_t dataset)  # None for a handle that has not been used
+cdef DatasetState state_at(tuple key)
 cdef list all_states()
 
 # A watcher's `may_have_been_flushed` is set when libhdf5 may store the chunks of any dataset.

@@ -97,6 +97,7 @@ cdef class DatasetState:
 
     cdef int forget_data(self) except -1:
         self.version += 1
+        self.chunk_list = None
         if self.cache is not None:
             self.cache.clear()
             self.cache = None
@@ -183,7 +184,7 @@ cdef int detach(hid_t dataset) except -1:
     if state.handles:
         return 0
     virtual_states.discard(state)
-    if state.cache is None or state.cache.dirty:
+    if state.chunk_list is None if state.cache is None else state.cache.dirty:
         return drop(state)
     idle[state.key] = state
     return drop(idle[next(iter(idle))]) if len(idle) > MAX_IDLE else 0
@@ -199,6 +200,10 @@ cdef int drop(DatasetState state) except -1:
 
 cdef DatasetState known_state(hid_t dataset):
     return by_handle.get(dataset)
+
+
+cdef DatasetState state_at(tuple key):
+    return by_key.get(key)
 
 
 cdef list all_states():
