@@ -1,15 +1,22 @@
-"""Queries of a dataset's chunk index, with the same right answers from every libhdf5."""
+"""Queries of a dataset's chunk index, with the same right answers from every libhdf5.
 
-from libc.string cimport memcpy
+libhdf5 walks the index from its start for each. So once a program has asked often, with no change
+in between, the answers come from a list.
+"""
 
-from h5bind._core.runtime.errors cimport check, check_as, describe, park, take_failure
-from h5bind._core.runtime.identifiers cimport ObjectID, release
+from cpython.bytearray cimport PyByteArray_AS_STRING
+from libc.stdint cimport INT64_MAX, int64_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from h5bind._core.runtime.errors cimport check_as, describe, park, take_failure
+from h5bind._core.runtime.identifiers cimport ObjectID
 from h5bind._core.storage.chunk_io cimport stored_size
-from h5bind._core.storage.guards cimport looking
+from h5bind._core.storage.guards cimport Guard, looking
 from h5bind._libhdf5.compat cimport H5B_CHUNK_ADDRESS_HAS_USERBLOCK, H5B_HAVE_CHUNK_ITER
-from h5bind._libhdf5.H5 cimport HADDR_UNDEF, haddr_t, herr_t, hsize_t
+from h5bind._libhdf5.H5 cimport HADDR_UNDEF, haddr_t, herr_t
 from h5bind._libhdf5.H5D cimport (
     H5D_CHUNK_IDX_EARRAY,
+    H5D_CHUNK_IDX_SINGLE,
     H5D_chunk_index_t,
     H5Dchunk_iter,
     H5Dget_chunk_index_type,
@@ -19,18 +26,14 @@ from h5bind._libhdf5.H5D cimport (
     H5Dget_num_chunks,
     H5Dget_space,
 )
-from h5bind._libhdf5.H5F cimport H5Fget_create_plist
-from h5bind._libhdf5.H5I cimport H5Iget_file_id, hid_t
-from h5bind._libhdf5.H5P cimport H5P_DEFAULT, H5Pclose, H5Pget_chunk, H5Pget_userblock
-from h5bind._libhdf5.H5S cimport H5S_MAX_RANK, H5S_UNLIMITED, H5Sclose, H5Sget_simple_extent_dims
+from h5bind._libhdf5.H5P cimport H5P_DEFAULT, H5Pclose, H5Pget_chunk
+from h5bind._libhdf5.H5S cimport H5S_MAX_RANK, H5Sclose
 from h5bind._low._dimensions cimport as_tuple
 
 cimport cython
 
-import math
 from array import array
 from collections import namedtuple
-from itertools import islice, product
 
 StoreInfo = namedtuple(
     "StoreInfo", "chunk_offset filter_mask byte_offset size", module="h5bind._low.h5d"
@@ -39,34 +42,44 @@ StoreInfo.__doc__ = "A chunk's first coordinate, skipped filters, place in the f
 
 cdef object UNWRITTEN = StoreInfo(None, 0, None, 0)
 
+cdef enum:
+    # What it costs to list a chunk, and to try a place for one, in steps of libhdf5's walk.
+    STEPS_TO_LIST = 8
+    STEPS_TO_TRY = 100
+    SHORTEST_LIST = 256
+
+cdef enum Column:  # of a list
+    MASK
+    ADDRESS  # HADDR_UNDEF if libhdf5 has to be asked for it, and for the mask
+    SIZE
+    ORIGIN  # and one more for each further axis
+
 
 @cython.final
 @cython.internal
 cdef class Index:
     """The state of one query."""
 
+    cdef DatasetState state
     cdef hid_t dataset
     cdef hid_t space
     cdef int rank
-    cdef hsize_t shape[H5S_MAX_RANK]
     cdef haddr_t address_base
     # libhdf5 reports wrong coordinates for an extensible array that grows along any axis but the
-    # first. This is that axis, or 0.
+    # first. This is that axis, or 0. The chunks are in order of it, and then of the others.
     cdef int misreported_axis
-    # For each chunk listed, its mask, address, size and origin: far smaller than tuples.
-    cdef bytearray rows
 
-    def __cinit__(self, hid_t dataset):
-        cdef hsize_t limits[H5S_MAX_RANK]
+    def __cinit__(self, DatasetState state, hid_t dataset):
         cdef H5D_chunk_index_t kind
-        self.dataset = dataset
-        self.space = self.confirm(H5Dget_space(dataset))
-        self.rank = self.confirm(H5Sget_simple_extent_dims(self.space, self.shape, limits))
+        self.state, self.dataset, self.rank = state, dataset, state.rank
         self.confirm(H5Dget_chunk_index_type(dataset, &kind))
         if kind == H5D_CHUNK_IDX_EARRAY:
-            self.misreported_axis = as_tuple(limits, self.rank).index(H5S_UNLIMITED)
+            for axis in range(self.rank):
+                if state.limit[axis] == INT64_MAX:
+                    self.misreported_axis = axis
         if not H5B_CHUNK_ADDRESS_HAS_USERBLOCK:
-            self.address_base = userblock_size(dataset)
+            self.address_base = state.file.userblock
+        reveal_single_chunk(state, dataset)
 
     def __dealloc__(self):
         if self.space > 0:
@@ -75,9 +88,14 @@ cdef class Index:
     cdef long long confirm(self, long long result) except -1:
         return check_as(result, RuntimeError, "look up the chunks of", self.dataset, None)
 
+    cdef hid_t whole_space(self) except -1:
+        if self.space == 0:
+            self.space = self.confirm(H5Dget_space(self.dataset))
+        return self.space
+
     cdef long long count(self) except -1:
         cdef hsize_t count
-        self.confirm(H5Dget_num_chunks(self.dataset, self.space, &count))
+        self.confirm(H5Dget_num_chunks(self.dataset, self.whole_space(), &count))
         return count
 
     cdef object entry(self, hsize_t index):
@@ -87,7 +105,7 @@ cdef class Index:
         cdef haddr_t address = HADDR_UNDEF
         cdef hsize_t size
         cdef herr_t status = H5Dget_chunk_info(
-            self.dataset, self.space, index, origin, &mask, &address, &size
+            self.dataset, self.whole_space(), index, origin, &mask, &address, &size
         )
         if status < 0:
             failure = take_failure(self.dataset, None, RuntimeError, "look up the chunks of")
@@ -97,142 +115,282 @@ cdef class Index:
             return None
         return StoreInfo(as_tuple(origin, self.rank), mask, self.address_base + address, size)
 
-    cdef tuple chunk_shape(self):
-        cdef hsize_t sizes[H5S_MAX_RANK]
-        cdef hid_t dcpl = self.confirm(H5Dget_create_plist(self.dataset))
+    cdef ChunkList kept_list(self):
+        """Return the list of earlier queries, unless the chunks may have changed since."""
+        cdef ChunkList chunks = self.state.chunk_list
+        if chunks is None or (self.state.file.writable and chunks.version != self.state.version):
+            chunks = self.state.chunk_list = ChunkList(self)
+        elif self.misreported_axis and chunks.shape != self.state.shape:  # whose places were tried
+            chunks = self.state.chunk_list = ChunkList(self)
+        return chunks
+
+
+@cython.final
+@cython.internal
+cdef class ChunkList:
+    """The first of the written chunks, in the order of the index."""
+
+    cdef bytearray rows  # far smaller than tuples
+    cdef int64_t length
+    cdef int64_t wanted  # while it is being filled
+    cdef bint is_whole
+    cdef int misses  # queries that it could not answer, since it was last filled
+    cdef uint64_t version
+    cdef tuple shape
+    cdef int rank
+    cdef int axes[H5S_MAX_RANK]  # from the slowest in that order to the fastest
+    cdef hsize_t chunk[H5S_MAX_RANK]  # zeros until it is needed
+    cdef haddr_t address_base
+
+    def __cinit__(self, Index query):
+        cdef int axis, first = query.misreported_axis
+        self.rows, self.rank, self.address_base = bytearray(), query.rank, query.address_base
+        self.version, self.shape = query.state.version, query.state.shape
+        for axis in range(self.rank):
+            self.axes[axis] = first if axis == 0 else axis - 1 if axis <= first else axis
+
+    cdef hsize_t *row(self, int64_t index) noexcept:
+        return <hsize_t *>PyByteArray_AS_STRING(self.rows) + index * (<int>ORIGIN + self.rank)
+
+    cdef int add(self, const hsize_t *origin, hsize_t mask, haddr_t at, hsize_t size) except -1:
+        cdef hsize_t row[H5S_MAX_RANK + 3]
+        row[<int>MASK], row[<int>ADDRESS], row[<int>SIZE] = mask, at, size
+        memcpy(row + <int>ORIGIN, origin, self.rank * sizeof(hsize_t))
+        self.rows += (<char *>row)[:(<int>ORIGIN + self.rank) * sizeof(hsize_t)]
+        self.length += 1
+        return 0
+
+    cdef object as_listed(self, int64_t index):
+        cdef const hsize_t *row = self.row(index)
+        origin = as_tuple(row + <int>ORIGIN, self.rank)
+        return tuple.__new__(StoreInfo, (origin, row[<int>MASK], row[<int>ADDRESS], row[<int>SIZE]))
+
+    cdef object info(self, Index query, int64_t index):
+        listed = self.as_listed(index)
+        if self.row(index)[<int>ADDRESS] == HADDR_UNDEF:
+            return query.entry(index)._replace(chunk_offset=listed.chunk_offset)
+        return listed
+
+    cdef int read_chunk_shape(self, Index query) except -1:
+        if self.chunk[0]:
+            return 0
+        cdef hid_t dcpl = query.confirm(H5Dget_create_plist(query.dataset))
         try:
-            return as_tuple(sizes, self.confirm(H5Pget_chunk(dcpl, self.rank, sizes)))
+            query.confirm(H5Pget_chunk(dcpl, self.rank, self.chunk))
         finally:
             H5Pclose(dcpl)
-
-    cdef bint is_written(self, tuple origin) except -1:
-        cdef hsize_t values[H5S_MAX_RANK]
-        cdef int axis
         for axis in range(self.rank):
-            values[axis] = origin[axis]
-        return stored_size(self.dataset, values) > 0
+            self.chunk[axis] = max(self.chunk[axis], <hsize_t>1)
+        return 0
 
-    def true_origins(self):
-        """Yield the written chunks' origins in an extensible array's order: its own axis first."""
-        steps = [
-            range(0, size, step)
-            for size, step in zip(as_tuple(self.shape, self.rank), self.chunk_shape())
-        ]
-        axis = self.misreported_axis
-        for start in steps.pop(axis):
-            for others in product(*steps):
-                origin = (*others[:axis], start, *others[axis:])
-                if self.is_written(origin):
-                    yield origin
+    cdef object places_before(self, Index query, const hsize_t *origin):
+        """Count the places for chunks that come before one, or with NULL all."""
+        cdef int axis
+        self.read_chunk_shape(query)
+        count = 1 if origin == NULL else 0
+        for axis in self.axes[:self.rank]:
+            count *= -(-query.state.shape[axis] // self.chunk[axis])
+            count += 0 if origin == NULL else origin[axis] // self.chunk[axis]
+        return count
+
+    cdef int64_t position_of(self, const hsize_t *origin) noexcept:
+        """Return the index of the first listed chunk that does not come before `origin`."""
+        cdef int64_t middle, low = 0, high = self.length
+        while low < high:
+            middle = low + (high - low) // 2
+            if self.compare(middle, origin) < 0:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+    cdef int compare(self, int64_t index, const hsize_t *origin) noexcept:
+        cdef const hsize_t *listed = self.row(index) + <int>ORIGIN
+        cdef int axis
+        for axis in self.axes[:self.rank]:
+            if listed[axis] != origin[axis]:
+                return -1 if listed[axis] < origin[axis] else 1
+        return 0
+
+    cdef bint is_worth_filling(self, Index query) except -1:
+        """Note a miss, and say whether they have by now cost as much as a longer list would."""
+        self.misses += 1
+        if query.misreported_axis:  # libhdf5's answer is of no use alone
+            return True
+        return H5B_HAVE_CHUNK_ITER and self.misses >= 2 * STEPS_TO_LIST
+
+    cdef int reach(self, Index query, index) except -1:
+        """List twice as far as a query asks, so that a loop over all takes linear time."""
+        return self.fill(query, min(2 * index + SHORTEST_LIST, INT64_MAX), H5P_DEFAULT)
+
+    cdef int fill(self, Index query, int64_t wanted, hid_t dxpl) except -1:
+        self.rows, self.length, self.wanted, self.misses = bytearray(), 0, wanted, 0
+        try:
+            if not H5B_HAVE_CHUNK_ITER:
+                self.try_places(query, False)
+            else:
+                query.confirm(H5Dchunk_iter(query.dataset, dxpl, add_listed, <void *>self))
+                if query.misreported_axis:
+                    self.try_places(query, True)
+        except BaseException:
+            self.length = 0
+            raise
+        self.is_whole = self.length < wanted
+        return 0
+
+    cdef int try_places(self, Index query, bint correcting) except -1:
+        """Ask each place in turn for its chunk: to list it, or to correct the origin in its row."""
+        cdef hsize_t origin[H5S_MAX_RANK]
+        cdef int64_t size, found = 0
+        cdef int64_t count = self.length if correcting else min(self.wanted, query.count())
+        cdef bint has_more = 0 not in query.state.shape
+        self.read_chunk_shape(query)
+        memset(origin, 0, sizeof(origin))
+        while has_more and found < count:
+            size = stored_size(query.dataset, origin)
+            if size and correcting:
+                memcpy(self.row(found) + <int>ORIGIN, origin, self.rank * sizeof(hsize_t))
+            elif size:
+                self.add(origin, 0, HADDR_UNDEF, size)
+            found += size > 0
+            has_more = self.advance(origin, query.state.extent)
+        self.length = found
+        return 0
+
+    cdef bint advance(self, hsize_t *origin, const int64_t *extent) noexcept:
+        cdef int axis, at
+        for at in range(self.rank - 1, -1, -1):
+            axis = self.axes[at]
+            origin[axis] += self.chunk[axis]
+            if origin[axis] < <hsize_t>extent[axis]:
+                return True
+            origin[axis] = 0
+        return False
+
+    def __iter__(self):
+        cdef int64_t index
+        for index in range(self.length):
+            yield self.as_listed(index)
 
 
-cdef long long count_chunks(hid_t dataset) except -1:
-    return Index(dataset).count()
+cdef int add_listed(
+    const hsize_t *origin, unsigned mask, haddr_t address, hsize_t size, void *data
+) noexcept with gil:
+    cdef ChunkList chunks = <ChunkList>data
+    try:
+        chunks.add(origin, mask, chunks.address_base + address, size)
+        return chunks.length == chunks.wanted
+    except BaseException as error:
+        park(error)
+        return -1
 
 
-cdef object chunk_at_index(hid_t dataset, hsize_t index):
-    cdef Index query = Index(dataset)
-    found = query.entry(index)
+cdef int reveal_single_chunk(DatasetState state, hid_t dataset) except -1:
+    """To libhdf5, a dataset whose only chunk has not left the cache may have no storage at all."""
+    cdef H5D_chunk_index_t kind
+    if state.unflushed and H5Dget_chunk_index_type(dataset, &kind) >= 0:
+        if kind == H5D_CHUNK_IDX_SINGLE:
+            state.flush_library(dataset)
+    return 0
+
+
+cdef long long count_chunks(DatasetState state, hid_t dataset) except -1:
+    return Index(state, dataset).count()
+
+
+cdef object chunk_at_index(DatasetState state, hid_t dataset, hsize_t index):
+    cdef Index query = Index(state, dataset)
+    cdef ChunkList chunks = query.kept_list()
+    if index >= <hsize_t>chunks.length and not chunks.is_whole and chunks.is_worth_filling(query):
+        chunks.reach(query, index)
+    if index < <hsize_t>chunks.length:
+        return chunks.info(query, index)
+    found = None if query.misreported_axis else query.entry(index)
     if found is None:
         raise ValueError(
             f"Chunk index is out of range ({index}, with {query.count()} chunks written): "
             f"{describe(dataset)}"
         )
-    if query.misreported_axis:
-        return found._replace(chunk_offset=next(islice(query.true_origins(), index, None)))
     return found
 
 
-cdef object chunk_at_coordinates(hid_t dataset, tuple coordinates):
-    cdef Index query = Index(dataset)
+cdef object chunk_at_coordinates(DatasetState state, hid_t dataset, tuple coordinates):
+    cdef Index query = Index(state, dataset)
     cdef hsize_t values[H5S_MAX_RANK]
     cdef unsigned mask
     cdef haddr_t address = HADDR_UNDEF
     cdef hsize_t size
     cdef int axis
+    cdef bint is_inside = True
     if len(coordinates) != query.rank:
         raise ValueError(
             f"{len(coordinates)} coordinates given for a rank of {query.rank}: {describe(dataset)}"
         )
     for axis in range(query.rank):
         values[axis] = coordinates[axis]
+        is_inside &= values[axis] < <hsize_t>state.extent[axis]
     coordinates = as_tuple(values, query.rank)
-    if query.misreported_axis:
-        wanted = tuple([at - at % step for at, step in zip(coordinates, query.chunk_shape())])
-        for index, origin in enumerate(query.true_origins()):
-            if origin == wanted:
-                return query.entry(index)._replace(chunk_offset=coordinates)
+    found = listed_at(query, values) if is_inside else None
+    if found is UNWRITTEN or (found is None and query.misreported_axis):
         return UNWRITTEN
+    if found is not None:
+        return tuple.__new__(StoreInfo, (coordinates, *found[1:]))
     query.confirm(H5Dget_chunk_info_by_coord(dataset, values, &mask, &address, &size))
     if address == HADDR_UNDEF:
         return UNWRITTEN
     return StoreInfo(coordinates, mask, query.address_base + address, size)
 
 
-cdef object all_chunks(hid_t dataset, hid_t dxpl):
-    cdef Index query = Index(dataset)
+cdef object listed_at(Index query, const hsize_t *coordinates):
+    """Return what the list says of the chunk that holds an element, or None if it cannot say."""
+    cdef ChunkList chunks = query.kept_list()
+    cdef hsize_t origin[H5S_MAX_RANK]
+    cdef int axis
+    if not (chunks.length or chunks.is_whole or chunks.is_worth_filling(query)):
+        return None
+    chunks.read_chunk_shape(query)
+    for axis in range(query.rank):
+        origin[axis] = coordinates[axis] - coordinates[axis] % chunks.chunk[axis]
+    cdef int64_t index = chunks.position_of(origin)
+    if index == chunks.length and not chunks.is_whole:
+        if not chunks.is_worth_filling(query):
+            return None
+        chunks.reach(query, chunks.places_before(query, origin))
+        index = chunks.position_of(origin)
+    if index < chunks.length and chunks.compare(index, origin) == 0:
+        return chunks.info(query, index)
+    return None if query.state.file.shared_live else UNWRITTEN
+
+
+cdef object all_chunks(DatasetState state, hid_t dataset, hid_t dxpl):
+    cdef Index query = Index(state, dataset)
+    cdef ChunkList chunks = ChunkList(query)
+    if not (H5B_HAVE_CHUNK_ITER or query.misreported_axis):
+        return [query.entry(index) for index in range(query.count())]
+    chunks.fill(query, INT64_MAX, dxpl)
     if H5B_HAVE_CHUNK_ITER:
-        query.rows = bytearray()
-        query.confirm(H5Dchunk_iter(dataset, dxpl, add_row, <void *>query))
-        chunks = _unpack_rows(query.rows, query.rank)
-    else:
-        chunks = [query.entry(index) for index in range(query.count())]
-    if query.misreported_axis:
-        pairs = zip(chunks, query.true_origins())
-        return [chunk._replace(chunk_offset=origin) for chunk, origin in pairs]
-    return chunks
+        return chunks
+    return [chunks.info(query, index) for index in range(chunks.length)]
 
 
 def written_origins(ObjectID dataset not None):
     """Return the coordinates at which the written chunks start, all in one flat array."""
-    cdef Index query
-    with looking(dataset, "list the chunks of"):
-        query = Index(dataset.hid)
+    cdef Guard guard = looking(dataset, "list the chunks of")
+    with guard:
+        return origins_in(Index(guard.state, dataset.hid))
+
+
+cdef object origins_in(Index query):
+    cdef ChunkList chunks = ChunkList(query)
+    cdef int64_t index
+    flat = array("Q")
+    if not (H5B_HAVE_CHUNK_ITER or query.misreported_axis):
         count = query.count()
-        sizes = zip(as_tuple(query.shape, query.rank), query.chunk_shape())
-        places = math.prod([-(-size // step) for size, step in sizes])
-        # Without H5Dchunk_iter, listing takes quadratic time, and trying each place may be quicker.
-        if H5B_HAVE_CHUNK_ITER or count * count < 100 * places:
-            origins = (chunk.chunk_offset for chunk in all_chunks(dataset.hid, H5P_DEFAULT))
-        else:
-            origins = query.true_origins()
-        flat = array("Q")
-        for origin in origins:
-            flat.extend(origin)
-        origins = query = None  # closes a dataspace, which needs the lock
+        if count * count < STEPS_TO_TRY * chunks.places_before(query, NULL):
+            for index in range(count):
+                flat.extend(query.entry(index).chunk_offset)
+            return flat
+    chunks.fill(query, INT64_MAX, H5P_DEFAULT)
+    for index in range(chunks.length):
+        flat.frombytes((<char *>(chunks.row(index) + <int>ORIGIN))[:query.rank * sizeof(hsize_t)])
     return flat
-
-
-cdef int add_row(
-    const hsize_t *origin, unsigned mask, haddr_t address, hsize_t size, void *data
-) noexcept with gil:
-    cdef Index query = <Index>data
-    cdef hsize_t row[H5S_MAX_RANK + 3]
-    row[0], row[1], row[2] = mask, query.address_base + address, size
-    memcpy(row + 3, origin, query.rank * sizeof(hsize_t))
-    try:
-        query.rows += (<char *>row)[:(query.rank + 3) * sizeof(hsize_t)]
-        return 0
-    except BaseException as error:
-        park(error)
-        return -1
-
-
-def _unpack_rows(bytearray rows, int rank):
-    cdef const hsize_t *row = <hsize_t *><char *>rows
-    for _ in range(len(rows) // sizeof(hsize_t) // (rank + 3)):
-        yield tuple.__new__(StoreInfo, (as_tuple(row + 3, rank), row[0], row[1], row[2]))
-        row += rank + 3
-
-
-cdef long long userblock_size(hid_t dataset) except -1:
-    cdef hsize_t size
-    cdef hid_t fcpl = 0
-    cdef hid_t file = check(H5Iget_file_id(dataset))
-    try:
-        fcpl = check(H5Fget_create_plist(file))
-        check(H5Pget_userblock(fcpl, &size))
-        return size
-    finally:
-        release(fcpl)
-        release(file)

@@ -16,6 +16,7 @@ from h5bind._core.runtime.errors cimport check, check_as, check_at, describe
 from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.runtime.object_paths cimport opened_below
 from h5bind._core.storage.chunk_io cimport ABSENT, read_stored, stored_size, write_stored
 from h5bind._core.storage.flushing cimport flush_dataset
 from h5bind._core.storage.guards cimport Guard, creating, handing_over, looking, reshaping
@@ -29,7 +30,6 @@ from h5bind._libhdf5.H5D cimport (
     H5D_ALLOC_TIME_EARLY,
     H5D_ALLOC_TIME_INCR,
     H5D_ALLOC_TIME_LATE,
-    H5D_CHUNK_IDX_SINGLE,
     H5D_CHUNKED,
     H5D_COMPACT,
     H5D_CONTIGUOUS,
@@ -76,6 +76,7 @@ from h5bind._low._chunk_queries cimport (
     chunk_at_coordinates,
     chunk_at_index,
     count_chunks,
+    reveal_single_chunk,
 )
 from h5bind._low._dimensions cimport as_tuple, take_shape
 from h5bind._low.h5p cimport PropID, wrap_plist
@@ -204,7 +205,9 @@ cdef class DatasetID(DatasetHandle):
     def get_space_status(self):
         """Return how much of the storage is allocated, as a SPACE_STATUS_ constant."""
         cdef H5D_space_status_t status
-        with looking(self, "examine the storage of"):
+        cdef Guard guard = looking(self, "examine the storage of")
+        with guard:
+            reveal_single_chunk(guard.state, self.hid)
             check_at(H5Dget_space_status(self.hid, &status), self.hid, None)
         return <int>status
 
@@ -242,8 +245,7 @@ cdef class DatasetID(DatasetHandle):
             raise ValueError("Invalid dataset identifier (the dataset or its file is closed)")
         cdef Guard guard = looking(self, "examine the storage of")
         with guard:
-            if guard.state.layout(self.hid).index == H5D_CHUNK_IDX_SINGLE:
-                count_chunks(self.hid)  # which, unlike the next call, sees a chunk in the cache
+            reveal_single_chunk(guard.state, self.hid)
             with nogil:
                 size = H5Dget_storage_size(self.hid)
             # 0 is both a size and the sign of failure.
@@ -324,12 +326,14 @@ cdef class DatasetID(DatasetHandle):
         cdef long long mask = ABSENT
         cdef Py_buffer view
         cdef H5D_chunk_index_t kind
-        with looking(self, "read a chunk of"):
+        cdef Guard guard = looking(self, "read a chunk of")
+        with guard:
             # This call is the cheapest that fails for a dataset without chunks.
             check_as(
                 H5Dget_chunk_index_type(self.hid, &kind),
                 RuntimeError, "read a chunk of", self.hid, None,
             )
+            reveal_single_chunk(guard.state, self.hid)
             if parse_origin(self.hid, offsets, origin):
                 size = stored_size(self.hid, origin)
             if size and out is None:
@@ -356,29 +360,30 @@ cdef class DatasetID(DatasetHandle):
 
     def get_num_chunks(self, SpaceID space=None):
         """Return how many chunks have been written. Like libhdf5, this ignores `space`."""
-        with looking(self, "examine the storage of"):
-            return count_chunks(self.hid)
+        cdef Guard guard = looking(self, "examine the storage of")
+        with guard:
+            return count_chunks(guard.state, self.hid)
 
     def get_chunk_info(self, hsize_t index, SpaceID space=None):
-        """Return the StoreInfo of the written chunk at `index`; `space` is ignored.
-
-        This takes time in proportion to `index`: use `chunk_iter` to go through all chunks.
-        """
-        with looking(self, "examine the storage of"):
-            return chunk_at_index(self.hid, index)
+        """Return the StoreInfo of the written chunk at `index`; `space` is ignored."""
+        cdef Guard guard = looking(self, "examine the storage of")
+        with guard:
+            return chunk_at_index(guard.state, self.hid, index)
 
     def get_chunk_info_by_coord(self, tuple chunk_offset not None):
         """Return the StoreInfo of the chunk at these coordinates; its size is 0 if unwritten."""
-        with looking(self, "examine the storage of"):
-            return chunk_at_coordinates(self.hid, chunk_offset)
+        cdef Guard guard = looking(self, "examine the storage of")
+        with guard:
+            return chunk_at_coordinates(guard.state, self.hid, chunk_offset)
 
     def chunk_iter(self, func, PropID dxpl=None):
         """Call `func(StoreInfo)` for each written chunk.
 
         The first result that is not None ends the iteration and is returned.
         """
-        with looking(self, "examine the storage of"):
-            chunks = all_chunks(self.hid, or_default(dxpl))
+        cdef Guard guard = looking(self, "examine the storage of")
+        with guard:
+            chunks = all_chunks(guard.state, self.hid, or_default(dxpl))
         for chunk in chunks:
             result = func(chunk)
             if result is not None:
@@ -412,6 +417,7 @@ def open(ObjectID loc not None, name, PropID dapl=None):
         dataset = check_as(
             H5Dopen2(loc.hid, link, or_default(dapl)), KeyError, "open dataset", loc.hid, link
         )
+        opened_below(loc.hid, link, dataset)
         return take(DatasetID, with_access_of(loc.hid, dataset, or_default(dapl)))
 
 
