@@ -6,6 +6,7 @@ from h5bind._core.runtime.errors cimport check, check_as, check_at, park, take_f
 from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.runtime.object_paths cimport forget_identifier, opened_below
 from h5bind._core.storage.guards cimport changing, copying, looking_at_file
 from h5bind._core.storage.permissions cimport with_access_of
 from h5bind._libhdf5.H5 cimport (
@@ -116,6 +117,7 @@ def open(ObjectID loc not None, name, PropID lapl=None):
         opened = check_as(
             H5Oopen(loc.hid, path, or_default(lapl)), KeyError, "open object", loc.hid, path
         )
+        opened_below(loc.hid, path, opened)
         return wrap_object(with_access_of(loc.hid, opened, or_default(lapl)))
 
 
@@ -168,6 +170,7 @@ def link(ObjectID obj not None, GroupID loc not None, name, PropID lcpl=None, Pr
             H5Olink(obj.hid, loc.hid, path, or_default(lcpl), or_default(lapl)),
             OSError, "create link", loc.hid, path,
         )
+        forget_identifier(obj.hid)  # libhdf5 now knows it by this path
 
 
 def copy(
@@ -180,12 +183,20 @@ def copy(
     cdef const char *target_text = target
     cdef hid_t copy_options = or_default(copypl), link_options = or_default(lcpl)
     cdef herr_t status
-    with copying(src_loc, source, dst_loc, target):
+    expanding = copying(src_loc, None, dst_loc, target) if expands(copypl) else lock
+    with expanding, copying(src_loc, source, dst_loc, target):
         with nogil:
             status = H5Ocopy(
                 src_loc.hid, source_text, dst_loc.hid, target_text, copy_options, link_options
             )
         check_as(status, RuntimeError, "copy object", src_loc.hid, source)
+
+
+cdef bint expands(PropID copypl) except -1:
+    return copypl is not None and hasattr(copypl, "get_copy_object") and bool(
+        copypl.get_copy_object()
+        & (COPY_EXPAND_SOFT_LINK_FLAG | COPY_EXPAND_EXT_LINK_FLAG | COPY_EXPAND_REFERENCE_FLAG)
+    )
 
 
 def set_comment(ObjectID loc not None, comment, *, obj_name=b".", PropID lapl=None):

@@ -648,3 +648,61 @@ def test_short_references_that_cannot_be_widened_are_refused(path, other):
     with h5bind.File(path) as file, pytest.raises(ValueError, match="references of 4 bytes"):
         file.copy("g", other)
     assert not len(other)
+
+
+# ---- Open datasets ----
+
+
+def read_through_libhdf5(dataset, corner):
+    """Leave a chunk in libhdf5's cache, even one that was never written."""
+    space, value = dataset.id.get_space(), np.zeros(1, dataset.dtype)
+    space.select_hyperslab(corner, (1, 1))
+    dataset.id.read(h5bind.h5s.create_simple((1,)), space, value)
+    return value[0]
+
+
+@pytest.mark.parametrize("holder", ["handle", "virtual"])
+@pytest.mark.parametrize("source", ["g", "g/sparse", "beside"])
+def test_a_huge_shape_with_few_chunks(file, other, holder, source):
+    far, options = 1 << 29, {"compression": "gzip", "fletcher32": True, "fillvalue": 3}
+    sparse = file.create_dataset("g/sparse", (2 * far, 2 * far), "i4", chunks=(50, 50), **options)
+    sparse[0, 0], sparse[far, far], file["beside/d"] = 1, 2, 4
+    opened = sparse
+    if holder == "virtual":
+        layout = h5bind.VirtualLayout((100, 100), "i4")
+        layout[...] = h5bind.VirtualSource(sparse)[:100, :100]
+        opened = file.create_virtual_dataset("virtual", layout)
+        del sparse
+    assert [read_through_libhdf5(opened, (at, at)) for at in (0, 60)] == [1, 3]
+    file.copy(source, other, source)
+    assert (opened[0, 0], opened.name) == (1, "/virtual" if holder == "virtual" else "/g/sparse")
+    if source == "beside":
+        assert other["beside/d"][()] == 4
+    else:
+        copy = other["g/sparse"]
+        assert (copy[0, 0], copy[far, far], copy[60, 60], copy.id.get_num_chunks()) == (1, 2, 3, 2)
+
+
+def test_one_of_many_open_datasets(file, other):
+    values = np.arange(40000, dtype="i4").reshape(200, 200) // 1000
+    options = {"chunks": (50, 50), "compression": "gzip", "fletcher32": True}
+    datasets = [file.create_dataset(f"{n}/d", data=values + n, **options) for n in range(20)]
+    for number, dataset in enumerate(datasets):
+        assert read_through_libhdf5(dataset, (0, 0)) == number
+    for number, dataset in enumerate(datasets):
+        file.copy(dataset if number % 2 else str(number), other, f"{number}" + "/d" * (number % 2))
+        assert np.array_equal(other[f"{number}/d"], values + number)
+
+
+def test_libhdf5_expands_a_link_to_a_dataset_that_it_has_cached(file, other):
+    values = np.arange(40000, dtype="i4").reshape(200, 200) // 1000
+    options = {"chunks": (50, 50), "compression": "gzip", "fletcher32": True}
+    dataset, file["g/soft"] = (
+        file.create_dataset("d", data=values, **options),
+        h5bind.SoftLink("/d"),
+    )
+    assert read_through_libhdf5(dataset, (0, 0)) == 0
+    flags = h5bind.h5p.create(h5bind.h5p.OBJECT_COPY)
+    flags.set_copy_object(h5o.COPY_EXPAND_SOFT_LINK_FLAG)
+    h5o.copy(file.id, b"g", other.id, b"g", flags)
+    assert np.array_equal(other["g/soft"], values)

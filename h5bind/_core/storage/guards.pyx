@@ -12,7 +12,6 @@ from libc.errno cimport EPERM
 from h5bind._core.runtime.errors cimport describe
 from h5bind._core.runtime.identifiers cimport file_number
 from h5bind._core.runtime.lock cimport lock
-from h5bind._core.storage cimport copy_sources
 from h5bind._core.storage.chunk_cache cimport ChunkCache, caches_with_pending_writes
 from h5bind._core.storage.copy_sources cimport prepare_copy
 from h5bind._core.storage.driver cimport (
@@ -110,8 +109,6 @@ cdef int prepare(Guard guard) except -1:
         drop_idle_states()
     if guard.duties & COPIES:
         prepare_copy(guard.origin.hid, guard.origin_path)
-    elif guard.duties & (CREATES | SEES_DATA):
-        copy_sources.library_used = True
     if guard.duties & DELETES:
         guard.held = hold_mapped(where, guard.name)
     if guard.duties & OUTDATES_DATA:

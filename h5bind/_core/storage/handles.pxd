@@ -9,8 +9,12 @@ cdef class DatasetHandle(ObjectID):
     cdef void *newer
     cdef unsigned long fileno_found  # with the address, 0 until it is needed
     cdef uint64_t address
+    cdef void *next_alike  # from then on, its place in a table by address
+    cdef void **link_to_it
 
 
 cdef tuple key_of(hid_t dataset)  # (file number, address)
+cdef list handles_at(unsigned long fileno, uint64_t address)
 cdef list siblings_of(hid_t dataset)
+cdef Py_ssize_t count_wrappers() noexcept
 cdef dict wrappers_of(list identifiers)
