@@ -7,6 +7,7 @@ from h5bind._core.runtime.errors cimport check, check_as, check_at, describe, pa
 from h5bind._core.runtime.identifiers cimport ObjectID, or_default, release, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport decode_name, encode_name
+from h5bind._core.runtime.object_paths cimport opened_below
 from h5bind._core.storage.guards cimport changing, deleting
 from h5bind._core.storage.permissions cimport with_access_of
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
@@ -254,6 +255,11 @@ cdef class GroupID(ObjectID):
             collect(self.hid, H5_INDEX_NAME, add_link, links)
         return links
 
+    def _descend(self, bint from_root, list names not None):
+        """Return the last group on the way along some links, and how many of them lead to it."""
+        with lock:
+            return descend(self.hid, from_root, names)
+
     def _discard(self, bytes path, ObjectID member not None):
         """Close a new member that could not be completed, and remove its link, if it has one."""
         member.close()
@@ -288,10 +294,12 @@ def open(ObjectID loc not None, name):
     """Open a group."""
     cdef bytes link = encode_name(name)
     with lock:
-        group = check_as(
-            H5Gopen2(loc.hid, link, H5P_DEFAULT), ValueError, "open group", loc.hid, link
-        )
-        return take(GroupID, with_access_of(loc.hid, group, H5P_DEFAULT))
+        return open_group(loc.hid, link)
+
+
+cdef GroupID open_group(hid_t where, bytes path):
+    group = check_as(H5Gopen2(where, path, H5P_DEFAULT), ValueError, "open group", where, path)
+    return take(GroupID, with_access_of(where, opened_below(where, path, group), H5P_DEFAULT))
 
 
 def iterate(GroupID loc not None, func, long long startidx=0, *, obj_name=b"."):
@@ -352,18 +360,32 @@ cdef bint has_link(hid_t group, bytes path) except -1:
         if found >= 0:
             return check(found)
     # libhdf5 fails alike for a damaged file and for a path that leads nowhere: go step by step.
-    parts = [part for part in path.split(b"/") if part]
-    prefix = b"/" if path.startswith(b"/") else b""
-    for index, part in enumerate(parts, 1):
-        if part == b".":
-            continue
-        prefix += part
-        if not check_at(H5Lexists(group, prefix, H5P_DEFAULT), group, prefix):
-            return False
-        if index < len(parts) and not leads_to_group(group, prefix):
-            return False
-        prefix += b"/"
-    return True
+    cdef list parts = [part for part in path.split(b"/") if part]
+    cdef bint ends_in_group = bool(parts) and parts[-1] == b"."
+    parts = [part for part in parts if part != b"."]
+    if not parts:
+        return True
+    cdef GroupID last
+    last, count = descend(group, path.startswith(b"/"), parts if ends_in_group else parts[:-1])
+    if ends_in_group or count < len(parts) - 1:
+        return count == len(parts)
+    return check_at(H5Lexists(last.hid, parts[-1], H5P_DEFAULT), last.hid, parts[-1])
+
+
+cdef tuple descend(hid_t start, bint from_root, list names):
+    """Open the groups along a path in turn. Return the last, and how many names led to it."""
+    cdef bytes name = b"/" if from_root else b"."
+    cdef GroupID group = open_group(start, name)
+    cdef Py_ssize_t count = 0
+    for name in names:
+        if not check_at(H5Lexists(group.hid, name, H5P_DEFAULT), group.hid, name):
+            break
+        if not leads_to_group(group.hid, name):
+            break
+        following = open_group(group.hid, name)
+        group.close()
+        group, count = following, count + 1
+    return group, count
 
 
 cdef bint leads_to_group(hid_t group, bytes path) except -1:

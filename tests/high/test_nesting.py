@@ -71,3 +71,24 @@ def test_loops_and_dangling_links_are_not_deep(file):
     file.copy("g", "copy", expand_soft=True)
     assert file["copy/g/g/up"] == file["copy"]
     del file["g"]
+
+
+def test_a_path_of_thousands_of_links(file):
+    way = "g/" * 2500
+    file[way + "x"] = 1
+    assert file[way + "x"].name == f"/{way}x"
+    assert way + "x" in file
+    assert way + "y/z" not in file
+    with pytest.raises(KeyError, match="object 'y' doesn't exist in 'g/g/"):
+        file[way + "y/z"]
+    with pytest.raises(ValueError, match="g/x' is a dataset, not a group"):
+        file.create_group(way + "x/y/z")
+
+
+def test_the_groups_on_a_deep_way_go_again_after_a_failure(file):
+    file.create_group("a")
+    compact = h5bind.h5p.create(h5bind.h5p.DATASET_CREATE)
+    compact.set_layout(h5bind.h5d.COMPACT)
+    with pytest.raises(ValueError, match="compact"):
+        file.create_dataset("a/" + "g/" * 2500 + "x", (1 << 20,), "f8", dcpl=compact)
+    assert list(file["a"]) == []

@@ -55,8 +55,8 @@ def _options_for(flags: int) -> h5p.PropCopyID | None:
 
 
 def _lacks_groups(target: h5g.GroupID, name: str | bytes) -> bool:
-    along = list(paths.steps(encode_name(name)))
-    return len(along) > 1 and along[-2][1] not in target
+    path = encode_name(name)
+    return b"/" in path and paths.beginning(path, -1) not in target
 
 
 def _copy_by_objects(

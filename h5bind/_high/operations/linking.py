@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -11,7 +12,7 @@ from h5bind._core.runtime.config import config
 from h5bind._core.runtime.lock import library_lock
 from h5bind._core.runtime.names import encode_name
 from h5bind._core.storage import driver
-from h5bind._high.operations import paths
+from h5bind._high.operations import nesting, paths
 from h5bind._high.operations.tracking import group_plist
 from h5bind._low import h5g, h5p, h5t
 
@@ -51,7 +52,7 @@ def create_linked(
 
     path = encode_name(name)
     lcpl = None if path.isascii() or isinstance(name, bytes) else _utf8_plist()
-    added: list[bytes] = []
+    added: list[int] = []  # for each new group, how many links lead to it
     with library_lock:
         try:
             if b"/" in path:
@@ -60,8 +61,8 @@ def create_linked(
         except BaseException as error:
             if driver.takes_no_changes(parent):  # closing the file undoes what was made
                 raise
-            for group in reversed(added):
-                parent.unlink(group)
+            for count in reversed(added[:: nesting.MAX_DEPTH]):  # each takes those below it along
+                parent.unlink(paths.beginning(path, count))
             if isinstance(error, paths.LOOKUP_ERRORS) and (
                 cause := paths.why_unwritable(parent) or paths.why_taken(parent, path)
             ):
@@ -74,22 +75,23 @@ def _add_groups_above(
     path: bytes,
     lcpl: h5p.PropLCID | None,
     inherit_order: bool,
-    added: list[bytes],
+    added: list[int],
 ) -> None:
     # libhdf5 could make these itself, but it would stamp them with the time, and the same
     # program would never write the same bytes twice.
-    missing = []
-    for above, here in reversed(list(paths.steps(path))[:-1]):
-        if here in parent:
-            break
-        missing.append((above, here))
-    if not missing:
+    if paths.beginning(path, -1) in parent:
         return
-    inherited = bool(h5g.open(parent, missing[-1][0]).get_create_plist().get_link_creation_order())
+    names = paths.split(path)[:-1]
+    group, present = paths.deepest_group(parent, path)
+    if present == len(names) or names[present] in group:  # which is no group, as `make` will find
+        return
+    inherited = bool(group.get_create_plist().get_link_creation_order())
     default = bool(config.track_order)
-    while missing:
-        _, here = missing.pop()
-        link_order = inherited if missing or inherit_order else default
+    is_ascii = b"".join(names[:present]).isascii()
+    for count, name in enumerate(names[present:], present + 1):
+        link_order = inherited if count < len(names) or inherit_order else default
         gcpl = group_plist(link_order, default, False)
-        h5g.create(parent, here, lcpl=None if here.isascii() else lcpl, gcpl=gcpl)
-        added.append(here)
+        is_ascii = is_ascii and name.isascii()
+        with contextlib.closing(group) as above:
+            group = h5g.create(above, name, lcpl=None if is_ascii else lcpl, gcpl=gcpl)
+            added.append(count)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -31,6 +32,16 @@ LOOKUP_ERRORS = (KeyError, OSError, RuntimeError, ValueError)
 def split(path: bytes) -> list[bytes]:
     """Return the names of the links along `path`."""
     return [part for part in path.split(b"/") if part and part != b"."]
+
+
+def beginning(path: bytes, count: int) -> bytes:
+    """Return the path of the first `count` links of `path`; if negative, of all but so many."""
+    return b"/" * path.startswith(b"/") + b"/".join(split(path)[:count]) or b"."
+
+
+def deepest_group(group: h5g.GroupID, path: bytes) -> tuple[h5g.GroupID, int]:
+    """Open the last group on the way to the link at `path`, and count the links up to it."""
+    return group._descend(path.startswith(b"/"), split(path)[:-1])
 
 
 def steps(path: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -102,27 +113,35 @@ def why_missing(group: h5g.GroupID, path: bytes) -> str | None:
         return "the file or group is closed"
     if not path:
         return "the name is empty"
-    for above, here in steps(path):
-        if link_type(group, here) is None:
-            return _why_not_a_group(group, above) or _no_such_member(group, above, here)
-        if cause := _why_dangling(group, here):
-            return cause
-    return None
+    if not split(path):
+        return None
+    above, here = _first_obstacle(group, path)
+    if link_type(group, here) is None:
+        return _why_not_a_group(group, above) or _no_such_member(group, above, here)
+    if cause := _why_dangling(group, here):
+        return cause
+    return _why_not_a_group(group, here) if len(split(here)) < len(split(path)) else None
 
 
 def why_taken(group: h5g.GroupID, path: bytes) -> str | None:
     """Say why no new link can be made at `path`, if none can."""
     if not path:
         return "the name is empty"
-    along = list(steps(path))
-    if not along or link_type(group, along[-1][1]) is not None:
+    if not split(path) or link_type(group, beginning(path, len(path))) is not None:
         return "name already exists"
-    for _, here in along[:-1]:
-        if link_type(group, here) is None:
-            break
-        if cause := _why_dangling(group, here) or _why_not_a_group(group, here):
-            return cause
-    return None
+    _, here = _first_obstacle(group, path)
+    if link_type(group, here) is None:
+        return None
+    return _why_dangling(group, here) or _why_not_a_group(group, here)
+
+
+def _first_obstacle(group: h5g.GroupID, path: bytes) -> tuple[bytes, bytes]:
+    """Return the paths of the last group on the way, and of the link that comes after it."""
+    count = 0
+    if b"/" in path:
+        with contextlib.suppress(*LOOKUP_ERRORS):  # no group, or a damaged one
+            count = deepest_group(group, path)[1]
+    return beginning(path, count), beginning(path, count + 1)
 
 
 def _why_dangling(group: h5g.GroupID, path: bytes) -> str | None:

@@ -77,7 +77,7 @@ def _lies_inside(group: h5g.GroupID, path: bytes, link: bytes) -> bool:
         return False
     if group._object_type(link) != h5o.TYPE_GROUP:
         return False
-    holder = h5o.open(group, list(paths.steps(link))[-1][0])
+    holder = h5o.open(group, paths.beginning(link, -1))
     target = _deepest_group(group, path)
     if target is None or target == holder:
         return False
@@ -90,7 +90,8 @@ def _lies_inside(group: h5g.GroupID, path: bytes, link: bytes) -> bool:
 
 def _deepest_group(group: h5g.GroupID, path: bytes) -> h5g.GroupID | None:
     """Open the last group that exists on the way to `path`."""
-    for above, _ in reversed(list(paths.steps(path))):
-        with contextlib.suppress(*paths.LOOKUP_ERRORS):
-            return h5g.open(group, above)
+    with contextlib.suppress(*paths.LOOKUP_ERRORS):
+        return h5g.open(group, paths.beginning(path, -1))
+    with contextlib.suppress(*paths.LOOKUP_ERRORS):
+        return paths.deepest_group(group, path)[0]
     return None
