@@ -3,6 +3,7 @@
 from h5bind._core.runtime.errors cimport check_at
 from h5bind._core.runtime.identifiers cimport ObjectID, file_number
 from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.object_paths cimport opened_by_address
 from h5bind._core.storage.guards cimport changing
 from h5bind._core.storage.open_files cimport OpenFile, file_of
 from h5bind._libhdf5 cimport H5O, H5R, H5T
@@ -29,7 +30,8 @@ def identity_of(ObjectID obj not None):
 def open_at(ObjectID where not None, haddr_t address):
     """Open the object at an address in the file of `where`."""
     with lock:
-        return wrap_object(check_at(H5O.H5Oopen_by_addr(where.hid, address), where.hid, None))
+        found = check_at(H5O.H5Oopen_by_addr(where.hid, address), where.hid, None)
+        return wrap_object(opened_by_address(found))
 
 
 def open_referenced(ObjectID where not None, haddr_t address):
@@ -37,7 +39,7 @@ def open_referenced(ObjectID where not None, haddr_t address):
     cdef hid_t found
     with lock:
         found = H5R.H5Rdereference2(where.hid, H5P_DEFAULT, H5R.H5R_OBJECT, &address)
-        return wrap_object(found) if found >= 0 else None
+        return wrap_object(opened_by_address(found)) if found >= 0 else None
 
 
 def sizes_in_file(ObjectID where not None):

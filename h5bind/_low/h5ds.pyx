@@ -7,6 +7,7 @@ from h5bind._core.runtime.errors cimport check_as, describe, park
 from h5bind._core.runtime.identifiers cimport share
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.runtime.object_paths cimport opened_by_address
 from h5bind._core.storage.guards cimport changing
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 from h5bind._libhdf5.H5 cimport herr_t
@@ -143,7 +144,7 @@ def iterate(DatasetID dset not None, unsigned dim, func, int startidx=0):
 
 cdef herr_t list_scale(hid_t _dataset, unsigned _axis, hid_t scale, void *data) noexcept with gil:
     try:
-        (<Listing>data).entries.append((share(DatasetID, scale),))
+        (<Listing>data).entries.append((share(DatasetID, opened_by_address(scale)),))
         return 0
     except BaseException as error:
         park(error)

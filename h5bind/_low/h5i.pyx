@@ -3,9 +3,9 @@
 from h5bind._core.runtime.errors cimport check
 from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.object_paths cimport path_of
 from h5bind._libhdf5 cimport H5I
 from h5bind._libhdf5.H5I cimport H5I_type_t, hid_t
-from h5bind._low._arguments cimport read_text
 from h5bind._low.h5p cimport PropClassID, wrap_plist
 from h5bind._low.h5s cimport SpaceID
 
@@ -68,16 +68,10 @@ def get_type(ObjectID obj not None):
 
 def get_name(ObjectID obj not None):
     """Return a path to the object as bytes; None if it is anonymous, closed or not in a file."""
-    cdef char path[256]
-    cdef ssize_t length
     with lock:
-        length = H5I.H5Iget_name(obj.hid, path, sizeof(path))
+        path = path_of(obj.hid)
         check(0)  # a search for the name reads the file, which may raise in a callback
-        if length <= 0:
-            return None
-        if <size_t>length < sizeof(path):
-            return path[:length]
-        return read_text(H5I.H5Iget_name, obj.hid)
+    return path or None
 
 
 def get_file_id(ObjectID obj not None):

@@ -3,13 +3,17 @@
 To resolve one, any object in its file will do. A null reference resolves to None.
 """
 
+from libc.string cimport memcpy
+
 from h5bind._core.runtime.errors cimport check, check_as, check_at
 from h5bind._core.runtime.identifiers cimport ObjectID, or_default, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.runtime.object_paths cimport opened_by_address, path_of, path_to
 from h5bind._core.storage.driver cimport open_path
 from h5bind._core.storage.guards cimport changing
 from h5bind._core.types.references cimport Reference, RegionReference
+from h5bind._libhdf5.H5 cimport haddr_t
 from h5bind._libhdf5.H5F cimport H5F_ACC_RDONLY
 from h5bind._libhdf5.H5I cimport hid_t
 from h5bind._libhdf5.H5O cimport H5O_type_t
@@ -66,10 +70,10 @@ def dereference(Reference ref not None, ObjectID id not None, PropID oapl=None):
         return None
     with lock:
         home = home_of(ref, id)
-        return wrap_object(check_as(
+        return wrap_object(opened_by_address(check_as(
             H5Rdereference2(home.hid, or_default(oapl), raw_kind(ref), ref.raw),
             KeyError, "open object by reference from", home.hid, None,
-        ))
+        )))
 
 
 def get_region(RegionReference ref not None, ObjectID id not None):
@@ -103,10 +107,27 @@ def get_name(Reference ref not None, ObjectID loc not None):
         return None
     with lock:
         home = home_of(ref, loc)
+        path = known_path(ref, home)
+        check(0)  # a search for the name reads the file, which may raise in a callback
+        if path:
+            return path
         length = check_at(H5Rget_name(home.hid, raw_kind(ref), ref.raw, NULL, 0), home.hid, None)
         name = bytearray(length + 1)
         check(H5Rget_name(home.hid, raw_kind(ref), ref.raw, name, len(name)))
     return bytes(name[:-1]) or None
+
+
+cdef bytes known_path(Reference reference, ObjectID home):
+    cdef haddr_t address
+    cdef ObjectID dataset
+    if raw_kind(reference) == H5R_OBJECT:
+        memcpy(&address, reference.raw, sizeof(address))
+        return path_to(home.hid, address)
+    cdef hid_t opened = H5Rdereference2(home.hid, H5P_DEFAULT, H5R_DATASET_REGION, reference.raw)
+    if opened < 0:
+        return None
+    dataset = wrap_object(opened_by_address(opened))
+    return path_of(dataset.hid)
 
 
 cdef H5R_type_t raw_kind(Reference reference) noexcept:

@@ -3,10 +3,11 @@
 from cpython.bytes cimport PyBytes_FromStringAndSize
 
 from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.object_paths cimport path_of
 from h5bind._libhdf5 cimport H5E
 from h5bind._libhdf5.H5 cimport herr_t
 from h5bind._libhdf5.H5F cimport H5Fget_name
-from h5bind._libhdf5.H5I cimport H5I_FILE, H5Iget_name, H5Iget_type, H5Iis_valid
+from h5bind._libhdf5.H5I cimport H5I_FILE, H5Iget_type, H5Iis_valid
 
 import os
 import re
@@ -165,15 +166,12 @@ cdef void park(object error) noexcept:
         parked, has_parked = error, True
 
 
-ctypedef Py_ssize_t (*name_getter)(hid_t, char *, size_t) noexcept nogil
-
-
-cdef str fetch_name(name_getter getter, hid_t where):
-    cdef Py_ssize_t length = getter(where, NULL, 0)
+cdef str name_of_file(hid_t where):
+    cdef Py_ssize_t length = H5Fget_name(where, NULL, 0)
     if length <= 0:
         return ""
     cdef bytes name = PyBytes_FromStringAndSize(NULL, length)
-    getter(where, name, length + 1)
+    H5Fget_name(where, name, length + 1)
     return PyUnicode_DecodeFSDefault(name)  # in Python code, Ctrl-C could cut a close short
 
 
@@ -187,12 +185,13 @@ cdef str describe(hid_t where, object name=None):
     if where <= 0 or H5Iis_valid(where) <= 0:
         return "" if name is None else repr(name)
 
-    filename = fetch_name(<name_getter>H5Fget_name, where)
+    filename = name_of_file(where)
     if not filename:
         return "" if name is None else repr(name)
     if name is None and H5Iget_type(where) == H5I_FILE:
         return repr(filename)
-    path = fetch_name(<name_getter>H5Iget_name, where)
+    stored = path_of(where)
+    path = PyUnicode_DecodeFSDefault(stored)
     if name is not None:
         path = os.path.join(path, name)
     return f"{path!r} in {filename!r}" if path else f"an unnamed object in {filename!r}"

@@ -6,6 +6,7 @@ closed behind its back is simply invalid, and no registry of wrappers is needed.
 
 from h5bind._core.runtime.errors cimport check, check_at, closed_objects
 from h5bind._core.runtime.lock cimport lock
+from h5bind._core.runtime.object_paths cimport forget_identifier
 from h5bind._libhdf5 cimport H5O
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 from h5bind._libhdf5.H5F cimport H5Fget_obj_count, H5Fget_obj_ids
@@ -150,8 +151,9 @@ cdef int release(hid_t identifier) except -1:
     """Drop one reference, if the identifier is still valid."""
     if identifier <= 0 or H5Iis_valid(identifier) <= 0:
         closed_objects.pop(identifier, None)
+    elif check(H5Idec_ref(identifier)):
         return 0
-    return check(H5Idec_ref(identifier))
+    return forget_identifier(identifier)
 
 
 cdef int close_plainly(hid_t identifier, bint _by_finalizer) except -1:

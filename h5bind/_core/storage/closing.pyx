@@ -2,6 +2,7 @@
 
 from h5bind._core.runtime.errors cimport check, check_at, closed_objects, describe
 from h5bind._core.runtime.identifiers cimport file_number, has_mounted, open_identifiers, release
+from h5bind._core.runtime.object_paths cimport forget_identifier, forget_paths, has_paths
 from h5bind._core.storage.chunk_cache cimport (
     ChunkCache,
     caches_with_pending_writes,
@@ -35,8 +36,8 @@ from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 
 import time
 
-# Closing notes each object's name for later error messages. For one that was opened by reference,
-# libhdf5 searches the whole file, so past this time the remaining objects go without a name.
+# Closing notes each object's name for later error messages. For one that has none, libhdf5
+# searches the whole file, so past this time the remaining objects go without a name.
 cdef double NAMING_SECONDS = 0.05
 # A finalizer may close a file after Python has cleared the names of this module.
 cdef object monotonic = time.monotonic
@@ -74,6 +75,7 @@ cdef int close_dataset(hid_t dataset, bint may_keep) except -1:
             return 0
     if kept:
         kept.pop(dataset, None)
+    forget_identifier(dataset)
     cdef list others = None
     try:
         release_maps_if_deleted(dataset)
@@ -104,6 +106,8 @@ cdef int close_file_handle(hid_t file) except -1:
         return release(file)
     if has_mounted():
         info.fileno = file_number(file)
+    if has_paths(info.fileno) and H5F.H5Fget_obj_count(file, H5F.H5F_OBJ_ALL) == 1:
+        forget_paths(info.fileno)
     try:
         for cache in caches_with_pending_writes():
             if cache.file.fileno == info.fileno:
