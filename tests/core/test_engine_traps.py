@@ -323,13 +323,13 @@ def test_strong_close_stores_what_was_held_back(path):
         dataset[0]
 
 
-def test_swmr_takes_the_library_route(path):
+def test_starting_swmr_keeps_what_was_pending(path):
     with h5bind.File(path, "w", libver="latest") as file:
         dataset = file.create_dataset("d", (8,), "i4", chunks=(8,), maxshape=(None,))
         with route("engine"):
             dataset[0] = 1
         file.swmr_mode = True
-        with route("library"):
+        with route("engine"):
             dataset[1] = 2
             assert dataset[:3].tolist() == [1, 2, 0]
 

@@ -34,10 +34,18 @@ def test_routes(file, tmp_path, monkeypatch, options, reads, writes, reason):
 
 
 def test_the_route_follows_the_storage_and_the_file(path):
-    with h5bind.File(path, "w", libver="latest") as file:
+    with h5bind.File(path, "w") as file:
         dataset = file.create_dataset("d", NUMBERS.shape, NUMBERS.dtype)
         assert explain(dataset.id)[::2] == ("library", "nothing has been written to it")
         dataset[...] = NUMBERS
         assert explain(dataset.id)[0] == "engine"
-        file.swmr_mode = True
-        assert explain(dataset.id)[::2] == ("library", "its file is open for SWMR")
+    with h5bind.File(path, driver="core") as file:
+        assert explain(file["d"].id)[0] == "library"
+
+
+@pytest.mark.parametrize(("length", "way"), [(1 << 10, "engine"), (1 << 21, "library")])
+def test_one_element_does_not_cost_a_large_plain_chunk(path, length, way):
+    with h5bind.File(path, "w", libver="latest") as file:
+        file.create_dataset("d", data=np.arange(length), chunks=(length,))
+    with open(path, "rb") as stream, h5bind.File(stream) as file, route(way):
+        assert file["d"][7] == 7

@@ -3,7 +3,10 @@
 from h5bind._core.routes.heap_route cimport locators_of, obstacle_to_heap
 from h5bind._core.runtime.identifiers cimport ObjectID
 from h5bind._core.runtime.lock cimport lock
+from h5bind._core.storage.chunk_cache cimport cache_bytes_of
+from h5bind._core.storage.chunk_index cimport has_addresses
 from h5bind._core.storage.layout cimport (
+    CHUNKED,
     CONTIGUOUS,
     EXTERNAL,
     OTHER,
@@ -25,6 +28,7 @@ from h5bind._core.runtime.threads import integer_setting
 cdef enum:
     # Above this, libhdf5 changes part of an unfiltered chunk in place, which beats rewriting it.
     LARGEST_PLAIN_CHUNK = 8 << 20
+    SMALL_CHUNK = 64 << 10
 
 cdef tuple NAMES = ("library", "engine", "heap", "MPI")
 cdef dict OTHER_STORAGE = {
@@ -53,18 +57,27 @@ cdef Route PARALLEL = new_route(BY_MPI, BY_MPI, "its file is open through MPI-IO
 
 
 cdef Route route_of(DatasetState state, hid_t dataset):
-    if state.file.is_parallel:
-        return PARALLEL
     if not engine_on:
-        return SWITCHED_OFF
+        return PARALLEL if state.file.is_parallel else SWITCHED_OFF
     if state.route is None:
-        state.route = choose(state, dataset)
+        state.route = (choose_parallel if state.file.is_parallel else choose)(state, dataset)
     return <Route>state.route
+
+
+cdef Route choose_parallel(DatasetState state, hid_t dataset):
+    """Each rank decodes its own chunks. Unfiltered data is left to MPI-IO's ways of merging."""
+    if state.file.writable or not state.layout(dataset).filters:
+        return PARALLEL
+    if choose(state, dataset).reads != BY_ENGINE:
+        return PARALLEL
+    return new_route(BY_ENGINE, BY_MPI, PARALLEL.reason)
 
 
 cdef Route choose(DatasetState state, hid_t dataset):
     cdef Element element = state.element(dataset)
     cdef Layout layout = state.layout(dataset)
+    if element.form != PLAIN and state.file.shared_live:
+        return new_route(BY_LIBRARY, BY_LIBRARY, "SWMR does not cover the heap")
     if element.form != PLAIN:
         reason = (
             OTHER_STORAGE.get(layout.storage) or obstacle_to_heap(state, dataset)
@@ -75,7 +88,7 @@ cdef Route choose(DatasetState state, hid_t dataset):
         return new_route(FROM_HEAP, BY_LIBRARY, "only libhdf5 can add to the heap")
     if not element.verbatim:
         return new_route(BY_LIBRARY, BY_LIBRARY, "NumPy has no type that is laid out as its own")
-    if reason := obstacle_to_reading(state.file, layout):
+    if reason := obstacle_to_reading(state.file, layout) or obstacle_to_parts(state, dataset):
         return new_route(BY_LIBRARY, BY_LIBRARY, reason)
     reason = obstacle_to_writing(layout)
     cdef Route route = new_route(BY_ENGINE, BY_LIBRARY if reason else BY_ENGINE, reason)
@@ -89,8 +102,6 @@ cdef str obstacle_to_reading(OpenFile file, Layout layout):
         return OTHER_STORAGE[layout.storage]
     if layout.rank == 0:
         return "it is a scalar"
-    if file.shared_live:
-        return "its file is open for SWMR"
     if not layout.is_countable:
         return "it is too large to address, or its storage too small"
     if layout.storage == CONTIGUOUS:
@@ -104,6 +115,16 @@ cdef str obstacle_to_reading(OpenFile file, Layout layout):
         if file.descriptor < 0:
             return "only h5bind's own driver keeps libhdf5 from reading too much of a damaged chunk"
     return None
+
+
+cdef str obstacle_to_parts(DatasetState state, hid_t dataset):
+    """Without an address the engine fetches a whole chunk, as libhdf5 does only to cache it."""
+    cdef Layout layout = state.known_layout
+    if layout.storage != CHUNKED or layout.filters or has_addresses(layout, state.file):
+        return None
+    if layout.pipeline.chunk_bytes <= <size_t>max(cache_bytes_of(dataset), SMALL_CHUNK):
+        return None
+    return "only libhdf5 can read a part of its large unfiltered chunks"
 
 
 cdef str obstacle_to_writing(Layout layout):

@@ -11,7 +11,7 @@ cimport numpy as cnp
 cdef bint read_with_engine(
     DatasetState state, hid_t dataset, Selection selection, cnp.ndarray array, bint may_unlock
 ) except -1
-cdef int load_chunks(DatasetState state, hid_t dataset, list chunks) except -1
+cdef list load_chunks(DatasetState state, hid_t dataset, list chunks)
 
 # Row `index` of contiguous data, by one short read without the lock. None if a plan has to do it.
 cdef cnp.ndarray read_row(DatasetState state, int64_t index, size_t row_bytes)

@@ -91,9 +91,7 @@ cdef class Plan:
     cdef int find_stored(self, h5b_piece *piece) except -1:
         """Say where a chunk's stored bytes are, having libhdf5 fetch them if need be."""
         cdef hsize_t origin[MAX_RANK]
-        if self.cache.index.known(piece.key) == NULL:
-            self.cache.index.expect(self.dataset, self.unplanned + 1)
-        cdef Place *place = self.cache.index.find(self.dataset, piece.key)
+        cdef Place *place = self.cache.index.find(self.dataset, piece.key, self.unplanned)
         if place != NULL and not self.state.file.is_stale(place.address, place.size):
             piece.origin = engine.H5B_FROM_FILE if place.size else engine.H5B_FROM_FILL
             piece.address, piece.size, piece.filter_mask = place.address, place.size, place.mask
@@ -299,13 +297,14 @@ cdef bint read_with_engine(
     return True
 
 
-cdef int load_chunks(DatasetState state, hid_t dataset, list chunks) except -1:
-    """Give new chunks their stored content."""
+cdef list load_chunks(DatasetState state, hid_t dataset, list chunks):
+    """Give new chunks their stored content, and return those that have any."""
     cdef h5b_mapping mapping
     cdef h5b_piece *piece
     cdef Chunk chunk
     cdef Plan plan = new_plan(state, dataset, len(chunks), False)
     cdef Layout layout = plan.layout
+    cdef list existing = []
     memset(&mapping, 0, sizeof(mapping))
     mapping.rank, mapping.itemsize = 1, layout.itemsize
     for chunk in chunks:
@@ -317,6 +316,7 @@ cdef int load_chunks(DatasetState state, hid_t dataset, list chunks) except -1:
             layout.fill_chunk(chunk.data)
         else:
             piece.keep = chunk.data
+            existing.append(chunk)
         if plan.count and (plan.unplanned == 0 or plan.is_full()):
             plan.run(&mapping)
-    return 0
+    return existing

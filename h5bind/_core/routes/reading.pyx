@@ -112,8 +112,7 @@ cdef object try_read(
     bint may_unlock
 ):
     cdef DatasetState state = state_of(dataset.hid, "read")
-    if state.file.is_unlocked and (state.cache is not None or state.locators is not None):
-        state.notice_outside_changes()
+    state.check_for_changes()
     cdef Element element = state.element(dataset.hid)
     raise_noted(state.file.fileno)
     if state.shape is None:

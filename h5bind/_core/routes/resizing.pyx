@@ -8,6 +8,7 @@ from h5bind._core.routes.chunk_checks cimport check_before_write, may_give_up
 from h5bind._core.routes.library_calls cimport rewrite_element, stored_type_of
 from h5bind._core.routes.library_route cimport write_spaces
 from h5bind._core.routes.mpi_route cimport move_nothing, varies_in_length
+from h5bind._core.routes.trimming cimport axis_to_trim, cut_chunks, trim
 from h5bind._core.runtime.errors cimport add_subject, check, check_as, describe
 from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.runtime.lock cimport lock
@@ -115,17 +116,23 @@ cdef int set_extent(ObjectID dataset, const int64_t *extent) except -1:
     cdef DatasetState state = state_of(dataset.hid, "resize")
     cdef Layout layout = state.layout(dataset.hid)
     cdef bint succeeded = False
-    if layout.storage != CHUNKED or layout.filled_early or not layout.keeps_keys(extent):
+    cdef int axis = -1
+    if layout.storage != CHUNKED or layout.filled_early:
         return rearrange(state, dataset, extent)
+    if not layout.keeps_keys(extent):
+        axis = axis_to_trim(state, dataset.hid, extent)
+        if axis < 0:
+            return rearrange(state, dataset, extent)
 
-    # Appending comes here for each row, and every cached chunk stays as it is.
+    # Appending and popping come here for each row, and the cached chunks stay.
     cdef Guard guard = writing(dataset, "resize", RuntimeError)
     guard.enter()
     try:
-        call_set_extent(guard, extent)
-        memcpy(state.extent, extent, state.rank * sizeof(int64_t))
-        state.shape = shape_from(state.rank, <const npy_intp *>extent)
-        succeeded = layout.set_grid(extent)
+        if axis >= 0:
+            shrink(guard, extent, axis)
+            succeeded = True
+        else:
+            succeeded = change_extent(guard, extent)
     finally:
         try:
             if not succeeded:
@@ -135,6 +142,25 @@ cdef int set_extent(ObjectID dataset, const int64_t *extent) except -1:
         finally:
             guard.leave(succeeded)
     return 0
+
+
+cdef bint change_extent(Guard guard, const int64_t *extent) except -1:
+    """Return whether the layout still holds."""
+    cdef DatasetState state = guard.state
+    call_set_extent(guard, extent)
+    memcpy(state.extent, extent, state.rank * sizeof(int64_t))
+    state.shape = shape_from(state.rank, <const npy_intp *>extent)
+    return state.known_layout.set_grid(extent)
+
+
+cdef int shrink(Guard guard, const int64_t *extent, int axis) except -1:
+    cdef int64_t boundary[MAX_RANK]
+    chunks = cut_chunks(guard, axis, extent[axis])
+    memcpy(boundary, extent, guard.state.rank * sizeof(int64_t))
+    boundary[axis] -= extent[axis] % guard.state.known_layout.chunk[axis]
+    call_set_extent(guard, boundary)
+    change_extent(guard, extent)
+    return trim(guard, chunks, axis)
 
 
 cdef int call_set_extent(Guard guard, const int64_t *extent) except -1:

@@ -4,6 +4,10 @@ A changed chunk stays here until it is complete, grows old or is needed in the f
 sealed, encoded in the background, and stored. Batches are stored strictly in order and only when
 their number forces it, so where a chunk lands in the file does not depend on timing.
 
+A loop over many datasets in turn may need more than the budget, and would then find none of its
+chunks here. So a dataset that asks again for what was pushed out adds to the budget, for as long as
+it is open, and by no more than libhdf5 would have cached of it.
+
 Storing never raises, since any call may cause it. A chunk that cannot be stored stays dirty, to be
 tried again, and the failure is noted for its file.
 Everything here needs the library lock.
@@ -37,12 +41,15 @@ cdef enum:
     # Storing a chunk takes two buffers for the filters, one for the result, and the codec's tables.
     STORING_CHUNKS = 3
     STORING_BYTES = 4 << 20
+    MOST_EVICTED = 256  # keys that a dataset remembers
 
 cdef object budget_setting = integer_setting("H5BIND_CACHE_MB")
 cdef size_t usual_budget = (DEFAULT_BUDGET_MB if budget_setting is None else budget_setting) << 20
 cdef dict requests = {}  # OpenFile -> a larger cache that was asked of libhdf5 for it
 budget = usual_budget
 cdef bint holds_writes_back = True
+cdef bint may_stretch = budget_setting is None
+cdef size_t allowances = 0
 
 cdef size_t failed_stores = 0
 cdef size_t used = 0
@@ -116,6 +123,7 @@ cdef class ChunkCache:
         if self.chunks.setdefault(chunk.key, chunk) is chunk and chunk.cache is None:
             chunk.cache = self
             link(chunk)
+            note_return(self, chunk)
         return 0
 
     cdef int make_dirty(self, Chunk chunk, hid_t writer) except -1:
@@ -158,8 +166,23 @@ cdef class ChunkCache:
         self.store_all()
         return raise_noted(self.file.fileno)
 
+    cdef int drop_beyond_extent(self) except -1:
+        """For when the dataset has shrunk, with no chunk sealed, and the others kept their keys."""
+        self.index.forget()
+        self.last_sealed = min(self.last_sealed, self.layout.chunk_count - 2)
+        for key in [key for key in self.chunks if key >= self.layout.chunk_count]:
+            self.dirty.pop(key, None)
+            remove(self.chunks[key])
+        return 0
+
+    cdef void end_allowance(self) noexcept:
+        global allowances
+        allowances -= self.allowance
+        self.allowance, self.evicted = 0, None
+
     cdef int clear(self) except -1:
         """Drop all chunks. Those that have not been stored are lost."""
+        self.end_allowance()
         if self.dirty:
             error = failures.get(self.file.fileno) or OSError("Unable to store a chunk")
             error.add_note(f"What was written to {len(self.dirty)} chunks is not in the file.")
@@ -177,13 +200,34 @@ cdef ChunkCache new_cache(hid_t dataset, Layout layout, OpenFile file):
     cache.chunks, cache.dirty, cache.sealed = {}, {}, []
     cache.last_sealed = -1
     if budget_setting is None:
-        honour_requested_size(dataset, file)
+        cache.library_bytes = cache_bytes_of(dataset)
+        honour_requested_size(cache.library_bytes, file)
     return cache
 
 
-cdef int honour_requested_size(hid_t dataset, OpenFile file) except -1:
+cdef int note_eviction(ChunkCache cache, Chunk chunk) except -1:
+    if not may_stretch or cache.allowance + chunk.size > cache.library_bytes:
+        return 0
+    if cache.evicted is None:
+        cache.evicted = {}
+    cache.evicted[chunk.key] = None
+    if <size_t>len(cache.evicted) > min(cache.library_bytes // chunk.size, <size_t>MOST_EVICTED):
+        del cache.evicted[next(iter(cache.evicted))]
+    return 0
+
+
+cdef inline int note_return(ChunkCache cache, Chunk chunk) except -1:
+    global allowances
+    if cache.evicted and chunk.key in cache.evicted:
+        del cache.evicted[chunk.key]
+        if cache.allowance + chunk.size <= cache.library_bytes:
+            cache.allowance += chunk.size + CHUNK_OVERHEAD
+            allowances += chunk.size + CHUNK_OVERHEAD
+    return 0
+
+
+cdef int honour_requested_size(size_t size, OpenFile file) except -1:
     """A program that asks libhdf5 for a larger chunk cache than our budget means ours too."""
-    cdef size_t size = cache_bytes_of(dataset)
     if size > max(requests.get(file, 0), DEFAULT_BUDGET_MB << 20):
         requests[file] = size
         update_budget()
@@ -220,7 +264,8 @@ cdef int end_requests_of_closed_files() except -1:
 
 
 cdef int update_budget() except -1:
-    global budget
+    global budget, may_stretch
+    may_stretch = budget_setting is None and usual_budget == DEFAULT_BUDGET_MB << 20
     budget = max(usual_budget, <size_t>max(requests.values(), default=0))
     return 0
 
@@ -229,8 +274,11 @@ cdef int keep_to_budget() except -1:
     cdef Chunk chunk
     cdef size_t failed_before = failed_stores
     # The newest stays even if it is larger than the budget, or each write would encode it.
-    while used > budget and oldest != newest and failed_stores == failed_before:
+    while used > budget + may_stretch * allowances and oldest != newest:
+        if failed_stores != failed_before:
+            break
         chunk = <Chunk>oldest
+        note_eviction(chunk.cache, chunk)
         if chunk.condition == DIRTY:
             chunk.cache.seal(chunk, False)
         else:
@@ -375,7 +423,7 @@ cdef int settle(Chunk chunk, engine.h5b_packet *packet) except -1:
         return remove(chunk)
     chunk.condition, chunk.plain_in_file = CLEAN, True
     link(chunk)
-    return 0
+    return note_return(chunk.cache, chunk)
 
 
 cdef int store_despite_shortage(Chunk chunk) except -1:

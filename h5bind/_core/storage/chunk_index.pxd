@@ -8,7 +8,7 @@ cimport cython
 
 
 cdef struct Place:
-    uint64_t address  # in the file, user block included; 0 if not known
+    uint64_t address  # in the file, user block included
     uint32_t size  # 0 for a chunk that was never written
     uint32_t mask
 
@@ -18,16 +18,20 @@ cdef class ChunkIndex:
     cdef Layout layout
     cdef uint64_t base
     cdef bint usable
-    cdef Place *places  # by key
-    cdef int64_t length
-    cdef int64_t misses
+    cdef dict pages  # runs of places, by their first key; only those that hold any
+    cdef int64_t recent_key
+    cdef Place *recent_page
+    cdef int64_t listed  # chunks with lower keys do not exist unless they have a place
+    cdef double spent  # nanoseconds on fetching, since the last listing
+    cdef object error  # from within a listing
 
-    cdef int expect(self, hid_t dataset, int64_t lookups) except -1
-    cdef Place *find(self, hid_t dataset, int64_t key) except? NULL
-    cdef Place *known(self, int64_t key) noexcept
-    cdef void invalidate(self, int64_t key) noexcept
-    cdef int allocate(self) except -1
-    cdef void record(self, int64_t key, uint64_t address, uint64_t size, uint32_t mask) noexcept
+    # NULL if the place is not cheap to find. `more` lookups are about to follow.
+    cdef Place *find(self, hid_t dataset, int64_t key, int64_t more) except? NULL
+    cdef int invalidate(self, int64_t key) except -1
+    cdef int forget(self) except -1
 
 
 cdef ChunkIndex new_index(Layout layout, OpenFile file)
+
+# Whether the address of a chunk can be had at all.
+cdef bint has_addresses(Layout layout, OpenFile file) noexcept

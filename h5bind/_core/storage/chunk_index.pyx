@@ -4,7 +4,6 @@ A chunk whose place is not known is fetched through libhdf5 instead.
 """
 
 from libc.stdint cimport UINT32_MAX
-from libc.stdlib cimport calloc, free
 
 from h5bind._core.runtime.errors cimport check_as
 from h5bind._core.selection.indices cimport MAX_RANK
@@ -17,79 +16,114 @@ cimport cython
 
 cdef enum:
     MAX_PLACES = 1 << 24
-    # Listing this many chunks costs as much as fetching one small chunk through libhdf5.
-    LISTED_PER_FETCH = 30
+    PAGE_PLACES = 32  # a power of two
+    # Rough costs: to list one chunk, and to fetch one through libhdf5.
+    LISTING_NS = 100
+    FETCH_NS = 3000
+    FETCHED_BYTES_PER_NS = 8
     # Asking for one address walks the whole index: each chunk in it costs as much as fetching
     # this many bytes into new memory.
     BYTES_PER_STEP = 40
-    # Stands in for the address of a chunk that is known to have none.
+    # These stand in for addresses.
+    UNRECORDED = 0
     NOWHERE = 1
+    OUTDATED = 2
+
+cdef Place NEVER_WRITTEN = Place(address=NOWHERE, size=0, mask=0)
 
 
 @cython.final
 cdef class ChunkIndex:
-    def __dealloc__(self):
-        free(self.places)
-
-    cdef int expect(self, hid_t dataset, int64_t lookups) except -1:
-        """Announce lookups of unknown places, and list all chunks once that is the cheaper way."""
-        cdef int64_t key
-        if not (H5B_HAVE_CHUNK_ITER and self.usable) or self.layout.chunk_count > MAX_PLACES:
-            return 0
-        self.misses += lookups
-        if self.misses * LISTED_PER_FETCH < self.layout.chunk_count:
-            return 0
-        self.misses = 0
-        self.allocate()
-        for key in range(self.length):
-            self.places[key].address = NOWHERE
-        cdef int status = H5Dchunk_iter(dataset, H5P_DEFAULT, record_listed, <void *>self)
-        if status < 0:
-            self.length = 0
-        return check_as(status, OSError, "list the chunks of", dataset, None)
-
-    cdef Place *known(self, int64_t key) noexcept:
-        return &self.places[key] if key < self.length and self.places[key].address else NULL
-
-    cdef Place *find(self, hid_t dataset, int64_t key) except? NULL:
-        cdef hsize_t origin[MAX_RANK]
-        cdef unsigned mask = 0
-        cdef haddr_t address = HADDR_UNDEF
-        cdef hsize_t size = 0
-        if H5B_HAVE_CHUNK_ITER or not self.usable or self.known(key) != NULL:
-            return self.known(key)
-        if self.layout.chunk_count > <int64_t>self.layout.pipeline.chunk_bytes // BYTES_PER_STEP:
+    cdef Place *find(self, hid_t dataset, int64_t key, int64_t more) except? NULL:
+        cdef Place *place = known(self, key) if self.usable else NULL
+        if place != NULL or not self.usable:
+            return place
+        if not H5B_HAVE_CHUNK_ITER:
+            if is_worth_asking(self.layout):
+                ask_for(self, dataset, key)
+            return known(self, key)
+        cdef double fetch = FETCH_NS + self.layout.pipeline.chunk_bytes // FETCHED_BYTES_PER_NS
+        self.spent += fetch
+        if self.spent + more * fetch < self.layout.chunk_count * LISTING_NS:
             return NULL
-        if key >= self.length:
-            self.allocate()
-        self.layout.locate(key, origin)
-        check_as(
-            H5Dget_chunk_info_by_coord(dataset, origin, &mask, &address, &size),
-            OSError, "find a chunk of", dataset, None,
-        )
-        self.record(key, address, size, mask)
-        return self.known(key)
+        list_all(self, dataset)
+        return known(self, key)
 
-    cdef void invalidate(self, int64_t key) noexcept:
-        if key < self.length:
-            self.places[key].address = 0
-
-    cdef int allocate(self) except -1:
-        free(self.places)
-        self.length = 0
-        self.places = <Place *>calloc(self.layout.chunk_count + 1, sizeof(Place))
-        if self.places == NULL:
-            raise MemoryError()
-        self.length = self.layout.chunk_count
+    cdef int invalidate(self, int64_t key) except -1:
+        cdef Place *place = slot_of(self, key, key < self.listed)
+        if place != NULL:
+            place.address = OUTDATED
         return 0
 
-    cdef void record(self, int64_t key, uint64_t address, uint64_t size, uint32_t mask) noexcept:
-        if address == HADDR_UNDEF:
-            self.places[key] = Place(address=NOWHERE, size=0, mask=0)
-        elif size == 0 or size > UINT32_MAX or address + self.base < address:
-            self.places[key].address = 0
-        else:
-            self.places[key] = Place(address=address + self.base, size=size, mask=mask)
+    cdef int forget(self) except -1:
+        self.pages, self.recent_key, self.listed = {}, -1, 0
+        return 0
+
+
+cdef Place *slot_of(ChunkIndex index, int64_t key, bint creates) except? NULL:
+    cdef int64_t first = key & -PAGE_PLACES
+    cdef bytearray page
+    if first != index.recent_key:
+        page = index.pages.get(first) if index.pages else None
+        if page is None:
+            if not creates:
+                return NULL
+            page = index.pages[first] = bytearray(PAGE_PLACES * sizeof(Place))
+        index.recent_key, index.recent_page = first, <Place *><char *>page
+    return index.recent_page + (key - first)
+
+
+cdef Place *known(ChunkIndex index, int64_t key) except? NULL:
+    cdef Place *place = slot_of(index, key, False)
+    if place == NULL or place.address == UNRECORDED:
+        return &NEVER_WRITTEN if key < index.listed else NULL
+    return NULL if place.address == OUTDATED else place
+
+
+cdef int record(
+    ChunkIndex index, int64_t key, uint64_t address, uint64_t size, uint32_t mask
+) except -1:
+    cdef Place *place = slot_of(index, key, True)
+    if address == HADDR_UNDEF:
+        place[0] = NEVER_WRITTEN
+    elif size == 0 or size > UINT32_MAX or address + index.base < max(address, <uint64_t>OUTDATED + 1):
+        place.address = OUTDATED  # which leaves it to libhdf5 to call it damaged
+    else:
+        place[0] = Place(address=address + index.base, size=size, mask=mask)
+    return 0
+
+
+cdef inline bint is_worth_asking(Layout layout) noexcept:
+    return layout.chunk_count <= <int64_t>layout.pipeline.chunk_bytes // BYTES_PER_STEP
+
+
+cdef int ask_for(ChunkIndex index, hid_t dataset, int64_t key) except -1:
+    cdef hsize_t origin[MAX_RANK]
+    cdef unsigned mask = 0
+    cdef haddr_t address = HADDR_UNDEF
+    cdef hsize_t size = 0
+    index.layout.locate(key, origin)
+    check_as(
+        H5Dget_chunk_info_by_coord(dataset, origin, &mask, &address, &size),
+        OSError, "find a chunk of", dataset, None,
+    )
+    return record(index, key, address, size, mask)
+
+
+cdef int list_all(ChunkIndex index, hid_t dataset) except -1:
+    index.spent = 0
+    if index.layout.chunk_count > MAX_PLACES:
+        return 0
+    index.forget()
+    cdef int status = H5Dchunk_iter(dataset, H5P_DEFAULT, record_listed, <void *>index)
+    if status == 0:
+        index.listed = index.layout.chunk_count
+        return 0
+    index.forget()
+    if index.error is not None:
+        error, index.error = index.error, None
+        raise error
+    return check_as(status, OSError, "list the chunks of", dataset, None)
 
 
 cdef int record_listed(
@@ -102,8 +136,17 @@ cdef int record_listed(
         if origin[axis] >= <hsize_t>layout.extent[axis]:
             return 0
         key = key * layout.grid[axis] + <int64_t>origin[axis] // layout.chunk[axis]
-    (<ChunkIndex>data).record(key, address, size, mask)
-    return 0
+    try:
+        return record(<ChunkIndex>data, key, address, size, mask)
+    except MemoryError as error:
+        (<ChunkIndex>data).error = error
+        return 1  # which ends the listing
+
+
+cdef bint has_addresses(Layout layout, OpenFile file) noexcept:
+    if file.descriptor < 0 or not layout.addresses_reliable:
+        return False
+    return layout.chunk_count <= MAX_PLACES if H5B_HAVE_CHUNK_ITER else is_worth_asking(layout)
 
 
 cdef ChunkIndex new_index(Layout layout, OpenFile file):
@@ -111,4 +154,5 @@ cdef ChunkIndex new_index(Layout layout, OpenFile file):
     index.layout = layout
     index.usable = file.descriptor >= 0 and layout.addresses_reliable
     index.base = 0 if H5B_CHUNK_ADDRESS_HAS_USERBLOCK else file.userblock
+    index.forget()
     return index

@@ -10,7 +10,7 @@ cimport cython
 cdef class OpenFile:
     cdef unsigned long fileno
     cdef bint writable
-    cdef bint shared_live  # SWMR: another process works on it too, so nothing may be cached
+    cdef bint shared_live  # SWMR: another process writes it, or reads what we flush
     cdef bint is_unlocked  # read-only, and nothing keeps a writer out
     cdef bint is_parallel  # open through MPI-IO
     cdef bint has_cache_image  # its newest metadata may be nowhere else

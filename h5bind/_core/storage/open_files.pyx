@@ -70,7 +70,7 @@ cdef int read_access(OpenFile file, hid_t identifier) except -1:
     file.store = store_of(file.fileno)
     if file.store == NULL:
         return 0
-    file.is_unlocked = not (file.writable or file.store.locked)
+    file.is_unlocked = not file.writable and (file.shared_live or not file.store.locked)
     check(H5F.H5Fget_mdc_image_info(identifier, &image, &image_size))
     file.has_cache_image = image_size > 0
     cdef hid_t fapl = check(H5F.H5Fget_access_plist(identifier))

@@ -46,6 +46,13 @@ cdef class DatasetState:
     cdef int forget_layout(self) except -1
     cdef int notice_outside_changes(self) except -1
 
+    cdef inline int check_for_changes(self) except -1:
+        """Before a read. Under SWMR what is cached holds until a refresh, as in libhdf5."""
+        if self.file.is_unlocked and not self.file.shared_live:
+            if self.cache is not None or self.locators is not None:
+                self.notice_outside_changes()
+        return 0
+
 
 cdef DatasetState state_of(hid_t dataset, str action)
 cdef DatasetState known_state(hid_t dataset)  # None for a handle that has not been used

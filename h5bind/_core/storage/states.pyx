@@ -81,7 +81,11 @@ cdef class DatasetState:
         for axis in range(self.rank):
             self.extent[axis] = min(extent[axis], <hsize_t>INT64_MAX)
             self.limit[axis] = min(limit[axis], <hsize_t>INT64_MAX)
-        self.shape = None if null else tuple([extent[axis] for axis in range(self.rank)])
+        shape = None if null else tuple([extent[axis] for axis in range(self.rank)])
+        if shape != self.shape:
+            self.shape = shape
+            if self.known_layout is not None and self.known_layout.storage != VIRTUAL:
+                self.forget_layout()
         return 0
 
     cdef int store_pending(self) except -1:
@@ -147,7 +151,9 @@ cdef DatasetState attach(hid_t dataset, str action):
         state = DatasetState.__new__(DatasetState)
         state.key, state.file = key, file_of(dataset, info.fileno)
         state.read_extent(dataset)
-        state.extent_floats = state.file.shared_live or grows_without_chunks(state, dataset)
+        state.extent_floats = (
+            state.file.shared_live and not state.file.writable
+        ) or grows_without_chunks(state, dataset)
         state.in_library_cache = True  # a handle without a state may have kept the dataset open
         state.file.datasets += 1
         by_key[key] = state
@@ -186,6 +192,7 @@ cdef int detach(hid_t dataset) except -1:
     virtual_states.discard(state)
     if state.chunk_list is None if state.cache is None else state.cache.dirty:
         return drop(state)
+    state.cache.end_allowance()
     idle[state.key] = state
     return drop(idle[next(iter(idle))]) if len(idle) > MAX_IDLE else 0
 
@@ -295,7 +302,7 @@ cdef bint store_before_close(DatasetState state, hid_t dataset) except -1:
         layout = state.layout(dataset)
         has_other_filters = len(layout.filters) > layout.pipeline.count
         suits_engine = layout.storage == CHUNKED and state.known_element.verbatim
-        if has_other_filters or virtual_states or (suits_engine and not state.file.shared_live):
+        if has_other_filters or virtual_states or suits_engine:
             state.flush_library(dataset)
     except OSError as error:
         error.add_note("Some of what was written to that dataset is not in the file.")

@@ -16,6 +16,7 @@ from together import (
 )
 
 import h5bind
+from h5bind._core.routes.choice import explain
 
 STORAGE = {
     "contiguous": {},
@@ -331,3 +332,19 @@ def test_beyond_2_gib(file, path, way):
         assert np.array_equal(
             serial["x"][part.stop - len(values[-step:]) : part.stop], values[-step:]
         )
+
+
+@pytest.mark.parametrize("storage", ["gzip", "lzf", "checksum"])
+def test_each_rank_decodes_its_own_chunks_of_a_file_that_is_read(path, storage):
+    if rank == 0:
+        with h5bind.File(path, "w") as serial:
+            serial.create_dataset("x", (len(TABLE) + 7, 10), "i8", **STORAGE[storage])[:-7] = TABLE
+    comm.Barrier()
+    with open_file(path, "r") as file:
+        dataset = file["x"]
+        assert explain(dataset.id)[0] == "engine"
+        if is_last:
+            assert np.array_equal(dataset[:-7], TABLE) and not dataset[-7:].any()
+        with dataset.collective:
+            assert np.array_equal(dataset[MINE], TABLE[MINE])
+            assert np.array_equal(dataset.astype("f4")[:rank], TABLE[:rank])

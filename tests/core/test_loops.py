@@ -1,0 +1,74 @@
+"""Loops of small steps decode and encode each chunk about once, in memory that follows the job."""
+
+import tracemalloc
+
+import h5py
+import numpy as np
+import pytest
+from support.strategies import pieces
+
+import h5bind
+from h5bind._core.storage.chunk_cache import cached_bytes
+
+
+def test_datasets_that_are_appended_to_in_turn_all_stay_cached(file):
+    options = {"maxshape": (None, 128), "chunks": (1024, 128), "compression": "lzf"}
+    datasets = [file.create_dataset(f"d{at}", (0, 128), "f8", **options) for at in range(270)]
+    for row in range(4):
+        with pieces() as taken:
+            for dataset in datasets:
+                dataset.append(np.full((1, 128), row))
+        assert row < 2 or (not taken and cached_bytes() > 270 << 20)
+    assert all(dataset[:, 0].tolist() == [0, 1, 2, 3] for dataset in datasets)
+    del dataset, datasets[1:]
+    file["d1"][0] = 5
+    assert cached_bytes() <= 256 << 20
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("libver", ["earliest", "v110"])
+@pytest.mark.parametrize("compression", [None, "lzf"])
+def test_popping(path, axis, libver, compression):
+    values = np.arange(400).reshape(20, 20)
+    with h5bind.File(path, "w", libver=(libver, "v110")) as file:
+        dataset = file.create_dataset(
+            "d", data=values, chunks=(12, 12), compression=compression, fillvalue=-1
+        )
+        file.flush()
+        with pieces() as taken:
+            for length in range(19, 12, -1):
+                dataset.resize(length, axis)
+                assert np.array_equal(dataset[...].take(-1, axis), values.take(length - 1, axis))
+        assert compression is None or taken["cache"] >= 6 * 4
+        dataset.resize(5, axis)
+        dataset.resize(20, axis)
+    values.swapaxes(0, axis)[5:] = -1
+    with h5py.File(path) as file:
+        assert np.array_equal(file["d"][...], values)
+
+
+def test_shrinking_makes_no_chunks(file):
+    dataset = file.create_dataset("d", (8, 40), "i4", chunks=(8, 4), compression="lzf")
+    dataset[7, 0] = 1
+    dataset.resize(5, 0)
+    assert dataset.id.get_num_chunks() == 1
+
+
+def test_the_first_rows_do_not_list_all_chunks(path):
+    with h5bind.File(path, "w") as file:
+        file.create_dataset("d", data=np.ones((50_000, 4), "u1"), chunks=(1, 4))
+    with h5bind.File(path) as file, pieces() as taken:
+        assert file["d"][:300].sum() == 1200
+    assert taken == {"library": 300}
+
+
+def test_chunks_that_do_not_exist_take_no_memory(path):
+    with h5bind.File(path, "w") as file:
+        file.create_dataset("d", (4_000_000,), "u1", chunks=(1,))[5] = 3
+    with h5bind.File(path) as file:
+        tracemalloc.start()
+        try:
+            assert file["d"][:140_000].sum() == 3
+            assert tracemalloc.get_traced_memory()[1] < 2 << 20
+        finally:
+            tracemalloc.stop()

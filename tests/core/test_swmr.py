@@ -1,0 +1,103 @@
+"""SWMR writers and readers take the engine, and each works with h5py as the other."""
+
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+from support.strategies import pieces, route
+
+import h5bind
+
+FILTERS = [{}, {"compression": "lzf", "shuffle": True, "fletcher32": True}]
+LIBRARIES = ["h5py", "h5bind"]
+
+
+class Partner:
+    """Another process, which runs each line that it is given and answers with `result`."""
+
+    LOOP = """
+        import sys, numpy as np
+        h5, path = __import__(sys.argv[1]), sys.argv[2]
+        for line in sys.stdin:
+            result = None
+            exec(line)
+            print(result, flush=True)
+    """
+
+    def __init__(self, library, path):
+        command = [sys.executable, "-c", textwrap.dedent(self.LOOP), library, str(path)]
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+
+    def __call__(self, line):
+        print(line, file=self.process.stdin, flush=True)
+        answer = self.process.stdout.readline()
+        assert answer, "the other process has ended"
+        return answer.strip()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.communicate()
+
+
+def create(path, maxshape, filters):
+    with h5bind.File(path, "w", libver=("v110", "v110")) as file:
+        file.create_dataset("d", (0, 6), "i4", maxshape=maxshape, chunks=(4, 3), **filters)
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("filters", FILTERS)
+@pytest.mark.parametrize("maxshape", [(None, 6), (None, None), (50, 6)])
+def test_a_reader_sees_each_flush(path, library, filters, maxshape):
+    create(path, maxshape, filters)
+    expected = np.zeros((0, 6), "i4")
+    with Partner(library, path) as writer:
+        writer("f = h5.File(path, 'r+', libver='v110'); d = f['d']; f.swmr_mode = True")
+        with h5bind.File(path, swmr=True) as file:
+            dataset = file["d"]
+            for step in range(1, 20):
+                writer(f"d.resize({step}, 0); d[-1] = {step}; d[0, 1] = -{step}; d.flush()")
+                expected = np.vstack([expected, np.full(6, step)])
+                expected[0, 1] = -step
+                dataset.refresh()
+                with route("engine"):
+                    assert np.array_equal(dataset[-1], expected[-1])
+                    assert np.array_equal(dataset[...], expected)
+        writer("f.close()")
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("filters", FILTERS)
+@pytest.mark.parametrize("flush", ["dataset", "file"])
+def test_each_flush_of_a_writer_is_seen(path, library, filters, flush):
+    create(path, (None, 6), filters)
+    with h5bind.File(path, "r+", libver="v110") as file, Partner(library, path) as reader:
+        dataset = file["d"]
+        file.swmr_mode = True
+        reader("d = h5.File(path, swmr=True)['d']")
+        for length in [*range(1, 12), 6, 9]:
+            with route("engine"):
+                dataset.resize(length, 0)
+                dataset[-1] = length
+            (file if flush == "file" else dataset).flush()
+            assert reader("d.refresh(); result = d[...].tolist()") == str(dataset[...].tolist())
+        assert dataset[:, 0].tolist() == [1, 2, 3, 4, 5, 6, 0, 0, 9]
+
+
+def test_a_reader_decodes_a_chunk_once_between_refreshes(path):
+    create(path, (None, 6), FILTERS[1])
+    with Partner("h5py", path) as writer:
+        writer("f = h5.File(path, 'r+', libver='v110'); d = f['d']; f.swmr_mode = True")
+        writer("d.resize(4, 0); d[...] = 1; d.flush()")
+        with h5bind.File(path, swmr=True) as file, pieces() as taken:
+            dataset = file["d"]
+            for row in range(4):
+                assert dataset[row, 0] == 1
+                writer("d.resize(len(d) + 4, 0); d[-1] = 2; d.flush()")
+        assert taken["cache"] == 3
+        writer("f.close()")
