@@ -6,7 +6,8 @@ HDF5_DIR                       the prefix of the libhdf5 to use, or else
 HDF5_INCLUDEDIR, HDF5_LIBDIR   its two folders; by default conda's is used, then the system's
 HDF5_MPI=ON                    insist on a parallel libhdf5; MPI's flags come from CC, MPICC,
                                mpicc or pkg-config whenever the library is parallel
-H5BIND_WITHOUT=libdeflate,zstd leave out optional libraries even if they are installed
+H5BIND_WITHOUT=blosc,zstd      leave out these optional libraries, or "all", even if they are
+                               installed; src_c/engine/filter_table.h lists them
 H5BIND_WERROR=1                make compiler warnings errors
 CC, CFLAGS, LDFLAGS            as usual; CFLAGS=-O0 builds quickly, and the engine stays at -O3
 CYTHON_CACHE_DIR               keep generated C there, to share it between builds

@@ -20,11 +20,11 @@ from build_support.libraries import (
     find_hdf5,
     find_high_level,
     is_parallel,
+    optional_libraries,
 )
 from build_support.mpi import find_mpi
 
 EXTENSION = "h5bind._core.compiled"
-CODECS = [("deflate", "libdeflate.h", "H5B_HAVE_LIBDEFLATE"), ("zstd", "zstd.h", "H5B_HAVE_ZSTD")]
 DIRECTIVES = {"language_level": 3, "binding": True, "auto_pickle": False}
 NUMPY_FLAGS = [
     "-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION",
@@ -72,10 +72,10 @@ class BuildExtensions(build_ext):
             self._compile_flags += mpi.compile_flags
             self._link_flags += mpi.link_flags
             found.append(f"the MPI of `{mpi.source}`")
-        for name, header, macro in CODECS:
-            codec = find_codec(name, header, hdf5)
-            self._compile_flags.append(f"-D{macro}={int(codec is not None)}")
-            found.append(str(codec.file) if codec else f"no lib{name}")
+        for wanted in optional_libraries():
+            codec = find_codec(wanted, hdf5)
+            self._compile_flags.append(f"-DH5B_HAVE_{wanted.key}={int(codec is not None)}")
+            found.append(str(codec.file) if codec else f"no {wanted.name}")
             if codec:
                 self._compile_flags.append(f"-I{codec.include_dir}")
                 self._link_flags += codec.link_flags

@@ -9,8 +9,10 @@ import sysconfig
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 OLDEST_HDF5 = (1, 10, 8)
+FILTER_TABLE = Path(__file__).resolve().parent.parent / "src_c/engine/filter_table.h"
 
 HOW_TO_INSTALL = """\
 Install it with one of
@@ -115,13 +117,29 @@ def find_high_level(hdf5: Library) -> Library:
     return library
 
 
-def find_codec(name: str, header: str, hdf5: Library) -> Library | None:
-    """Return lib<name>, preferring the copy beside libhdf5, unless H5BIND_WITHOUT lists it."""
+class OptionalLibrary(NamedTuple):
+    """A row of the libraries in the table of filters."""
+
+    key: str
+    name: str
+    linked: str
+    header: str
+
+
+def optional_libraries() -> list[OptionalLibrary]:
+    """Return the libraries that the codecs can use."""
+    rows = re.findall(r'LIBRARY\((\w+), "(.+?)", "(.+?)", "(.+?)"\)', FILTER_TABLE.read_text())
+    return [OptionalLibrary(*row) for row in rows]
+
+
+def find_codec(wanted: OptionalLibrary, hdf5: Library) -> Library | None:
+    """Return a library, preferring the copy beside libhdf5, unless H5BIND_WITHOUT lists it."""
     unwanted = os.environ.get("H5BIND_WITHOUT", "").replace(",", " ").split()
-    if name in unwanted or f"lib{name}" in unwanted:
+    _, name, linked, header = wanted
+    if {"all", name, linked, f"lib{linked}"}.intersection(unwanted):
         return None
-    beside = _first(header, name, [(hdf5.include_dir, hdf5.file.parent)])
-    return beside or _first(header, name, _default_places(f"lib{name}"))
+    beside = _first(header, linked, [(hdf5.include_dir, hdf5.file.parent)])
+    return beside or _first(header, linked, _default_places(f"lib{linked}", linked))
 
 
 def _first(header: str, name: str, places: Iterable[Place]) -> Library | None:

@@ -33,10 +33,15 @@ def main(prefix: Path, wheel: Path) -> None:
         if name not in owners:
             sys.exit(f"{library.name} was bundled from outside {prefix}")
         record = owners[name]
-        texts = Path(record["extracted_package_dir"], "info", "licenses")
-        if not texts.is_dir():
-            sys.exit(f"{texts} is missing, so the licence of {name} cannot be included")
-        shutil.copytree(texts, target / record["name"], dirs_exist_ok=True)
+        info = Path(record["extracted_package_dir"], "info")
+        folder = target / record["name"]
+        if (info / "licenses").is_dir():
+            shutil.copytree(info / "licenses", folder, dirs_exist_ok=True)
+        elif (info / "LICENSE.txt").is_file():  # in older packages
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copy(info / "LICENSE.txt", folder)
+        else:
+            sys.exit(f"{info} has no licence of {name}, so it cannot be included")
         lines.append(f"{library.name}: {record['name']} {record['version']}, {record['license']}\n")
     heading = "This wheel bundles these builds from conda-forge, each under its own licence.\n"
     (target / "README.txt").write_text("".join([heading, "\n", *lines]))

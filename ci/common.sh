@@ -38,24 +38,29 @@ pip_install() {
     mv "$record.new" "$record"
 }
 
+find_conda() {
+    command -v micromamba || command -v mamba || command -v conda ||
+        die "This step installs from conda-forge, which takes micromamba, mamba or conda." \
+            "Install one (for example 'brew install micromamba' or 'sudo dnf install micromamba';" \
+            "on Debian, follow the installation page of Mamba or Miniforge), then try again."
+}
+
 # conda_environment PREFIX PACKAGE...: from conda-forge; does nothing if it has just these already.
 conda_environment() {
     local prefix=$1 conda
     shift
     if [ "$(cat "$prefix/h5bind-conda.txt" 2>/dev/null)" = "$*" ]; then return; fi
-    conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-        die "This step installs from conda-forge, which takes micromamba, mamba or conda." \
-            "Install one (for example 'brew install micromamba' or 'sudo dnf install micromamba';" \
-            "on Debian, follow the installation page of Mamba or Miniforge), then try again."
+    conda=$(find_conda)
     say "Installing into $prefix from conda-forge: $*"
     rm -rf "$prefix"
     "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
     echo "$*" >"$prefix/h5bind-conda.txt"
 }
 
-# conda_hdf5 PREFIX VERSION=BUILD: an environment with a Python and that libhdf5.
+# conda_hdf5 PREFIX VERSION=BUILD: an environment with a Python, that libhdf5 and the codecs.
 conda_hdf5() {
-    conda_environment "$1" python=3.12 pip "hdf5=$2" libdeflate zstd zlib "${@:3}"
+    conda_environment "$1" python=3.12 pip "hdf5=$2" zlib \
+        libdeflate isa-l zstd lz4-c blosc c-blosc2 libaec "${@:3}"
 }
 
 # use_mpi openmpi|mpich: installs it with its libhdf5, and points the build and MPIEXEC at them.

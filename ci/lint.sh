@@ -24,7 +24,7 @@ check "cython-lint" cython-lint "${cython[@]}"
 conda_environment "$PWD/.envs/actionlint" actionlint
 check "actionlint" .envs/actionlint/bin/actionlint .github/workflows/*.yml
 # This doubles as the check that h5bind builds without its optional libraries.
-check "C warnings" env H5BIND_WERROR=1 H5BIND_WITHOUT=libdeflate,zstd CFLAGS=-O0 \
+check "C warnings" env H5BIND_WERROR=1 H5BIND_WITHOUT=all CFLAGS=-O0 \
     python setup.py --quiet build_ext --build-lib build/lint/lib --build-temp build/lint/temp
 
 [ ${#failed[@]} = 0 ] || die "Failed: $(printf '%s, ' "${failed[@]}" | sed 's/, $//')"

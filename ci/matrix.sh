@@ -4,7 +4,7 @@
 #     system      the system's libhdf5, which is 1.10.8 on Debian 12
 #     1.12 1.14 2.2   that HDF5 from conda-forge, with the newest NumPy
 #     numpy-1     NumPy 1.26, with the build made for NumPy 2
-#     no-codecs   without libdeflate and zstd
+#     no-codecs   without any optional library
 #     old-reader  files that are written with HDF5 2.2 are read with the system's
 source "$(dirname "$0")/common.sh"
 [ $# -gt 0 ] || set -- system 1.12 1.14 2.2 numpy-1 no-codecs old-reader
@@ -25,7 +25,7 @@ setting() {
         ci/system-packages.sh test
         [ -x .envs/no-codecs/bin/pip ] || "${PYTHON:-python3}" -m venv .envs/no-codecs
         requirements .envs/no-codecs/bin/python test | pip_install .envs/no-codecs test
-        H5BIND_WITHOUT=libdeflate,zstd install_from "$top/build/no-codecs" .envs/no-codecs/bin/python
+        H5BIND_WITHOUT=all install_from "$top/build/no-codecs" .envs/no-codecs/bin/python
         test_installed "$top/.envs/no-codecs/bin/python"
         ;;
     old-reader)

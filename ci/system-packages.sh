@@ -19,8 +19,9 @@ headers=$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
 [ -f "$headers/Python.h" ] || missing+=(python3-dev)
 if [ -z "${HDF5_DIR:-}${HDF5_INCLUDEDIR:-}" ] && [ ! -f "${CONDA_PREFIX:-/none}/include/hdf5.h" ]; then
     need_package libhdf5-dev
-    need_package libdeflate-dev
-    need_package libzstd-dev
+    for codec in deflate isal zstd lz4 blosc aec; do need_package "lib$codec-dev"; done
+    # Debian 12 has none.
+    if apt-cache show libblosc2-dev >/dev/null 2>&1; then need_package libblosc2-dev; fi
 fi
 if [ "${1:-}" = test ]; then
     command -v h5dump >/dev/null || missing+=(hdf5-tools)

@@ -5,7 +5,7 @@
 source "$(dirname "$0")/common.sh"
 tools=$PWD/.envs/wheel
 work=$PWD/build/wheel
-largest=12000000
+largest=15000000
 machine=$(uname -m)
 [ $# -gt 0 ] || set -- 3.11 3.12 3.13
 
@@ -15,6 +15,12 @@ Linux-aarch64) platform=linux-aarch64 ;;
 *) die "Wheels are built on Linux only. Elsewhere, install from source: pip install ." ;;
 esac
 conda_hdf5 "$tools" "2.2.*=nompi*" "gcc_impl_$platform=14" "sysroot_$platform=2.17"
+# c-blosc needs Snappy, whose later builds need a newer libstdc++ than manylinux2014 has. Its C
+# interface has stayed the same.
+if [ "$platform" = linux-64 ] && [ ! -f "$tools/conda-meta/snappy-1.1.7-hfc679d8_2.json" ]; then
+    "$(find_conda)" install --yes --quiet --prefix "$tools" --override-channels \
+        --channel conda-forge --no-deps snappy=1.1.7=hfc679d8_2
+fi
 printf '%s\n' "auditwheel>=6" build "patchelf>=0.17" wheel | pip_install "$tools" wheel
 
 say "Building the sdist"

@@ -4,6 +4,7 @@
 
 #include "engine/codec.h"
 #include "engine/scratch.h"
+#include "filter_values.h"
 #include "hdf5_compat.h"
 
 /* Chunks of over 4 GiB came with HDF5 2.0. */
@@ -23,7 +24,7 @@ static size_t fail(const char *message)
     return 0;
 }
 
-/* ---- Either codec ---- */
+/* ---- Any codec ---- */
 
 /* The chunk that libhdf5 hands to a filter, and takes back from it. */
 typedef struct {
@@ -41,24 +42,25 @@ static void replace(chunk target, void *buffer, size_t capacity)
     *target.capacity = capacity;
 }
 
-static size_t encode(const h5b_codec *codec, chunk data, int level)
+static size_t encode(const h5b_filter *filter, chunk data)
 {
-    const size_t room = codec->bound(data.size);
+    const size_t room = filter->codec->bound(filter, data.size);
     void *out = H5allocate_memory(room, false);
     size_t written = 0;
     const h5b_status status =
-        out ? codec->encode(out, &written, *data.buffer, data.size, level) : H5B_NO_MEMORY;
+        out ? filter->codec->encode(filter, out, &written, *data.buffer, data.size) : H5B_NO_MEMORY;
     h5b_scratch_trim();
     if (status != H5B_OK) {
         H5free_memory(out);
-        return fail("not enough memory to compress a chunk");
+        return fail(status == H5B_NO_MEMORY ? "not enough memory to compress a chunk"
+                                            : "a filter's parameters do not suit a chunk");
     }
     replace(data, out, written > data.size ? written : data.size);
     return written;
 }
 
 /* The expected size is 0 if unknown, and only a hint: other filters may change a chunk's length. */
-static size_t decode(const h5b_codec *codec, chunk data, size_t expected)
+static size_t decode(const h5b_filter *filter, chunk data, size_t expected)
 {
     const size_t slack = 64; /* for the checksum or header of an earlier filter */
     expected = decoded_length ? decoded_length : expected;
@@ -68,7 +70,8 @@ static size_t decode(const h5b_codec *codec, chunk data, size_t expected)
         char *out = H5allocate_memory(room, false);
         size_t written = 0;
         const h5b_status status =
-            out ? codec->decode(out, room, &written, *data.buffer, data.size) : H5B_NO_MEMORY;
+            out ? filter->codec->decode(filter, out, room, &written, *data.buffer, data.size)
+                : H5B_NO_MEMORY;
         if (decoded_length &&
             (status == H5B_WRONG_LENGTH || (status == H5B_OK && written != decoded_length))) {
             H5free_memory(out);
@@ -91,66 +94,45 @@ static size_t decode(const h5b_codec *codec, chunk data, size_t expected)
     }
 }
 
-/* ---- LZF ---- */
-
-/* The filter's values in h5py's files: two version numbers, then the size of a decoded chunk. */
-enum { LZF_REVISION = 4, LZF_FORMAT = 0x0105, LZF_SIZE_INDEX = 2, LZF_VALUES = 3 };
-
-static herr_t set_lzf_values(hid_t dcpl, hid_t type, hid_t space)
+static size_t run(const h5b_filter filter, unsigned flags, chunk data)
 {
-    (void)space;
-    unsigned flags, values[8] = {LZF_REVISION, LZF_FORMAT};
-    const size_t capacity = sizeof values / sizeof *values;
-    size_t count = capacity;
-    if (H5Pget_filter_by_id2(dcpl, H5B_LZF, &flags, &count, values, 0, NULL, NULL) < 0)
-        return -1;
-    count = count < LZF_VALUES ? LZF_VALUES : count < capacity ? count : capacity;
-
-    hsize_t shape[H5S_MAX_RANK];
-    const int rank = H5Pget_chunk(dcpl, H5S_MAX_RANK, shape);
-    uint64_t bytes = rank < 0 ? 0 : H5Tget_size(type);
-    if (bytes == 0)
-        return -1;
-    for (int d = 0; d < rank; d++)
-        if (__builtin_mul_overflow(bytes, shape[d], &bytes) || bytes > UINT32_MAX)
-            bytes = 0; /* which stands for unknown */
-    values[LZF_SIZE_INDEX] = (unsigned)bytes;
-    return H5Pmodify_filter(dcpl, H5B_LZF, flags, count, values);
+    if (!(flags & H5Z_FLAG_REVERSE))
+        return encode(&filter, data);
+    const uint64_t stated = filter.codec->stated_size
+                                ? filter.codec->stated_size(&filter, *data.buffer, data.size)
+                                : h5b_value(&filter, H5B_LZF_CHUNK_BYTES, 0);
+    const size_t written = decode(&filter, data, stated <= MAX_CHUNK_BYTES ? (size_t)stated : 0);
+    h5b_scratch_trim();
+    return written;
 }
 
-static size_t run_lzf(unsigned flags, size_t count, const unsigned values[], size_t size,
-                      size_t *capacity, void **buffer)
-{
-    const chunk data = {buffer, capacity, size};
-    if (flags & H5Z_FLAG_REVERSE)
-        return decode(&h5b_lzf_codec, data, count > LZF_SIZE_INDEX ? values[LZF_SIZE_INDEX] : 0);
-    return encode(&h5b_lzf_codec, data, 0);
-}
+/* The filters that libhdf5 lacks, with the name that a file stores, and what completes their
+ * parameters as a dataset is created. */
+#define REGISTERED(FILTER) \
+    FILTER(LZF, "lzf", h5b_set_lzf_values) \
+    FILTER(ZSTD, "zstd", NULL) \
+    FILTER(LZ4, "HDF5 lz4 filter; see https://github.com/HDFGroup/hdf5_plugins/blob/master/docs/" \
+                "RegisteredFilterPlugins.md", NULL) \
+    FILTER(BITSHUFFLE, "bitshuffle; see https://github.com/kiyo-masui/bitshuffle", \
+           h5b_set_bitshuffle_values) \
+    FILTER(BLOSC, "blosc", h5b_set_blosc_values) \
+    FILTER(BLOSC2, "blosc2", h5b_set_blosc2_values)
 
-/* ---- Zstandard ---- */
-
-#if H5B_HAVE_ZSTD
-
-enum {
-    DEFAULT_ZSTD_LEVEL = 3,
-    MAX_ZSTD_RATIO = 1 << 15 /* a block takes at least 4 bytes, and gives at most 128 KiB */
-};
-
-static size_t run_zstd(unsigned flags, size_t count, const unsigned values[], size_t size,
-                       size_t *capacity, void **buffer)
-{
-    const chunk data = {buffer, capacity, size};
-    if (flags & H5Z_FLAG_REVERSE) {
-        const uint64_t stated = h5b_zstd_stated_size(*buffer, size);
-        const bool is_possible = stated <= MAX_CHUNK_BYTES && stated / MAX_ZSTD_RATIO <= size;
-        return decode(&h5b_zstd_codec, data, is_possible ? (size_t)stated : 0);
+/* libhdf5 does not tell a filter which one it is. */
+#define RUN(key, name, set_values) \
+    static size_t run_##key(unsigned flags, size_t count, const unsigned values[], size_t size, \
+                            size_t *capacity, void **buffer) \
+    { \
+        return run(h5b_make_filter(H5B_##key, values, count), flags, \
+                   (chunk){buffer, capacity, size}); \
     }
-    return encode(&h5b_zstd_codec, data, count > 0 ? (int)values[0] : DEFAULT_ZSTD_LEVEL);
-}
+REGISTERED(RUN)
 
-#endif
+#define CLASS(key, name, set_values) \
+    {H5Z_CLASS_T_VERS, H5B_##key, true, true, name, NULL, set_values, run_##key},
+static const H5Z_class2_t classes[] = {REGISTERED(CLASS)};
 
-/* ---- The Blosc plugin ----
+/* ---- The Blosc plugin, for a build without c-blosc ----
  *
  * It gives up on a chunk that it cannot shrink, which libhdf5 then stores raw, and its stream can
  * be exactly as long as the chunk. libhdf5 keeps the filter mask of a chunk whose size stays the
@@ -158,7 +140,7 @@ static size_t run_zstd(unsigned flags, size_t count, const unsigned values[], si
  * the bytes as they are, and is longer by its header.
  */
 
-enum { BLOSC = 32001, BLOSC_HEADER = 16, BLOSC_IS_COPY = 0x02, BLOSC_BLOCK = 1 << 16 };
+enum { BLOSC_HEADER = 16, BLOSC_IS_COPY = 0x02, BLOSC_BLOCK = 1 << 16 };
 
 static H5Z_func_t run_blosc_plugin;
 
@@ -197,23 +179,29 @@ static size_t run_blosc(unsigned flags, size_t count, const unsigned values[], s
 int h5b_register_plugin(const void *filter_class)
 {
     H5Z_class2_t filter = *(const H5Z_class2_t *)filter_class;
-    if (filter.id == BLOSC) {
+    if (filter.id == H5B_BLOSC) {
         run_blosc_plugin = filter.filter;
         filter.filter = run_blosc;
     }
     return H5Zregister(&filter);
 }
 
-int h5b_register_filters(void)
+/* A codec that lacks some of its methods would keep libhdf5 from a plugin that has them all. */
+static const H5Z_class2_t *own_class(int id)
 {
-    static const H5Z_class2_t classes[] = {
-        {H5Z_CLASS_T_VERS, H5B_LZF, true, true, "lzf", NULL, set_lzf_values, run_lzf},
-#if H5B_HAVE_ZSTD
-        {H5Z_CLASS_T_VERS, H5B_ZSTD, true, true, "zstd", NULL, NULL, run_zstd},
-#endif
-    };
-    for (size_t i = 0; i < sizeof classes / sizeof *classes; i++)
-        if (H5Zregister(&classes[i]) < 0)
-            return -1;
-    return 0;
+    const h5b_codec *codec = h5b_find_codec(id);
+    for (size_t i = 0; codec && i < sizeof classes / sizeof *classes; i++)
+        if (classes[i].id == id && (!codec->is_complete || codec->is_complete()))
+            return &classes[i];
+    return NULL;
+}
+
+bool h5b_provides_filter(int id)
+{
+    return own_class(id);
+}
+
+int h5b_register_filter(int id)
+{
+    return H5Zregister(own_class(id));
 }

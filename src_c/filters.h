@@ -1,11 +1,15 @@
-/* The filters that h5bind gives libhdf5: the engine's LZF and zstd codecs, and loaded plugins. */
+/* The filters that h5bind gives libhdf5: the engine's codecs, and loaded plugins. */
 #ifndef H5B_FILTERS_H
 #define H5B_FILTERS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
-/* Registers those that this build has; negative on failure. */
-int h5b_register_filters(void);
+/* Whether this build has a filter to give. */
+bool h5b_provides_filter(int id);
+
+/* Registers such a one; negative on failure. */
+int h5b_register_filter(int id);
 
 /* Registers a plugin's H5Z_class2_t; negative on failure. Blosc is adapted so that what it stores
  * never has the length of a raw chunk. */

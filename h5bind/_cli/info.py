@@ -8,7 +8,7 @@ import importlib.metadata
 import h5bind
 from h5bind._cli import options, terminal
 from h5bind._cli.status import OK
-from h5bind._core.runtime import plugins
+from h5bind._core.runtime import engine, plugins
 from h5bind._tools.lossless import LOSSLESS
 
 _OPTIONAL_PACKAGES = ("hdf5plugin", "matplotlib", "mpi4py", "pillow", "tqdm")
@@ -23,6 +23,7 @@ def run(args: argparse.Namespace) -> int:
         **h5bind.version._facts(),
         "threads": h5bind.get_num_threads(),
         "filters": _filters(),
+        "engine filters": sorted(row[1] for row in engine.filters() if engine.has_filter(row[0])),
         **{name: _installed_version(name) for name in _OPTIONAL_PACKAGES},
     }
     if args.json:

@@ -59,8 +59,15 @@ static struct libdeflate_decompressor *own_decoder(void)
     return tool ? tool->object : NULL;
 }
 
-static size_t bound(size_t size)
+static bool accepts(const h5b_filter *filter, size_t size)
 {
+    (void)size;
+    return h5b_value(filter, 0, 0) < sizeof LEVELS / sizeof *LEVELS;
+}
+
+static size_t bound(const h5b_filter *filter, size_t size)
+{
+    (void)filter;
     const size_t stored_blocks = size / MAX_STORED + 1;
     return libdeflate_zlib_compress_bound(NULL, size) + stored_blocks * STORED_HEADER;
 }
@@ -101,10 +108,12 @@ static bool quick_level_will_do(const uint8_t *in, size_t size, uint8_t *spare)
 
 /* Leading noise is stored without an attempt to compress it, which is far quicker to write and to
  * read. Stored blocks end on a byte boundary, so libdeflate's blocks can simply follow them. */
-static h5b_status encode(void *output, size_t *written, const void *input, size_t size, int level)
+static h5b_status encode(const h5b_filter *filter, void *output, size_t *written, const void *input,
+                         size_t size)
 {
+    const uint32_t level = filter->values[0];
     const uint8_t *in = input;
-    uint8_t *const start = output, *const end = start + bound(size), *out = start;
+    uint8_t *const start = output, *const end = start + bound(filter, size), *out = start;
 
     *out++ = METHOD_AND_WINDOW;
     *out++ = LEVELS[level].header_flags;
@@ -130,8 +139,10 @@ static h5b_status encode(void *output, size_t *written, const void *input, size_
     return H5B_OK;
 }
 
-static h5b_status decode(void *out, size_t room, size_t *written, const void *in, size_t size)
+static h5b_status decode(const h5b_filter *filter, void *out, size_t room, size_t *written,
+                         const void *in, size_t size)
 {
+    (void)filter;
     struct libdeflate_decompressor *decoder = own_decoder();
     if (!decoder)
         return H5B_NO_MEMORY;
@@ -147,10 +158,9 @@ static h5b_status decode(void *out, size_t room, size_t *written, const void *in
 }
 
 const h5b_codec h5b_deflate_codec = {
-    .min_level = 0,
-    .max_level = 9,
     .encode_cost = 8,
     .decode_cost = 1,
+    .accepts = accepts,
     .bound = bound,
     .encode = encode,
     .decode = decode,

@@ -6,7 +6,6 @@
  *
  * A match may overlap its own output, and then repeats it.
  */
-#include <limits.h>
 #include <string.h>
 
 #include "codec.h"
@@ -38,8 +37,9 @@ enum {
     PATIENCE_BITS = 5 /* each 2^5 misses in a row lengthen the step, to hurry through noise */
 };
 
-static size_t bound(size_t size)
+static size_t bound(const h5b_filter *filter, size_t size)
 {
+    (void)filter;
     return size + size / MAX_LITERALS + 1 + MAX_LITERALS;
 }
 
@@ -100,9 +100,10 @@ static inline uint8_t *put_match(uint8_t *out, size_t length, size_t distance)
     return out + 2 + is_long;
 }
 
-static h5b_status encode(void *output, size_t *written, const void *input, size_t size, int level)
+static h5b_status encode(const h5b_filter *filter, void *output, size_t *written, const void *input,
+                         size_t size)
 {
-    (void)level;
+    (void)filter;
     const uint8_t *const in = input;
     uint8_t *out = output;
 
@@ -163,8 +164,10 @@ static inline void repeat(uint8_t *out, size_t length, size_t distance)
         move_stride(out + i, out + i - distance);
 }
 
-static h5b_status decode(void *output, size_t room, size_t *written, const void *input, size_t size)
+static h5b_status decode(const h5b_filter *filter, void *output, size_t room, size_t *written,
+                         const void *input, size_t size)
 {
+    (void)filter;
     const uint8_t *in = input, *const in_end = in + size;
     uint8_t *const start = output, *out = start, *const out_end = out + room;
 
@@ -214,8 +217,6 @@ static h5b_status decode(void *output, size_t room, size_t *written, const void 
 }
 
 const h5b_codec h5b_lzf_codec = {
-    .min_level = INT_MIN, /* there are no levels */
-    .max_level = INT_MAX,
     .encode_cost = 2,
     .decode_cost = 0.5,
     .bound = bound,

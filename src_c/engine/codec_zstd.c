@@ -1,13 +1,18 @@
-/* Filter 32015: a chunk is one Zstandard frame that states its content size. */
+/* Filter 32015: a chunk is one Zstandard frame that states its content size. The one parameter
+ * is the level. */
 #include "codec.h"
 
 #if H5B_HAVE_ZSTD
 
-#include <limits.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 #include "scratch.h"
+
+enum {
+    DEFAULT_LEVEL = 3,
+    MAX_RATIO = 1 << 15 /* a block takes at least 4 bytes, and gives at most 128 KiB */
+};
 
 static void destroy_encoder(void *encoder)
 {
@@ -19,25 +24,30 @@ static void destroy_decoder(void *decoder)
     ZSTD_freeDCtx(decoder);
 }
 
-static size_t bound(size_t size)
+static size_t bound(const h5b_filter *filter, size_t size)
 {
+    (void)filter;
     return ZSTD_compressBound(size);
 }
 
-static h5b_status encode(void *out, size_t *written, const void *in, size_t size, int level)
+static h5b_status encode(const h5b_filter *filter, void *out, size_t *written, const void *in,
+                         size_t size)
 {
+    const int level = (int)h5b_value(filter, 0, DEFAULT_LEVEL); /* libzstd takes any */
     h5b_tool *tool = h5b_scratch_tool(H5B_ZSTD_ENCODER);
     if (tool && !tool->object)
         *tool = (h5b_tool){ZSTD_createCCtx(), destroy_encoder, 0, 0};
     if (!tool || !tool->object)
         return H5B_NO_MEMORY;
-    *written = ZSTD_compressCCtx(tool->object, out, bound(size), in, size, level);
+    *written = ZSTD_compressCCtx(tool->object, out, bound(filter, size), in, size, level);
     tool->size = ZSTD_sizeof_CCtx(tool->object);
     return ZSTD_isError(*written) ? H5B_NO_MEMORY : H5B_OK;
 }
 
-static h5b_status decode(void *out, size_t room, size_t *written, const void *in, size_t size)
+static h5b_status decode(const h5b_filter *filter, void *out, size_t room, size_t *written,
+                         const void *in, size_t size)
 {
+    (void)filter;
     h5b_tool *tool = h5b_scratch_tool(H5B_ZSTD_DECODER);
     if (tool && !tool->object)
         *tool = (h5b_tool){ZSTD_createDCtx(), destroy_decoder, 0, 0};
@@ -56,20 +66,20 @@ static h5b_status decode(void *out, size_t room, size_t *written, const void *in
     }
 }
 
-uint64_t h5b_zstd_stated_size(const void *frame, size_t size)
+static uint64_t stated_size(const h5b_filter *filter, const void *in, size_t size)
 {
-    const uint64_t stated = ZSTD_getFrameContentSize(frame, size);
-    return stated == ZSTD_CONTENTSIZE_UNKNOWN || stated == ZSTD_CONTENTSIZE_ERROR ? 0 : stated;
+    (void)filter;
+    const uint64_t stated = ZSTD_getFrameContentSize(in, size);
+    return stated / MAX_RATIO <= size ? stated : 0; /* which also leaves out its codes for none */
 }
 
 const h5b_codec h5b_zstd_codec = {
-    .min_level = INT_MIN, /* libzstd takes any level as the nearest one it has */
-    .max_level = INT_MAX,
     .encode_cost = 3,
     .decode_cost = 0.7,
     .bound = bound,
     .encode = encode,
     .decode = decode,
+    .stated_size = stated_size,
 };
 
 #endif

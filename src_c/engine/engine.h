@@ -1,7 +1,7 @@
 /* The engine moves bytes between files, chunks and arrays. It knows neither Python nor libhdf5.
  *
  * Every function may be called from any thread. Stored bytes, their sizes and their addresses are
- * untrusted; mappings and pipelines come from the caller and are trusted.
+ * untrusted, and so are the parameters of filters; mappings come from the caller and are trusted.
  */
 #ifndef H5B_ENGINE_H
 #define H5B_ENGINE_H
@@ -10,8 +10,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "filter_table.h"
+
 #define H5B_MAX_RANK 32
 #define H5B_MAX_FILTERS 4
+#define H5B_MAX_VALUES 24 /* parameters of one filter */
 
 typedef enum {
     H5B_OK,
@@ -32,18 +35,33 @@ int h5b_threads(void);
 
 /* ---- Filter pipelines ---- */
 
-/* The values are HDF5's registered filter identifiers. */
-typedef enum {
-    H5B_DEFLATE = 1,
-    H5B_SHUFFLE = 2,
-    H5B_FLETCHER32 = 3,
-    H5B_LZF = 32000,
-    H5B_ZSTD = 32015
-} h5b_filter_id;
+/* H5B_DEFLATE and so on, whose values are HDF5's registered filter identifiers. */
+#define H5B_FILTER_ID(key, number, ...) H5B_##key = number,
+typedef enum { H5B_FILTERS(H5B_FILTER_ID) } h5b_filter_id;
+
+typedef struct h5b_codec h5b_codec;
+
+/* The lists of filter_table.h, as this build has them. Each ends with an entry of zeros. */
+typedef struct {
+    int id;
+    const char *name;
+    const h5b_codec *codec;
+    const char *plugin, *options;
+} h5b_filter_entry;
+
+typedef struct {
+    const char *name;
+    bool is_linked;
+} h5b_library_entry;
+
+extern const h5b_filter_entry h5b_filter_table[];
+extern const h5b_library_entry h5b_library_table[];
 
 typedef struct {
     int id;
-    int parameter; /* the level of deflate and zstd, the element size of shuffle */
+    const h5b_codec *codec; /* NULL for shuffle and fletcher32 */
+    size_t count;
+    uint32_t values[H5B_MAX_VALUES]; /* the parameters, as a file stores them */
 } h5b_filter;
 
 typedef struct {
@@ -52,13 +70,19 @@ typedef struct {
     h5b_filter filters[H5B_MAX_FILTERS]; /* in the order they encode */
 } h5b_pipeline;
 
-/* Whether this build has a filter. */
+/* Whether the engine of this build has a filter. */
 bool h5b_has_filter(int id);
 
-/* Appends a filter. False if the engine cannot run the result: the filter or its parameter is
- * unknown, the pipeline is full, or it would hold two compressors (the length between them could
- * not be verified). */
-bool h5b_pipeline_add(h5b_pipeline *pipeline, int id, int parameter);
+/* Appends a filter, to a pipeline that has its chunk_bytes. False if the engine cannot decode the
+ * result: it lacks the filter or cannot honour its parameters, the pipeline is full, or it would
+ * hold two compressors (the length between them could not be verified). */
+bool h5b_pipeline_add(h5b_pipeline *pipeline, int id, const unsigned *values, size_t count);
+
+/* Only such a pipeline may be given to the functions that encode. */
+bool h5b_pipeline_encodes(const h5b_pipeline *pipeline);
+
+/* Whether a piece without a keep buffer costs less if less of its chunk is selected. */
+bool h5b_pipeline_decodes_parts(const h5b_pipeline *pipeline);
 
 /* ---- Mappings: which element of which chunk is which element of an array ---- */
 

@@ -2,7 +2,7 @@
 #ifndef H5B_PIPELINE_H
 #define H5B_PIPELINE_H
 
-#include "engine.h"
+#include "part.h"
 
 /* Whether a chunk with this filter mask went through no filter at all. */
 static inline bool h5b_is_unfiltered(const h5b_pipeline *pipeline, uint32_t mask)
@@ -18,6 +18,11 @@ double h5b_encode_cost(const h5b_pipeline *pipeline);
  * stored bytes or in scratch, whichever spares a copy. The stored bytes may be in scratch too. */
 h5b_status h5b_decode(const h5b_pipeline *pipeline, uint32_t mask, const void *stored, size_t size,
                       void *target, const void **chunk);
+
+/* The same, for a pipeline that decodes parts and a mask of 0. Only what the part selects of *chunk
+ * is sure to be there. */
+h5b_status h5b_decode_part(const h5b_pipeline *pipeline, const void *stored, size_t size,
+                           const h5b_part *part, const void **chunk);
 
 /* On success, *stored is from malloc. */
 h5b_status h5b_encode(const h5b_pipeline *pipeline, const void *chunk, void **stored,

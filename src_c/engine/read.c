@@ -22,11 +22,12 @@ static bool is_stored(const h5b_piece *piece)
     return piece->origin == H5B_FROM_FILE || piece->origin == H5B_FROM_STORED;
 }
 
-/* Sets *chunk as h5b_decode does. */
+/* Sets *chunk as h5b_decode does or, given a mapping, as h5b_decode_part does. */
 static h5b_status load_filtered(const h5b_source *source, const h5b_piece *piece, void *target,
-                                const void **chunk)
+                                const h5b_mapping *only, const void **chunk)
 {
     const void *stored = piece->data;
+    h5b_part part = {only, piece->key, NULL, source->descriptor, piece->address};
     if (piece->origin == H5B_FROM_FILE) {
         /* A damaged size should be reported as such, not as a failure to allocate that much. */
         const uint64_t chunk_bytes = source->pipeline->chunk_bytes;
@@ -40,25 +41,32 @@ static h5b_status load_filtered(const h5b_source *source, const h5b_piece *piece
         void *buffer = size == piece->size ? h5b_scratch(size, NULL) : NULL;
         if (!buffer)
             return H5B_NO_MEMORY;
-        status = h5b_read_exactly(source->descriptor, piece->address, buffer, size);
+        if (only)
+            part.unread = buffer;
+        else
+            status = h5b_read_exactly(source->descriptor, piece->address, buffer, size);
         if (status != H5B_OK)
             return status;
         stored = buffer;
     }
+    if (only)
+        return h5b_decode_part(source->pipeline, stored, (size_t)piece->size, &part, chunk);
     return h5b_decode(source->pipeline, piece->filter_mask, stored, (size_t)piece->size, target,
                       chunk);
 }
 
 /* In these two, the box is NULL if nothing goes to the array. */
 
-static h5b_status read_filtered(const h5b_source *source, const h5b_piece *piece,
-                                const h5b_box *box)
+static h5b_status read_filtered(const h5b_mapping *mapping, const h5b_source *source,
+                                const h5b_piece *piece, const h5b_box *box)
 {
     const bool is_direct =
         box && !piece->keep && box->depth == 0 && box->run == source->pipeline->chunk_bytes;
+    void *target = is_direct ? box->array : piece->keep;
+    const bool is_partial = !target && h5b_pipeline_decodes_parts(source->pipeline);
     const void *chunk;
     const h5b_status status =
-        load_filtered(source, piece, is_direct ? box->array : piece->keep, &chunk);
+        load_filtered(source, piece, target, is_partial ? mapping : NULL, &chunk);
     if (status == H5B_OK && box && !is_direct)
         h5b_scatter_box(box, (const char *)chunk + box->offset);
     return status;
@@ -93,7 +101,7 @@ static h5b_status read_piece(const h5b_mapping *mapping, const h5b_source *sourc
     if (is_stored(piece) && (box || piece->keep))
         return h5b_is_unfiltered(source->pipeline, piece->filter_mask)
                    ? read_unfiltered(source, piece, box)
-                   : read_filtered(source, piece, box);
+                   : read_filtered(mapping, source, piece, box);
     if (box && piece->origin == H5B_FROM_DECODED)
         h5b_scatter_box(box, (const char *)piece->data + box->offset);
     else if (box)

@@ -29,7 +29,7 @@ typedef struct {
 } buffer;
 
 typedef struct {
-    buffer buffers[2];
+    buffer buffers[3];
     h5b_tool tools[H5B_TOOL_KINDS];
 } workspace;
 
@@ -57,6 +57,7 @@ static void clear_workspace(workspace *space)
 {
     clear_buffer(&space->buffers[0]);
     clear_buffer(&space->buffers[1]);
+    clear_buffer(&space->buffers[2]);
     for (int kind = 0; kind < H5B_TOOL_KINDS; kind++)
         h5b_tool_clear(&space->tools[kind]);
 }
@@ -86,12 +87,10 @@ static workspace *own_workspace(void)
     return current = space;
 }
 
-void *h5b_scratch(size_t size, const void *in_use)
+static void *at_least(buffer *chosen, size_t size)
 {
-    workspace *space = own_workspace();
-    if (!space || size > PTRDIFF_MAX - GRANULE)
+    if (size > PTRDIFF_MAX - GRANULE)
         return NULL;
-    buffer *chosen = &space->buffers[in_use && in_use == space->buffers[0].start];
     if (!chosen->start || chosen->size < size) {
         const size_t rounded = (size / GRANULE + 1) * GRANULE;
         clear_buffer(chosen);
@@ -107,6 +106,20 @@ void *h5b_scratch(size_t size, const void *in_use)
     return chosen->start;
 }
 
+void *h5b_scratch(size_t size, const void *in_use)
+{
+    workspace *space = own_workspace();
+    if (!space)
+        return NULL;
+    return at_least(&space->buffers[in_use && in_use == space->buffers[0].start], size);
+}
+
+void *h5b_codec_scratch(size_t size)
+{
+    workspace *space = own_workspace();
+    return space ? at_least(&space->buffers[2], size) : NULL;
+}
+
 h5b_tool *h5b_scratch_tool(h5b_tool_kind kind)
 {
     workspace *space = own_workspace();
@@ -118,7 +131,7 @@ void h5b_scratch_trim(void)
     workspace *space = current;
     if (!space)
         return;
-    size_t total = space->buffers[0].size + space->buffers[1].size;
+    size_t total = space->buffers[0].size + space->buffers[1].size + space->buffers[2].size;
     for (int kind = 0; kind < H5B_TOOL_KINDS; kind++)
         total += space->tools[kind].size;
     if (total > KEPT_BYTES)

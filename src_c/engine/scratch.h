@@ -9,12 +9,17 @@
  * in_use (which may be anything, or NULL) starts at. What it held before is lost. */
 void *h5b_scratch(size_t size, const void *in_use);
 
+/* A third buffer, for use within one call of a codec. */
+void *h5b_codec_scratch(size_t size);
+
 typedef enum {
     H5B_DEFLATE_ENCODER,
     H5B_QUICK_DEFLATE_ENCODER,
     H5B_DEFLATE_DECODER,
     H5B_ZSTD_ENCODER,
     H5B_ZSTD_DECODER,
+    H5B_BLOSC2_ENCODER,
+    H5B_BLOSC2_DECODER,
     H5B_TOOL_KINDS
 } h5b_tool_kind;
 

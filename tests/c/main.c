@@ -11,6 +11,7 @@ static const struct {
     {"codecs", test_codecs},     {"pipelines", test_pipelines},
     {"mappings", test_mappings}, {"read_failures", test_read_failures},
     {"pool", test_pool},         {"fork", test_fork},
+    {"bit_shuffle", test_bit_shuffle}, {"scale_offset", test_scale_offset},
 };
 
 int main(int argc, char **argv)

@@ -12,21 +12,12 @@ compile() {
     ${CC:-cc} -std=c11 -pthread -O1 -g1 -Wall -Wextra -Werror ${CFLAGS:-} "$@" ${LDFLAGS:-}
 }
 
-# Prints the flags that build with a codec library, or without it if it is not installed.
-codec() {
-    if printf '#include <%s>\nint main(void) { return 0; }\n' "$2" |
-        compile -x c - "-l$3" -o "$work/probe" 2>/dev/null; then
-        echo "-D$1=1 -l$3"
-    else
-        echo "$2 was not found, so that codec is not tested" >&2
-        echo "-D$1=0"
-    fi
-}
+. "$here/codec_flags.sh"
 
 build() {
     name=$1
     shift
-    compile -I"$engine" "$engine"/*.c "$here"/*.c "$@" -o "$work/$name"
+    compile -I"$engine" "$engine"/*.c "$here"/*.c "$@" -lm -o "$work/$name"
 }
 
 # Older thread sanitizers cannot map their memory under the address randomisation of newer kernels.
@@ -45,7 +36,7 @@ test_driver() {
     (cd "$work" && unrandomised ./driver)
 }
 
-codecs="$(codec H5B_HAVE_LIBDEFLATE libdeflate.h deflate) $(codec H5B_HAVE_ZSTD zstd.h zstd)"
+codecs=$(codec_flags "$here/../.." "${CC:-cc}")
 
 echo "Address and undefined-behaviour sanitizers"
 # shellcheck disable=SC2086
@@ -55,8 +46,9 @@ test_driver -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # This build is also the one with no optional codec and no x86 code.
 echo "Thread sanitizer"
-build threads -fsanitize=thread -DH5B_HAVE_LIBDEFLATE=0 -DH5B_HAVE_ZSTD=0 -DH5B_SHUFFLE_X86=0
+# shellcheck disable=SC2046
+build threads -fsanitize=thread $(no_codec_flags "$here/../..") -DH5B_SHUFFLE_X86=0
 # The last worker to leave is joined only by the next one, or by a fork.
 export TSAN_OPTIONS="halt_on_error=1 report_thread_leaks=0"
-unrandomised "$work/threads" shuffle read_failures pool fork
+unrandomised "$work/threads" shuffle bit_shuffle read_failures pool fork
 test_driver -fsanitize=thread

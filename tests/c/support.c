@@ -83,11 +83,21 @@ void write_at(int descriptor, uint64_t address, const void *data, size_t size)
     CHECK(pwrite(descriptor, data, size, (off_t)address) == (ssize_t)size);
 }
 
+bool add_filter(h5b_pipeline *pipeline, int id, int parameter)
+{
+    return h5b_pipeline_add(pipeline, id, (unsigned[]){(unsigned)parameter}, 1);
+}
+
 h5b_pipeline random_pipeline(size_t chunk_bytes)
 {
-    static const int ids[] = {H5B_SHUFFLE, H5B_FLETCHER32, H5B_DEFLATE, H5B_LZF, H5B_ZSTD};
+    static const int ids[] = {H5B_SHUFFLE, H5B_FLETCHER32, H5B_SHUFFLE, H5B_FLETCHER32,
+                              H5B_DEFLATE, H5B_LZF,        H5B_ZSTD,    H5B_BITSHUFFLE,
+                              H5B_LZ4,     H5B_BLOSC,      H5B_BLOSC2,  H5B_SZIP};
     h5b_pipeline pipeline = {.chunk_bytes = chunk_bytes};
-    for (size_t tries = below(6); tries > 0; tries--)
-        h5b_pipeline_add(&pipeline, ids[below(LENGTH(ids))], (int)below(10));
+    for (size_t tries = below(6); tries > 0; tries--) {
+        const int id = ids[below(LENGTH(ids))];
+        const filter_values given = example_values(id, chunk_bytes, below(1u << 31));
+        h5b_pipeline_add(&pipeline, id, given.values, given.count);
+    }
     return pipeline;
 }

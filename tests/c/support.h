@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "engine.h"
+#include "example_filters.h"
 
 #define CHECK(condition) ((condition) ? (void)0 : fail_check(#condition, __FILE__, __LINE__))
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
@@ -28,10 +29,15 @@ unsigned char *varied_data(size_t size);
 int temporary_file(void);
 void write_at(int descriptor, uint64_t address, const void *data, size_t size);
 
+/* With one parameter. */
+bool add_filter(h5b_pipeline *pipeline, int id, int parameter);
+
 /* Up to H5B_MAX_FILTERS filters in any order; perhaps none. */
 h5b_pipeline random_pipeline(size_t chunk_bytes);
 
 void test_shuffle(void);
+void test_bit_shuffle(void);
+void test_scale_offset(void);
 void test_fletcher32(void);
 void test_codecs(void);
 void test_pipelines(void);

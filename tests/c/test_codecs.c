@@ -31,14 +31,14 @@ static bool naive_lzf(unsigned char *out, size_t room, size_t *written, const un
 }
 
 /* Decodes any bytes at all. The sanitizer judges every codec, and the naive decoder judges LZF. */
-static h5b_status decode_anything(const h5b_codec *codec, const void *stream, size_t size,
+static h5b_status decode_anything(const h5b_filter *filter, const void *stream, size_t size,
                                   size_t room)
 {
     unsigned char *in = duplicate(stream, size), *out = allocate(room), *expected = allocate(room);
     size_t written = 0, expected_size = 0;
-    const h5b_status status = codec->decode(out, room, &written, in, size);
+    const h5b_status status = filter->codec->decode(filter, out, room, &written, in, size);
     CHECK(status == H5B_OK ? written <= room : status == H5B_CORRUPT || status == H5B_WRONG_LENGTH);
-    if (codec == &h5b_lzf_codec) {
+    if (filter->id == H5B_LZF) {
         CHECK(naive_lzf(expected, room, &expected_size, in, size) == (status == H5B_OK));
         CHECK(status != H5B_OK || (written == expected_size && !memcmp(out, expected, written)));
     }
@@ -49,43 +49,62 @@ static h5b_status decode_anything(const h5b_codec *codec, const void *stream, si
 }
 
 /* Returns the compressed size. */
-static size_t check_round_trip(int id, const unsigned char *data, size_t size, int level)
+static size_t check_filter(const h5b_filter *filter, const unsigned char *data, size_t size)
 {
-    const h5b_codec *codec = h5b_find_codec(id);
-    unsigned char *stream = allocate(codec->bound(size)), *result = allocate(size);
+    const h5b_codec *codec = filter->codec;
+    const int id = filter->id;
+    unsigned char *stream = allocate(codec->bound(filter, size)), *result = allocate(size);
     size_t stream_size, written;
-    CHECK(codec->encode(stream, &stream_size, data, size, level) == H5B_OK);
-    CHECK(id != H5B_LZF || stream_size != size);
-    CHECK(codec->decode(result, size, &written, stream, stream_size) == H5B_OK);
+    CHECK(codec->encode(filter, stream, &stream_size, data, size) == H5B_OK);
+    CHECK((id != H5B_LZF && id != H5B_BLOSC && id != H5B_SZIP) || stream_size != size);
+    CHECK(codec->decode(filter, result, size, &written, stream, stream_size) == H5B_OK);
     CHECK(written == size && memcmp(result, data, size) == 0);
-    CHECK(decode_anything(codec, stream, stream_size, size + below(400)) == H5B_OK);
-    CHECK(decode_anything(codec, stream, stream_size, size - 1) == H5B_WRONG_LENGTH);
+    CHECK(decode_anything(filter, stream, stream_size, size + below(400)) == H5B_OK);
+    CHECK(decode_anything(filter, stream, stream_size, size - 1) == H5B_WRONG_LENGTH);
 
     if (id == H5B_DEFLATE) {
         unsigned char *padded = memcpy(noise(stream_size + 7), stream, stream_size);
-        CHECK(decode_anything(codec, padded, stream_size + 7, size) == H5B_OK);
+        CHECK(decode_anything(filter, padded, stream_size + 7, size) == H5B_OK);
         free(padded);
     }
-    const h5b_status cut = decode_anything(codec, stream, 1 + below(stream_size - 1), size);
-    CHECK(cut != H5B_OK || id == H5B_LZF); /* which has no end mark */
+    const size_t kept = stream_size > 1 ? 1 + below(stream_size - 1) : 0;
+    const h5b_status cut = decode_anything(filter, stream, kept, size);
+    const bool lacks_end_mark = id == H5B_LZF || id == H5B_SZIP || id == H5B_BITSHUFFLE;
+    CHECK(cut != H5B_OK || (lacks_end_mark && (id != H5B_BITSHUFFLE || stream_size == size)));
     for (int i = 0; i < 3; i++) {
         stream[below(stream_size)] = (unsigned char)below(256);
-        decode_anything(codec, stream, stream_size, size);
+        decode_anything(filter, stream, stream_size, size);
     }
     free(result);
     free(stream);
     return stream_size;
 }
 
-static void check_codec(int id)
+static size_t check_round_trip(int id, const unsigned char *data, size_t size, unsigned level)
+{
+    const h5b_filter filter = h5b_make_filter(id, &level, 1);
+    return check_filter(&filter, data, size);
+}
+
+static void check_round_trips(int id)
 {
     for (size_t round = 1; round <= 400; round++) {
         seed(round);
         const size_t size = round < 100 ? round : 1 + below((size_t)1 << (8 + below(10)));
         unsigned char *data = below(4) ? varied_data(size) : noise(size);
-        check_round_trip(id, data, size, (int)below(10));
+        const filter_values given = example_values(id, size, below(1u << 31));
+        const h5b_filter filter = h5b_make_filter(id, given.values, given.count);
+        if (!filter.codec->accepts || filter.codec->accepts(&filter, size))
+            check_filter(&filter, data, size);
+        else
+            CHECK(id == H5B_BITSHUFFLE && !filter.codec->is_complete());
         free(data);
     }
+}
+
+static void check_codec(int id)
+{
+    check_round_trips(id);
 
     /* Noise before redundancy must not hide it, nor must redundancy that looks like noise. */
     const size_t size = 400000;
@@ -115,9 +134,23 @@ static void check_lzf_near_the_raw_length(void)
     }
 }
 
+static void check_near_the_raw_length(h5b_filter filter)
+{
+    const size_t size = 1024;
+    unsigned char *data = noise(size);
+    CHECK(check_filter(&filter, data, size) > size);
+    for (size_t zeros = 0; zeros < size / 4; zeros++) {
+        data[zeros] = 0;
+        check_filter(&filter, data, size);
+    }
+    CHECK(check_filter(&filter, data, size) < size);
+    free(data);
+}
+
 /* Our encoder never emits some tokens that others may: try every short distance and length. */
 static void check_lzf_overlaps(void)
 {
+    const h5b_filter lzf = h5b_make_filter(H5B_LZF, NULL, 0);
     for (size_t distance = 1; distance <= 64; distance++) {
         for (size_t length = 3; length <= 264; length += length < 70 || length > 250 ? 1 : 13) {
             unsigned char *stream = noise(200), *next = stream + 66;
@@ -128,8 +161,8 @@ static void check_lzf_overlaps(void)
             *next++ = (unsigned char)(distance - 1);
             next[0] = next[33] = 31;
             const size_t size = (size_t)(next - stream) + 66;
-            CHECK(decode_anything(&h5b_lzf_codec, stream, size, 1000) == H5B_OK);
-            CHECK(decode_anything(&h5b_lzf_codec, stream, size, 128 + length) == H5B_OK);
+            CHECK(decode_anything(&lzf, stream, size, 1000) == H5B_OK);
+            CHECK(decode_anything(&lzf, stream, size, 128 + length) == H5B_OK);
             free(stream);
         }
     }
@@ -184,4 +217,12 @@ void test_codecs(void)
     }
     if (H5B_HAVE_ZSTD)
         check_codec(H5B_ZSTD);
+    static const int others[] = {H5B_LZ4, H5B_BITSHUFFLE, H5B_BLOSC, H5B_BLOSC2, H5B_SZIP};
+    for (size_t i = 0; i < LENGTH(others); i++)
+        if (h5b_has_filter(others[i]))
+            check_round_trips(others[i]);
+    if (H5B_HAVE_BLOSC)
+        check_near_the_raw_length(h5b_make_filter(H5B_BLOSC, (unsigned[]){2, 2, 1, 0, 9, 0, 1}, 7));
+    if (H5B_HAVE_LIBAEC)
+        check_near_the_raw_length(h5b_make_filter(H5B_SZIP, (unsigned[]){128, 8, 8, 1024}, 4));
 }

@@ -15,21 +15,29 @@ static unsigned char *naive_encode(const h5b_pipeline *pipeline, uint32_t mask, 
         const h5b_filter filter = pipeline->filters[i];
         if (mask & 1u << i)
             continue;
-        unsigned char *out = allocate(2 * *size + 1000);
+        unsigned char *out =
+            allocate(filter.codec ? filter.codec->bound(&filter, *size) : *size + 4);
         if (filter.id == H5B_SHUFFLE) {
-            h5b_shuffle(out, data, *size, (size_t)filter.parameter);
+            h5b_shuffle(out, data, *size, filter.values[0]);
         } else if (filter.id == H5B_FLETCHER32) {
             h5b_fletcher32_append(memcpy(out, data, *size), *size);
             *size += 4;
         } else {
-            const h5b_codec *codec = h5b_find_codec(filter.id);
-            CHECK(codec->encode(out, size, data, *size, filter.parameter) == H5B_OK);
+            CHECK(filter.codec->encode(&filter, out, size, data, *size) == H5B_OK);
         }
         free(data);
         data = duplicate(out, *size);
         free(out);
     }
     return data;
+}
+
+static bool has_slack(const h5b_pipeline *pipeline)
+{
+    for (int i = 0; i < pipeline->count; i++)
+        if (pipeline->filters[i].id == H5B_SZIP)
+            return true;
+    return false;
 }
 
 static void check_pipeline(h5b_pipeline pipeline, uint32_t mask)
@@ -56,7 +64,9 @@ static void check_pipeline(h5b_pipeline pipeline, uint32_t mask)
     pipeline.chunk_bytes = bytes - 1;
     CHECK(h5b_decode(&pipeline, mask, stored, size, target + 1, &result) == H5B_WRONG_LENGTH);
     pipeline.chunk_bytes = bytes;
-    CHECK(h5b_decode(&pipeline, mask, stored, below(size), target, &result) != H5B_OK);
+    /* szip may end with the padding of its last line, which is not needed. */
+    CHECK(h5b_decode(&pipeline, mask, stored, below(size), target, &result) != H5B_OK ||
+          (has_slack(&pipeline) && memcmp(result, chunk, bytes) == 0));
 
     const int last = pipeline.count - 1;
     stored[below(size)] ^= 4;
@@ -71,16 +81,16 @@ static void check_pipeline(h5b_pipeline pipeline, uint32_t mask)
 static void check_refusals(void)
 {
     h5b_pipeline pipeline = {.chunk_bytes = 100};
-    CHECK(!h5b_pipeline_add(&pipeline, 4, 0));
-    CHECK(!h5b_pipeline_add(&pipeline, H5B_SHUFFLE, 0));
-    CHECK(!h5b_pipeline_add(&pipeline, H5B_DEFLATE, -1));
-    CHECK(!h5b_pipeline_add(&pipeline, H5B_DEFLATE, 10));
-    CHECK(h5b_pipeline_add(&pipeline, H5B_LZF, 0));
-    CHECK(!h5b_pipeline_add(&pipeline, H5B_LZF, 0));
+    CHECK(!add_filter(&pipeline, H5B_NBIT, 0));
+    CHECK(!add_filter(&pipeline, H5B_SHUFFLE, 0));
+    CHECK(!add_filter(&pipeline, H5B_DEFLATE, -1));
+    CHECK(!add_filter(&pipeline, H5B_DEFLATE, 10));
+    CHECK(add_filter(&pipeline, H5B_LZF, 0));
+    CHECK(!add_filter(&pipeline, H5B_LZF, 0));
     CHECK(pipeline.count == 1);
     while (pipeline.count < H5B_MAX_FILTERS)
-        CHECK(h5b_pipeline_add(&pipeline, H5B_FLETCHER32, 0));
-    CHECK(!h5b_pipeline_add(&pipeline, H5B_FLETCHER32, 0));
+        CHECK(add_filter(&pipeline, H5B_FLETCHER32, 0));
+    CHECK(!add_filter(&pipeline, H5B_FLETCHER32, 0));
 
     const void *result;
     pipeline.chunk_bytes = SIZE_MAX;
@@ -91,7 +101,7 @@ static void check_refusals(void)
 static void check_large_chunk(void)
 {
     h5b_pipeline pipeline = {.chunk_bytes = 9 << 20};
-    CHECK(h5b_pipeline_add(&pipeline, H5B_SHUFFLE, 4) && h5b_pipeline_add(&pipeline, H5B_LZF, 0));
+    CHECK(add_filter(&pipeline, H5B_SHUFFLE, 4) && add_filter(&pipeline, H5B_LZF, 0));
     check_pipeline(pipeline, 0);
     h5b_tool *tool = h5b_scratch_tool(H5B_ZSTD_DECODER);
     h5b_tool_clear(tool);

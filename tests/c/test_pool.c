@@ -85,7 +85,7 @@ typedef struct {
 static batch start_batch(size_t count, size_t bytes)
 {
     batch b = {random_pipeline(bytes), count, varied_data(count * bytes), NULL, NULL};
-    h5b_pipeline_add(&b.pipeline, H5B_LZF, 0);
+    add_filter(&b.pipeline, H5B_LZF, 0);
     b.packets = allocate(count * sizeof *b.packets);
     for (size_t i = 0; i < count; i++)
         b.packets[i] = (h5b_packet){.chunk = b.data + i * bytes, .status = H5B_CORRUPT};

@@ -49,7 +49,7 @@ static void check_unfiltered(int descriptor, int64_t step)
 static void check_filtered(int descriptor)
 {
     h5b_pipeline pipeline = {.chunk_bytes = CHUNK};
-    CHECK(h5b_pipeline_add(&pipeline, H5B_LZF, 0));
+    CHECK(add_filter(&pipeline, H5B_LZF, 0));
     const h5b_source source = {&pipeline, NULL, descriptor};
     CHECK(read_one(&source, in_file(0, 100), 1).status == H5B_CORRUPT);
     CHECK(read_one(&source, in_file(0, 0), 1).status == H5B_WRONG_LENGTH);

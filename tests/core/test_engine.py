@@ -85,8 +85,8 @@ def test_engine_is_on_unless_the_environment_says_no(path, setting, unused):
     [
         ({"compression": "gzip"}, "engine" if FEATURES["libdeflate"] else "library"),
         ({"compression": "lzf", "shuffle": True, "fletcher32": True}, "engine"),
-        ({"compression": "szip"}, "library"),
-        ({"scaleoffset": 3}, "library"),
+        ({"compression": "szip"}, "engine" if FEATURES["libaec"] else "library"),
+        ({"compression": "bzip2"}, "library"),
     ],
 )
 def test_filters_decide_the_route(path, options, expected):

@@ -90,26 +90,28 @@ for library, path in [(h5py, "again.h5"), (h5bind, "last.h5")]:
 def test_the_plugin_path_serves_without_the_package(written):
     (written / "own").mkdir()
     for entry in os.scandir(hdf5plugin.PLUGIN_PATH):
-        if "lz4" in entry.name:
+        if "bzip2" in entry.name:
             (written / "own" / entry.name).symlink_to(entry.path)
+    with h5py.File(written / "theirs.h5", "r+") as file:
+        file.create_dataset("zfp", data=DATA, **hdf5plugin.Zfp())
     program = """
 sys.modules["hdf5plugin"] = None
 with h5bind.File("theirs.h5") as file:
-    assert (file["lz4"][:] == DATA).all()
+    assert (file["bzip2"][:] == DATA).all()
     try:
-        file["blosc2"][:]
+        file["zfp"][:]
     except OSError as error:
         print(error)
 """
     message = run(program, written, HDF5_PLUGIN_PATH=str(written / "own"))
-    assert "'blosc2' (id 32026)" in message
+    assert "'zfp' (id 32013)" in message
     assert "pip install" in message
 
 
 PROBE = """
 from h5bind._core.runtime import plugins
-assert not plugins.ensure_filter(32004)
-print(plugins.missing_filter_message(32004))
+assert not plugins.ensure_filter(307)
+print(plugins.missing_filter_message(307))
 """
 
 
@@ -121,7 +123,7 @@ def test_a_damaged_library_is_named(tmp_path):
     folder = tmp_path / "site" / "hdf5plugin" / "plugins"
     folder.mkdir(parents=True)
     (folder.parent / "__init__.py").touch()
-    (folder / "libh5lz4.so").write_text("not a library")
+    (folder / "libh5bzip2.so").write_text("not a library")
     message = run(f"sys.path.insert(0, os.path.abspath('site')){PROBE}", tmp_path)
     assert "did not load" in message
     assert str(folder) in message

@@ -29,7 +29,8 @@ static uint8_t *decode(fuzz_input stream, size_t room, size_t *written)
     uint8_t *out = allocate(room), *expected = allocate(room);
     size_t expected_size;
     const bool is_valid = decode_naively(expected, room, &expected_size, stream);
-    REQUIRE((h5b_lzf_codec.decode(out, room, written, in, stream.size) == H5B_OK) == is_valid);
+    const h5b_status status = h5b_lzf_codec.decode(NULL, out, room, written, in, stream.size);
+    REQUIRE((status == H5B_OK) == is_valid);
     REQUIRE(!is_valid || (*written == expected_size && !memcmp(out, expected, expected_size)));
     free(in);
     free(expected);
@@ -41,9 +42,9 @@ static uint8_t *decode(fuzz_input stream, size_t room, size_t *written)
 
 static void round_trip(const uint8_t *data, size_t size)
 {
-    uint8_t *in = duplicate(data, size), *stream = allocate(h5b_lzf_codec.bound(size));
+    uint8_t *in = duplicate(data, size), *stream = allocate(h5b_lzf_codec.bound(NULL, size));
     size_t stream_size, written;
-    REQUIRE(h5b_lzf_codec.encode(stream, &stream_size, in, size, 0) == H5B_OK);
+    REQUIRE(h5b_lzf_codec.encode(NULL, stream, &stream_size, in, size) == H5B_OK);
     uint8_t *out = decode((fuzz_input){stream, stream_size}, size, &written);
     REQUIRE(out && written == size && !memcmp(out, data, size));
     free(in);

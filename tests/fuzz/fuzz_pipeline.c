@@ -3,6 +3,8 @@
 #include "engine/pipeline.h"
 #include "fuzz.h"
 
+#include "../c/example_filters.h"
+
 typedef struct {
     h5b_pipeline pipeline;
     size_t itemsize;
@@ -12,7 +14,8 @@ typedef struct {
 
 static setting take_setting(fuzz_input *input)
 {
-    static const int ids[] = {0, H5B_DEFLATE, H5B_SHUFFLE, H5B_FLETCHER32, H5B_LZF, H5B_ZSTD};
+    static const int ids[] = {0, H5B_DEFLATE, H5B_SHUFFLE, H5B_FLETCHER32, H5B_LZF, H5B_ZSTD,
+                              H5B_LZ4, H5B_BITSHUFFLE, H5B_BLOSC, H5B_BLOSC2, H5B_SZIP};
     setting made = {.itemsize = 1 + take_number(input, 1) % 16};
     made.elements = 1 + (int64_t)(take_number(input, 2) % 2048);
     made.start = (int64_t)take_number(input, 1) % made.elements;
@@ -21,8 +24,11 @@ static setting take_setting(fuzz_input *input)
     made.pipeline.chunk_bytes = made.itemsize * (size_t)made.elements;
     for (int i = 0; i < H5B_MAX_FILTERS; i++) {
         const int id = ids[take_number(input, 1) % (sizeof ids / sizeof *ids)];
-        const int parameter = (int)take_number(input, 1);
-        h5b_pipeline_add(&made.pipeline, id, id == H5B_SHUFFLE ? parameter : parameter % 10);
+        const uint64_t choices = take_number(input, 4);
+        const filter_values given = id == H5B_SHUFFLE
+                                  ? (filter_values){{(uint8_t)choices}, 1}
+                                  : example_values(id, made.pipeline.chunk_bytes, choices);
+        h5b_pipeline_add(&made.pipeline, id, given.values, given.count);
     }
     return made;
 }

@@ -5,7 +5,9 @@
 # it is linked with. If there is a seed_NAME.py, that is run with a folder to fill with first inputs.
 # The corpus grows from run to run in build/fuzz/NAME, and an input that fails is saved beside it.
 source "$(dirname "$0")/../../ci/common.sh"
+source tests/c/codec_flags.sh
 
+codecs=$(codec_flags "$PWD" "${FUZZ_CC:-clang}")
 seconds=${FUZZ_SECONDS:-5}
 level=$((seconds >= 30)) # optimising takes longer than a brief run
 work=$PWD/build/fuzz
@@ -17,8 +19,8 @@ build() {
     sources=$(sed -n 's|^// sources: ||p' "tests/fuzz/fuzz_$1.c")
     (cd src_c && ${FUZZ_CC:-clang} -std=c11 -pthread -O$level -g -Wall -Wextra -Werror ${CFLAGS:-} \
         -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-        -DH5B_HAVE_LIBDEFLATE=1 -DH5B_HAVE_ZSTD=1 -I. "../tests/fuzz/fuzz_$1.c" $sources \
-        ${LDFLAGS:-} -ldeflate -lzstd -o "$work/fuzz_$1")
+        -I. "../tests/fuzz/fuzz_$1.c" $sources \
+        ${LDFLAGS:-} $codecs -lm -o "$work/fuzz_$1")
 }
 
 # Older sanitizers cannot map their memory under the address randomisation of newer kernels.

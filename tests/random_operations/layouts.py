@@ -16,6 +16,14 @@ PLUGINS = {
     "bitshuffle": "Bitshuffle",
     "bzip2": "BZip2",
 }
+# Further settings of those: the filter's number, and the options.
+_VARIANTS = {
+    "lz4 in blocks": (32004, (100,)),
+    "bitshuffle alone": (32008, (16, 0)),
+    "bitshuffle with zstd": (32008, (0, 3, 1)),
+    "blosc with zlib": (32001, (0, 0, 0, 0, 3, 2, 4)),
+    "blosc2 in blocks": (32026, (0, 256, 0, 0, 5, 2, 1)),
+}
 _SZIP_PIXELS = 8
 
 # From the 1.10 format on, each kind of chunked storage has an index of its own. Older formats
@@ -111,9 +119,8 @@ def draw_large_array(rng):
 def _draw_filters(rng, type_name, chunks):
     if type_name in elements.OF_VARIABLE_LENGTH:  # libhdf5 refuses some filters for these
         return rng.choice([(), ("gzip",), ("lzf",)])
-    [compression] = rng.choices(
-        [None, "gzip", "lzf", "zstd", "szip", rng.choice(list(PLUGINS))], [4, 3, 4, 2, 2, 3]
-    )
+    plugin = rng.choice([*PLUGINS, *_VARIANTS])
+    [compression] = rng.choices([None, "gzip", "lzf", "zstd", "szip", plugin], [4, 3, 4, 1, 2, 7])
     if compression == "szip" and not (
         type_name in elements.NUMBERS
         and math.prod(chunks) >= _SZIP_PIXELS
@@ -121,11 +128,11 @@ def _draw_filters(rng, type_name, chunks):
     ):
         compression = None
     scaled = elements.DTYPES[type_name].kind in "iu" and rng.random() < 0.2
+    needs_whole_elements = compression and compression.startswith(("szip", "bitshuffle"))
     wanted = {
         "scaleoffset": scaled,
         "shuffle": rng.random() < 0.3,
-        # These need whole elements, which scale-offset does not leave.
-        compression: compression and not (scaled and compression in ("szip", "bitshuffle")),
+        compression: compression and not (scaled and needs_whole_elements),
         "fletcher32": rng.random() < 0.25 and not scaled,
     }
     return tuple(name for name, is_wanted in wanted.items() if is_wanted)
@@ -136,6 +143,8 @@ def _filter_argument(name, library):
         return f"{name}=True"
     if name == "scaleoffset":
         return "scaleoffset=0"  # as many bits as the integers need, so nothing is lost
+    if name in _VARIANTS:
+        return "compression={}, compression_opts={}".format(*_VARIANTS[name])
     if name in PLUGINS and library == "h5py":
         return f"**hdf5plugin.{PLUGINS[name]}()"
     return f"compression={name!r}"

@@ -12,6 +12,18 @@ from h5bind._core.runtime import engine
 from h5bind._core.storage import chunk_cache
 
 FEATURES = engine.features()
+_NEEDS = {
+    "lzf": [],
+    "gzip": ["libdeflate"],
+    "zstd": ["zstd"],
+    "lz4": ["lz4"],
+    "bitshuffle": ["lz4", "zstd"],
+    "blosc": ["blosc"],
+    "blosc2": ["blosc2"],
+    "szip": ["libaec"],
+}
+# The compressions that the engine of this build reads and writes.
+CODECS = [name for name, libraries in _NEEDS.items() if all(map(FEATURES.get, libraries))]
 
 DTYPES = [
     *(order + code for order in "<>" for code in ("i2", "u4", "i8", "f2", "f4", "f8", "c8")),
@@ -101,9 +113,11 @@ def dataset_options(draw):
         options["fillvalue"] = 7
     if draw(st.integers(0, 4)) == 0:
         return options
-    compressions = [None, "lzf", *(["gzip"] if FEATURES["libdeflate"] else [])]
+    chunks = tuple(draw(st.integers(1, length)) for length in shape)
+    suits_szip = options["dtype"].kind in "iuf" and math.prod(chunks) >= 8
+    compressions = [None, *(name for name in CODECS if name != "szip" or suits_szip)]
     return options | {
-        "chunks": tuple(draw(st.integers(1, length)) for length in shape),
+        "chunks": chunks,
         "maxshape": tuple(draw(st.sampled_from([n, n, n + 5, None])) for n in shape),
         "compression": draw(st.sampled_from(compressions)),
         "shuffle": draw(st.booleans()),

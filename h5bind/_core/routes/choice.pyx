@@ -1,6 +1,7 @@
 """The one place that decides how a dataset's values are moved, and says why."""
 
 from h5bind._core.routes.heap_route cimport locators_of, obstacle_to_heap
+from h5bind._core.runtime.engine cimport pipeline_encodes
 from h5bind._core.runtime.identifiers cimport ObjectID
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.storage.chunk_cache cimport cache_bytes_of
@@ -130,6 +131,8 @@ cdef str obstacle_to_parts(DatasetState state, hid_t dataset):
 cdef str obstacle_to_writing(Layout layout):
     if layout.storage == CONTIGUOUS:
         return "a contiguous write leaves nothing to do in parallel"
+    if not pipeline_encodes(&layout.pipeline):
+        return "the engine can only undo its scale-offset filter"
     if not layout.filters and layout.pipeline.chunk_bytes > LARGEST_PLAIN_CHUNK:
         return "libhdf5 changes part of a large unfiltered chunk in place"
     if layout.filters and layout.index == H5D_CHUNK_IDX_SINGLE and version < 11400:

@@ -13,6 +13,14 @@ cdef extern from "engine/engine.h" nogil:
         H5B_LZF
         H5B_ZSTD
 
+    ctypedef struct h5b_filter_entry:
+        int id
+        const char *name
+        const char *plugin
+        const char *options
+
+    const h5b_filter_entry *filter_table "h5b_filter_table"
+
     ctypedef enum h5b_status:
         H5B_OK
         H5B_NO_MEMORY
@@ -74,7 +82,9 @@ cdef extern from "engine/engine.h" nogil:
         pass
 
     int threads "h5b_threads" ()
-    bint pipeline_add "h5b_pipeline_add" (h5b_pipeline *, int, int)
+    bint pipeline_add "h5b_pipeline_add" (h5b_pipeline *, int, const unsigned *, size_t)
+    bint pipeline_encodes "h5b_pipeline_encodes" (const h5b_pipeline *)
+    bint pipeline_decodes_parts "h5b_pipeline_decodes_parts" (const h5b_pipeline *)
     void cursor_start "h5b_cursor_start" (h5b_cursor *, const h5b_mapping *)
     bint cursor_next "h5b_cursor_next" (h5b_cursor *, const h5b_mapping *)
     void gather "h5b_gather" (const h5b_mapping *, int64_t, void *)

@@ -1,4 +1,4 @@
-"""Filters that are not built in: their names, and loading them from hdf5plugin.
+"""The names of filters, and loading from hdf5plugin those that this build lacks.
 
 Most of hdf5plugin's libraries are bound to one libhdf5 at run time, and the last binding wins.
 h5py may be using them with its own libhdf5, so h5bind loads private copies. The package is never
@@ -21,6 +21,8 @@ from h5bind._libhdf5.H5Z cimport (
 import os
 from collections import namedtuple
 
+from h5bind._core.runtime import engine
+
 
 cdef extern from "filters.h":
     int h5b_register_plugin(const void *filter_class)
@@ -30,23 +32,9 @@ ctypedef const H5Z_class2_t *(*describe_t)() noexcept nogil
 
 Plugin = namedtuple("Plugin", "name library options")
 
-# The options are those that hdf5plugin's classes give when called without arguments.
-cdef dict plugins = {
-    307: Plugin("bzip2", "bzip2", (9,)),
-    32001: Plugin("blosc", "blosc", (0, 0, 0, 0, 5, 1, 1)),
-    32004: Plugin("lz4", "lz4", (0,)),
-    32008: Plugin("bitshuffle", "bshuf", (0, 2)),
-    32013: Plugin("zfp", "zfp", ()),
-    32015: Plugin("zstd", "zstd", (3,)),
-    32017: Plugin("sz", "sz", (10, 0, 0, 0, 0, 1055193269, 2296604913, 0, 0)),
-    32018: Plugin("fcidecomp", "fcidecomp", ()),
-    32024: Plugin("sz3", "sz3", (0, 1058682594, 3944497965, 0, 0, 0, 0, 0, 0)),
-    32026: Plugin("blosc2", "blosc2", (0, 0, 0, 0, 5, 1, 0)),
-    32028: Plugin("sperr", "sperr", (269484032, 0)),
-    32033: Plugin("htj2k", "htj2k", ()),
-}
+cdef dict plugins = {row[0]: Plugin(*row[1:]) for row in engine.filters() if row[2]}
 cdef dict library_filters = {
-    1: "gzip", 2: "shuffle", 3: "fletcher32", 4: "szip", 5: "nbit", 6: "scaleoffset"
+    row[0]: row[1] for row in engine.filters() if row[0] < H5Z_FILTER_RESERVED
 }
 
 cdef dict loaded = {}  # filter id -> address of its class, in a copy that is never unloaded
@@ -56,7 +44,7 @@ cdef dict failures = {}  # filter id -> why hdf5plugin's library could not be lo
 def ensure_filter(int filter_id):
     """Return whether libhdf5 has a filter, after loading it if need be.
 
-    libhdf5's plugin path comes first, then hdf5plugin.
+    The engine's codec comes first, then libhdf5's plugin path, then hdf5plugin.
     """
     cdef unsigned abilities
     with lock:
@@ -64,6 +52,8 @@ def ensure_filter(int filter_id):
             return True
         if not H5Z_FILTER_RESERVED <= filter_id <= H5Z_FILTER_MAX:
             return False
+        if engine.register_filter(filter_id):
+            return True
         path = find_library(filter_id) if loading_is_allowed() else None
         # Left to itself, libhdf5 would load hdf5plugin's shared copy, unbound or bound to h5py.
         if path and is_searched(os.path.dirname(path)) and register_copy(filter_id, path):

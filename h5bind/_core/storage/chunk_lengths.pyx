@@ -20,8 +20,9 @@ from h5bind._core.runtime import engine
 cdef extern from "engine/engine.h":
     enum:
         H5B_SHUFFLE
-        H5B_LZF
-        H5B_ZSTD
+
+cdef extern from "filters.h":
+    bint h5b_provides_filter(int)
 
 cdef enum:
     # With addresses of 8 bytes, a string's locator takes 16, where its type reports a pointer.
@@ -61,7 +62,7 @@ cdef int expect_any_chunks() except -1:
 
 cdef bint codec_gives_whole_chunk(list filters) except -1:
     """Whether there is one codec of ours, with nothing before it that changes a chunk's length."""
-    ours = [number in (H5B_LZF, H5B_ZSTD) for number, _, _ in filters if number != H5B_SHUFFLE]
+    ours = [h5b_provides_filter(number) for number, _, _ in filters if number != H5B_SHUFFLE]
     return bool(ours) and ours[0] and sum(ours) == 1
 
 

@@ -16,7 +16,6 @@ cimport cython
 cdef enum:
     # The share of contiguous data that one thread takes at a time.
     SLAB_BYTES = 1 << 20
-    DEFAULT_ZSTD_LEVEL = 3
     MAX_PARAMETERS = 32  # of a filter
 
 
@@ -146,7 +145,8 @@ cdef bint cut_into_slabs(Layout layout, hid_t dataset) noexcept:
 
 cdef int read_chunking(Layout layout, hid_t dataset, hid_t dcpl) except -1:
     cdef hsize_t chunk[MAX_RANK]
-    cdef unsigned options, level
+    cdef unsigned options
+    cdef unsigned values[MAX_PARAMETERS]
     if check(H5P.H5Pget_chunk(dcpl, MAX_RANK, chunk)) != layout.rank:
         raise OSError("The dataset is damaged: its chunks and its shape differ in rank")
     for axis in range(layout.rank):
@@ -161,8 +161,9 @@ cdef int read_chunking(Layout layout, hid_t dataset, hid_t dcpl) except -1:
     )
     layout.filters = filters_in(dcpl)
     for number, _, parameters in layout.filters:
-        level = parameters[0] if parameters else DEFAULT_ZSTD_LEVEL * (number == engine.H5B_ZSTD)
-        engine.pipeline_add(&layout.pipeline, number, <int>level)
+        for at, value in enumerate(parameters):
+            values[at] = value
+        engine.pipeline_add(&layout.pipeline, number, values, len(parameters))
     check(H5P.H5Pget_chunk_opts(dcpl, &options))
     layout.has_raw_edges = options & H5D.H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS
     return 0

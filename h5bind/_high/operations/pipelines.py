@@ -118,8 +118,8 @@ def _add_by_name(dcpl: h5p.PropDCID, name: str, options: Any) -> None:
         number = plugins.filter_id_for(name)
         if number is None:
             raise ValueError(
-                f'Compression filter "{name}" is unavailable: there are gzip, lzf, szip, zstd and, '
-                "with hdf5plugin installed, blosc, blosc2, lz4, bitshuffle, bzip2 and more"
+                f'Compression filter "{name}" is unavailable: there are gzip, lzf, szip, zstd, '
+                "blosc, blosc2, lz4, bitshuffle and, with hdf5plugin installed, bzip2 and more"
             )
         add_by_id(
             dcpl, number, plugins.default_options(number) if options is None else options, False
