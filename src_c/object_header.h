@@ -1,5 +1,6 @@
-/* Recognises the object header of a plain dataset: one whose type is simple, and whose attributes
- * are in the header and are simple or strings. All input is untrusted, and any doubt means "no".
+/* Recognises the header of a plain object: a group or dataset whose attributes are in the header
+ * and are simple or strings. A dataset's type is simple too, or strings without a filter or a fill
+ * value. All input is untrusted, and any doubt means "no".
  *
  * A header is a prefix and a block of messages, some of which point to further blocks. A message
  * is its kind, size and flags, and then its body. Numbers are little-endian. Checksums are left to
@@ -22,16 +23,20 @@ enum {
 enum {
     H5B_MESSAGE_NIL = 0,
     H5B_MESSAGE_DATASPACE = 1,
+    H5B_MESSAGE_LINK_INFO = 2,
     H5B_MESSAGE_DATATYPE = 3,
     H5B_MESSAGE_OLD_FILL_VALUE = 4,
     H5B_MESSAGE_FILL_VALUE = 5,
+    H5B_MESSAGE_LINK = 6,
     H5B_MESSAGE_EXTERNAL_FILES = 7,
     H5B_MESSAGE_LAYOUT = 8,
+    H5B_MESSAGE_GROUP_INFO = 10,
     H5B_MESSAGE_FILTERS = 11,
     H5B_MESSAGE_ATTRIBUTE = 12,
     H5B_MESSAGE_COMMENT = 13,
     H5B_MESSAGE_OLD_TIME = 14,
     H5B_MESSAGE_CONTINUATION = 16,
+    H5B_MESSAGE_SYMBOL_TABLE = 17,
     H5B_MESSAGE_TIME = 18,
     H5B_MESSAGE_ATTRIBUTE_INFO = 21,
     H5B_MESSAGE_LINK_COUNT = 22
@@ -53,6 +58,7 @@ typedef struct {
     int version;
     size_t message_prefix; /* bytes before each body */
     uint32_t kinds;        /* a bit for each kind of message that was met */
+    bool has_strings, may_have_fill_value;
     size_t block_count;
     struct {
         uint64_t address, size;
@@ -120,6 +126,16 @@ static inline bool h5b_header_lacks_attribute_heap(const unsigned char *body, si
            memcmp(body + at, "\xff\xff\xff\xff\xff\xff\xff\xff", address_size) == 0;
 }
 
+/* Version 2 has a byte that says whether a size follows, and version 3 a flag. */
+static inline bool h5b_header_lacks_fill_value(const unsigned char *body, size_t size)
+{
+    enum { HAS_VALUE = 0x20 };
+    if (size >= 2 && body[0] == 3)
+        return !(body[1] & HAS_VALUE);
+    return size >= 4 && body[0] == 2 &&
+           (body[3] == 0 || (size >= 8 && h5b_header_number(body + 4, 4) == 0));
+}
+
 static inline bool h5b_header_take_message(h5b_header *header, unsigned kind, unsigned flags,
                                            const unsigned char *body, size_t size)
 {
@@ -128,7 +144,12 @@ static inline bool h5b_header_take_message(h5b_header *header, unsigned kind, un
     const size_t length_size = header->source->length_size;
     switch (kind) {
     case H5B_MESSAGE_DATATYPE:
-        return !is_stored_elsewhere && h5b_header_type_is_plain(body, size, false);
+        header->has_strings |= !h5b_header_type_is_plain(body, size, false);
+        return !is_stored_elsewhere && h5b_header_type_is_plain(body, size, true);
+    case H5B_MESSAGE_FILL_VALUE:
+        header->may_have_fill_value |=
+            is_stored_elsewhere || !h5b_header_lacks_fill_value(body, size);
+        return true;
     case H5B_MESSAGE_ATTRIBUTE:
         return !is_stored_elsewhere && h5b_header_attribute_is_plain(body, size);
     case H5B_MESSAGE_ATTRIBUTE_INFO:
@@ -139,8 +160,11 @@ static inline bool h5b_header_take_message(h5b_header *header, unsigned kind, un
                                     h5b_header_number(body + address_size, length_size));
     case H5B_MESSAGE_NIL:
     case H5B_MESSAGE_DATASPACE:
+    case H5B_MESSAGE_LINK_INFO:
+    case H5B_MESSAGE_LINK:
+    case H5B_MESSAGE_GROUP_INFO:
+    case H5B_MESSAGE_SYMBOL_TABLE:
     case H5B_MESSAGE_OLD_FILL_VALUE:
-    case H5B_MESSAGE_FILL_VALUE:
     case H5B_MESSAGE_EXTERNAL_FILES:
     case H5B_MESSAGE_LAYOUT:
     case H5B_MESSAGE_FILTERS:
@@ -149,7 +173,7 @@ static inline bool h5b_header_take_message(h5b_header *header, unsigned kind, un
     case H5B_MESSAGE_TIME:
     case H5B_MESSAGE_LINK_COUNT:
         return true;
-    default: /* a group's message, for one, makes it a group whatever else it has */
+    default:
         return false;
     }
 }
@@ -199,19 +223,36 @@ static inline size_t h5b_header_take_prefix(h5b_header *header, uint64_t address
     return end;
 }
 
-static inline bool h5b_header_is_plain_dataset(const h5b_header_source *source, uint64_t address)
+typedef enum { H5B_NOT_PLAIN, H5B_PLAIN_DATASET, H5B_PLAIN_GROUP } h5b_plain_kind;
+
+static inline h5b_plain_kind h5b_header_verdict(const h5b_header *header)
 {
-    const uint32_t required =
-        1 << H5B_MESSAGE_DATASPACE | 1 << H5B_MESSAGE_DATATYPE | 1 << H5B_MESSAGE_LAYOUT;
+    enum {
+        OF_DATASET =
+            1 << H5B_MESSAGE_DATASPACE | 1 << H5B_MESSAGE_DATATYPE | 1 << H5B_MESSAGE_LAYOUT,
+        MAKE_A_GROUP = 1 << H5B_MESSAGE_LINK_INFO | 1 << H5B_MESSAGE_SYMBOL_TABLE,
+        OF_GROUP = MAKE_A_GROUP | 1 << H5B_MESSAGE_LINK | 1 << H5B_MESSAGE_GROUP_INFO,
+        NOT_FOR_STRINGS = 1 << H5B_MESSAGE_FILTERS | 1 << H5B_MESSAGE_OLD_FILL_VALUE
+    };
+    const uint32_t kinds = header->kinds;
+    if (kinds & OF_GROUP)
+        return kinds & MAKE_A_GROUP && !(kinds & OF_DATASET) ? H5B_PLAIN_GROUP : H5B_NOT_PLAIN;
+    if (header->has_strings && (header->may_have_fill_value || kinds & NOT_FOR_STRINGS))
+        return H5B_NOT_PLAIN;
+    return (kinds & OF_DATASET) == OF_DATASET ? H5B_PLAIN_DATASET : H5B_NOT_PLAIN;
+}
+
+static inline h5b_plain_kind h5b_header_recognise(const h5b_header_source *source, uint64_t address)
+{
     unsigned char buffer[H5B_HEADER_LARGEST_BLOCK];
     h5b_header header = {.source = source};
     if (source->address_size < 1 || source->address_size > 8 || source->length_size < 1 ||
         source->length_size > 8)
-        return false;
+        return H5B_NOT_PLAIN;
     const size_t found = source->read(source->context, address, H5B_HEADER_FIRST_READ, buffer);
     const size_t prefix = h5b_header_take_prefix(&header, address, buffer, found);
     if (prefix == 0)
-        return false;
+        return H5B_NOT_PLAIN;
 
     for (size_t index = 0; index < header.block_count; index++) {
         const unsigned char *messages = buffer;
@@ -219,17 +260,17 @@ static inline bool h5b_header_is_plain_dataset(const h5b_header_source *source, 
         if (index == 0 && size <= found - prefix)
             messages += prefix;
         else if (source->read(source->context, header.blocks[index].address, size, buffer) != size)
-            return false;
+            return H5B_NOT_PLAIN;
         if (index > 0 && header.version == 2) { /* between a signature and a checksum */
             if (size < 8 || memcmp(messages, "OCHK", 4) != 0)
-                return false;
+                return H5B_NOT_PLAIN;
             messages += 4;
             size -= 8;
         }
         if (!h5b_header_take_messages(&header, messages, size))
-            return false;
+            return H5B_NOT_PLAIN;
     }
-    return (header.kinds & required) == required;
+    return h5b_header_verdict(&header);
 }
 
 #endif

@@ -25,7 +25,12 @@ cdef extern from "object_header.h" nogil:
         void *context
         size_t address_size, length_size
 
-    bint h5b_header_is_plain_dataset(const h5b_header_source *source, uint64_t address)
+    ctypedef enum h5b_plain_kind:
+        H5B_NOT_PLAIN
+        H5B_PLAIN_DATASET
+        H5B_PLAIN_GROUP
+
+    h5b_plain_kind h5b_header_recognise(const h5b_header_source *source, uint64_t address)
 
 cdef enum:
     SHORTEST_ENCODED_TYPE = 10
@@ -43,15 +48,19 @@ def is_plain(
     cdef bint attributes = not flags & H5O.H5O_COPY_WITHOUT_ATTR_FLAG
     cdef bint shallow = flags & H5O.H5O_COPY_SHALLOW_HIERARCHY_FLAG
     cdef hid_t member
+    cdef h5b_plain_kind known
     cdef list stack = []
     cdef OpenFile file
     with lock:
         file = file_of(top.hid, file_number(top.hid))
-        if not (has_same_sizes(file, destination.hid) and is_plain_object(top.hid, attributes)):
+        if not has_same_sizes(file, destination.hid):
+            return False
+        start = address_of(top)
+        if recognise(file, start) == H5B_NOT_PLAIN and not is_plain_object(top.hid, attributes):
             return False
         if H5Iget_type(top.hid) != H5I_GROUP:
             return True
-        seen = {address_of(top)}
+        seen = {start}
         stack.append(iter(top._links()))
         while stack:
             for _, kind, address in stack[-1]:
@@ -64,7 +73,8 @@ def is_plain(
                 if len(stack) >= max_depth:
                     return False
                 seen.add(address)
-                if has_headers_on_disk(file) and looks_like_plain_dataset(file, address):
+                known = recognise(file, address)
+                if known == H5B_PLAIN_DATASET or (known == H5B_PLAIN_GROUP and shallow):
                     continue
                 member = H5O.H5Oopen_by_addr(top.hid, address)
                 if member < 0:
@@ -77,11 +87,14 @@ def is_plain(
                         H5O.H5Oclose(member)
                     continue
                 group = wrap_object(member)
-                if not is_plain_object(member, attributes):
-                    return False
-                if not shallow:
-                    stack.append(iter(group._links()))
-                    break
+                try:
+                    if known != H5B_PLAIN_GROUP and not is_plain_object(member, attributes):
+                        return False
+                    if not shallow:
+                        stack.append(iter(group._links()))
+                        break
+                finally:
+                    group.close()
             else:
                 stack.pop()
     return True
@@ -105,11 +118,14 @@ cdef struct AttributeTraits:
 
 cdef bint is_plain_object(hid_t obj, bint with_attributes) except -1:
     cdef AttributeTraits traits = AttributeTraits(False, False)
-    cdef ObjectID datatype
+    cdef hid_t datatype
     if H5Iget_type(obj) == H5I_DATASET:
-        datatype = owned(H5D.H5Dget_type(obj))
-        if type_needs_care(datatype.hid) or storage_needs_care(obj, datatype.hid, True):
-            return False
+        datatype = check(H5D.H5Dget_type(obj))
+        try:
+            if type_needs_care(datatype) or storage_needs_care(obj, datatype, True):
+                return False
+        finally:
+            H5T.H5Tclose(datatype)
     elif H5Iget_type(obj) == H5I_DATATYPE and type_needs_care(obj):
         return False
     if not with_attributes or H5A.H5Aget_num_attrs(obj) <= 0:
@@ -222,7 +238,7 @@ cdef bint has_own_fill_value(hid_t dcpl) except -1:
     return status == H5D.H5D_FILL_VALUE_USER_DEFINED
 
 
-# ---- A quick look at a dataset's header ----
+# ---- A quick look at an object's header ----
 #
 # Opening a small dataset takes libhdf5 as long as copying it. So in a file that does not change,
 # the common case is recognized from the header's bytes. All else is left to `is_plain_object`.
@@ -246,7 +262,7 @@ def is_surely_plain_dataset(
                 origin.hid, path, &info, H5O.H5O_INFO_BASIC, H5P_DEFAULT
             ) >= 0
             and info.fileno == file.fileno  # not so behind an external link
-            and looks_like_plain_dataset(file, info.addr)
+            and recognise(file, info.addr) == H5B_PLAIN_DATASET
             and has_same_sizes(file, destination.hid)
         )
 
@@ -256,13 +272,14 @@ cdef bint has_headers_on_disk(OpenFile file) noexcept:
     return file.descriptor >= 0 and not (file.writable or file.shared_live or file.has_cache_image)
 
 
-cdef bint looks_like_plain_dataset(OpenFile file, uint64_t address) noexcept:
-    """Whether this is a dataset of a simple type, whose attributes are simple or strings."""
+cdef h5b_plain_kind recognise(OpenFile file, uint64_t address) noexcept:
+    if not has_headers_on_disk(file):
+        return H5B_NOT_PLAIN
     cdef Disk disk = Disk(file.descriptor, file.userblock)
     cdef h5b_header_source source
     source.read, source.context = read_disk, &disk
     source.address_size, source.length_size = file.address_size, file.length_size
-    return h5b_header_is_plain_dataset(&source, address)
+    return h5b_header_recognise(&source, address)
 
 
 cdef size_t read_disk(

@@ -183,6 +183,8 @@ def copy(
     cdef const char *target_text = target
     cdef hid_t copy_options = or_default(copypl), link_options = or_default(lcpl)
     cdef herr_t status
+    with lock:  # under which a long job may have dropped many handles, which would look open
+        lock.close_abandoned()
     expanding = copying(src_loc, None, dst_loc, target) if expands(copypl) else lock
     with expanding, copying(src_loc, source, dst_loc, target):
         with nogil:

@@ -26,7 +26,7 @@ static bool recognise(const uint8_t *bytes, size_t size, size_t address_size, si
 {
     memory_file file = {bytes, size, 0};
     const h5b_header_source source = {read_memory, &file, address_size, length_size};
-    return h5b_header_is_plain_dataset(&source, 0);
+    return h5b_header_recognise(&source, 0) == H5B_PLAIN_DATASET;
 }
 
 static void parse_any_bytes(fuzz_input input)
@@ -54,7 +54,8 @@ typedef struct {
     size_t at, address_size, length_size;
     bool is_old, tracks_order;
     size_t blocks, block_start, block_size_at, block_size_width;
-    bool is_plain; /* what the parser has to answer */
+    bool is_plain; /* what the parser has to answer, unless both of these hold: */
+    bool has_strings, has_filter_or_fill_value;
 } builder;
 
 static void put_at(builder *b, size_t at, uint64_t number, size_t bytes)
@@ -86,7 +87,8 @@ static void put_type(builder *b, bool is_of_attribute)
     const size_t base = choose(b, 2) ? REFERENCE_CLASS : 0;
     put(b, 0x10 | type_class | is_string << 8, 8);
     put(b, 0x10 | base, 8);
-    if (type_class == 8 || (type_class == 9 && is_string && is_of_attribute))
+    b->has_strings |= type_class == 9 && !is_of_attribute;
+    if (type_class == 8 || (type_class == 9 && is_string))
         b->is_plain &= base == 0;
     else
         b->is_plain &= type_class <= 5;
@@ -112,6 +114,14 @@ static void put_attribute_info(builder *b)
     put(b, has_counter << 8, has_counter ? 4 : 2);
     put(b, has_heap ? 4096 : UINT64_MAX, b->address_size);
     b->is_plain &= !has_heap;
+}
+
+static void put_fill_value(builder *b)
+{
+    const bool is_old = choose(b, 2), has_value = choose(b, 2);
+    put(b, is_old ? 0x01000002 : has_value ? 0x2003 : 3, is_old ? 4 : 2);
+    put(b, has_value ? 16 : 0, 4);
+    b->has_filter_or_fill_value |= has_value;
 }
 
 static void end_block(builder *b)
@@ -149,6 +159,8 @@ static void put_message(builder *b, unsigned kind)
         put_attribute(b);
     else if (kind == H5B_MESSAGE_ATTRIBUTE_INFO)
         put_attribute_info(b);
+    else if (kind == H5B_MESSAGE_FILL_VALUE)
+        put_fill_value(b);
     else if (kind == H5B_MESSAGE_CONTINUATION)
         b->at += b->address_size + b->length_size;
     else
@@ -158,6 +170,7 @@ static void put_message(builder *b, unsigned kind)
     put_at(b, size_at, b->at - body, 2);
     if (kind == H5B_MESSAGE_CONTINUATION)
         start_next_block(b, body);
+    b->has_filter_or_fill_value |= kind == H5B_MESSAGE_FILTERS;
     b->is_plain &= !is_shared && kind != SYMBOL_TABLE_MESSAGE;
 }
 
@@ -186,7 +199,8 @@ static void parse_built(fuzz_input plan)
 {
     static const unsigned kinds[] = {
         H5B_MESSAGE_NIL,          H5B_MESSAGE_DATATYPE,       H5B_MESSAGE_ATTRIBUTE,
-        H5B_MESSAGE_CONTINUATION, H5B_MESSAGE_ATTRIBUTE_INFO, SYMBOL_TABLE_MESSAGE};
+        H5B_MESSAGE_CONTINUATION, H5B_MESSAGE_ATTRIBUTE_INFO, SYMBOL_TABLE_MESSAGE,
+        H5B_MESSAGE_FILL_VALUE,   H5B_MESSAGE_FILTERS};
     builder b = {.plan = plan, .blocks = 1, .is_plain = true};
     b.address_size = (size_t)2 << choose(&b, 3);
     b.length_size = (size_t)2 << choose(&b, 3);
@@ -198,6 +212,7 @@ static void parse_built(fuzz_input plan)
     for (int count = 0; b.plan.size > 0 && count < MOST_MESSAGES; count++)
         put_message(&b, kinds[choose(&b, sizeof kinds / sizeof *kinds)]);
     put_message(&b, has_layout ? H5B_MESSAGE_LAYOUT : H5B_MESSAGE_NIL);
+    b.is_plain &= !(b.has_strings && b.has_filter_or_fill_value);
     end_block(&b);
 
     const bool expected = b.is_plain && has_layout;

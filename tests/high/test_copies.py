@@ -706,3 +706,20 @@ def test_libhdf5_expands_a_link_to_a_dataset_that_it_has_cached(file, other):
     flags.set_copy_object(h5o.COPY_EXPAND_SOFT_LINK_FLAG)
     h5o.copy(file.id, b"g", other.id, b"g", flags)
     assert np.array_equal(other["g/soft"], values)
+
+
+@pytest.mark.parametrize("libver", LIBVERS.values())
+def test_strings_are_plain_only_without_a_filter_and_a_fill_value(path, other, libver):
+    cases = {"plain": {}, "filled": {"fillvalue": "x"}, "filtered": {"compression": "gzip"}}
+    with h5py.File(path, "w", libver=libver) as file:
+        for name, options in cases.items():
+            file.create_dataset(name, data=["a", "b"], dtype=TEXT, **options)
+        file.create_group("g/h").attrs["to"] = file.create_group("g/target").ref
+    with h5bind.File(path) as file:
+        for name in cases:
+            is_plain = _copy_hazards.is_surely_plain_dataset(file.id, name.encode(), other.id)
+            assert is_plain == (name == "plain")
+        file.copy("/", other, "copy")
+    assert [other["copy"][name][1] for name in cases] == [b"b"] * 3
+    assert other["copy/filled"].fillvalue == b"x"
+    assert other[other["copy/g/h"].attrs["to"]].name == "/copy/g/target"
