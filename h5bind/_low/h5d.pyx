@@ -19,7 +19,7 @@ from h5bind._core.runtime.names cimport encode_name
 from h5bind._core.runtime.object_paths cimport opened_below
 from h5bind._core.storage.chunk_io cimport ABSENT, read_stored, stored_size, write_stored
 from h5bind._core.storage.flushing cimport flush_dataset
-from h5bind._core.storage.guards cimport Guard, creating, handing_over, looking, reshaping
+from h5bind._core.storage.guards cimport Guard, changing_data, creating, handing_over, looking
 from h5bind._core.storage.permissions cimport with_access_of
 from h5bind._core.storage.reopening cimport Reopening, handles_spoilt_by_refreshing
 from h5bind._core.storage.virtual_sources cimport look_again
@@ -273,6 +273,7 @@ cdef class DatasetID(DatasetHandle):
         """
         cdef hsize_t origin[H5S_MAX_RANK]
         cdef Py_buffer view
+        cdef Guard guard
         PyObject_GetBuffer(data, &view, PyBUF_ANY_CONTIGUOUS)
         try:
             with lock:
@@ -282,7 +283,9 @@ cdef class DatasetID(DatasetHandle):
                         f"dataset): {describe(self.hid)}"
                     )
                 self.require_whole_chunk(view.len, filter_mask)
-                with reshaping(self, "write a chunk of", OSError):
+                guard = changing_data(self, "write a chunk of")
+                with guard:
+                    guard.state.inspected = None
                     write_stored(
                         self.hid, or_default(dxpl), origin, filter_mask, view.buf, view.len
                     )
