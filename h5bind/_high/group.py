@@ -67,7 +67,7 @@ class Group(HLObject, NameMapping):
         try:
             return _open(self.id, name)
         except KeyError as error:
-            if isinstance(name, Reference):
+            if isinstance(name, Reference) or paths.is_miss_in_loop(self.id):
                 raise
             raise _explained(error, KeyError, "open object", self.id, encode_name(name)) from None
 
@@ -451,7 +451,7 @@ class Group(HLObject, NameMapping):
 
     def visit_links(self, func: Callable[[Any], _Result | None]) -> _Result | None:
         """Like `visit`, but once for each link of any kind."""
-        for path, _ in walk.links(self._open_id("visit"), links.read_link):
+        for path, _ in walk.links(self._open_id("visit"), None):
             if (result := func(path)) is not None:
                 return result
         return None

@@ -236,7 +236,12 @@ cdef class GroupID(ObjectID):
         """Return the names of all links in the order of iteration, as bytes unless `decode`."""
         cdef list names = []
         with lock:
-            collect(self.hid, natural_index(self.hid), add_name, names)
+            # Only where links are numbered is it worth asking whether the group tracks their order.
+            if each_link(self.hid, H5_INDEX_NAME, H5_ITER_NATIVE, add_unnumbered, names):
+                names = []
+                collect(self.hid, natural_index(self.hid), add_name, names)
+            else:
+                names.sort()
         if reverse:
             names.reverse()
         return [decode_name(name) for name in names] if decode else names
@@ -438,6 +443,12 @@ cdef herr_t add_name_up_to(
 ) noexcept with gil:
     names, limit = <tuple>data
     return add_name(group, name, info, <void *>names) or len(names) >= limit
+
+
+cdef herr_t add_unnumbered(
+    hid_t group, const char *name, const H5L_info1_t *info, void *data
+) noexcept with gil:
+    return 1 if info.corder_valid else add_name(group, name, info, data)
 
 
 cdef herr_t add_name(

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import types
 
 import h5py
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import h5bind
 from h5bind import Dataset, Datatype, ExternalLink, File, Group, HardLink, SoftLink
+from h5bind._high.operations import paths
 
 
 @pytest.fixture
@@ -418,3 +420,44 @@ def test_names_of_other_types(file, name):
     for use in (file.__getitem__, file.get, file.__contains__, file.__delitem__):
         with pytest.raises(TypeError, match="bytes"):
             use(name)
+
+
+def test_a_loop_of_misses_goes_without_suggestions(file, monkeypatch):
+    file["temperature"] = 1
+    clock = [0.0]
+    monkeypatch.setattr(paths, "time", types.SimpleNamespace(monotonic=lambda: clock[0]))
+
+    def message():
+        with pytest.raises(KeyError, match="temperatur.*doesn't exist") as caught:
+            file["temperatur"]
+        return str(caught.value)
+
+    assert ["did you mean" in message() for _ in range(40)] == [True] * 32 + [False] * 8
+    clock[0] += 1
+    assert "did you mean" in message()
+
+
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+@pytest.mark.parametrize("count", [3, 20])
+def test_links_that_move_take_the_order_of_their_new_group(path, libver, count):
+    names = [f"{number:02}" for number in reversed(range(count))]
+    with h5bind.File(path, "w", libver=libver) as file:
+        for group, tracks in (("a", True), ("b", False), ("c", True)):
+            file.create_group(group, track_order=tracks)
+        file["a"].update(dict.fromkeys(names, 1))
+        for old, new, expected in (("a", "b", sorted(names)), ("b", "c", names)):
+            for name in names:
+                file.move(f"{old}/{name}", f"{new}/{name}")
+            assert list(file[new]) == expected
+
+
+def test_many_datasets_outlive_the_handles_that_they_give_out(path):
+    with h5bind.File(path, "w") as file:
+        file.update({str(number): [number] for number in range(150)})
+    datasets = list(h5bind.File(path, "r+").values())
+    for dataset in datasets * 2:
+        dataset[0] += 1
+        assert dataset.file.filename == str(path)
+    del dataset, datasets
+    with h5py.File(path) as file:
+        assert all(dataset[0] == int(name) + 2 for name, dataset in file.items())

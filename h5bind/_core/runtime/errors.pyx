@@ -9,12 +9,12 @@ from h5bind._libhdf5.H5 cimport herr_t
 from h5bind._libhdf5.H5F cimport H5Fget_name
 from h5bind._libhdf5.H5I cimport H5I_FILE, H5Iget_type, H5Iis_valid
 
-import os
 import re
 
 
 cdef extern from "Python.h":
     str PyUnicode_DecodeFSDefault(const char *)
+    str PyUnicode_DecodeFSDefaultAndSize(const char *, Py_ssize_t)
 
 has_parked = False
 closed_objects = {}
@@ -132,7 +132,7 @@ cdef object take_failure(hid_t where, object name, object kind, str action):
 cdef int system_error_number(list stack) except -1:
     # libhdf5 reports errno only as text. Names, which come earlier in it, may hold the same words.
     for _, _, _, cause in reversed(stack):
-        found = re.findall(r"errno = (\d{1,4}), error message = '", cause)
+        found = "errno = " in cause and re.findall(r"errno = (\d{1,4}), error message = '", cause)
         if found:
             return int(found.pop())
     return 0
@@ -178,7 +178,7 @@ cdef str name_of_file(hid_t where):
 cdef str describe(hid_t where, object name=None):
     """Return "'/path/name' in 'file'", or as much of it as is known."""
     if isinstance(name, bytes):
-        name = os.fsdecode(name)
+        name = PyUnicode_DecodeFSDefaultAndSize(name, len(name))
     if where in closed_objects:
         known = closed_objects[where]
         return known if name is None else f"{name!r} of {known}"
@@ -193,7 +193,7 @@ cdef str describe(hid_t where, object name=None):
     stored = path_of(where)
     path = PyUnicode_DecodeFSDefault(stored)
     if name is not None:
-        path = os.path.join(path, name)
+        path = name if name.startswith("/") or not path else f"{path.removesuffix('/')}/{name}"
     return f"{path!r} in {filename!r}" if path else f"an unnamed object in {filename!r}"
 
 

@@ -16,11 +16,14 @@ from h5bind._core.storage.driver cimport (
     has_transaction,
     raise_loss,
     refuse_if_failed,
+    store_of,
 )
 from h5bind._core.storage.failures cimport raise_noted
 from h5bind._core.storage.flushing cimport flush_other_handles
 from h5bind._core.storage.guards cimport looking_at_file
+from h5bind._core.storage.handles cimport count_wrappers
 from h5bind._core.storage.live_maps cimport hold_mapped, let_go_of, release_maps_if_deleted
+from h5bind._core.storage.open_files cimport file_of
 from h5bind._core.storage.permissions cimport may_only_read, unused_restricted_handle
 from h5bind._core.storage.reopening cimport Reopening, handles_spoilt_by_closing
 from h5bind._core.storage.states cimport (
@@ -31,7 +34,7 @@ from h5bind._core.storage.states cimport (
     note_flush,
     tidy_file,
 )
-from h5bind._libhdf5 cimport H5F, H5I
+from h5bind._libhdf5 cimport H5F, H5I, H5P
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 
 import time
@@ -44,6 +47,10 @@ cdef object monotonic = time.monotonic
 
 # Datasets that nobody holds, but whose chunks could not be stored yet -> their file's number
 cdef dict kept = {}
+
+cdef enum:
+    MANY_DATASETS = 100  # more than may have a state without being open
+cdef unsigned long closes_weakly = 0  # the last file that was found to, by number
 
 
 cdef int close_object(hid_t identifier) except -1:
@@ -108,7 +115,9 @@ cdef int close_file_handle(hid_t file) except -1:
         info.fileno = file_number(file)
     if has_paths(info.fileno) and H5F.H5Fget_obj_count(file, H5F.H5F_OBJ_ALL) == 1:
         forget_paths(info.fileno)
+    cdef bint is_untidy = True
     try:
+        is_untidy = not leaves_many_datasets_open(file, info.fileno)
         for cache in caches_with_pending_writes():
             if cache.file.fileno == info.fileno:
                 cache.store_all()
@@ -118,8 +127,26 @@ cdef int close_file_handle(hid_t file) except -1:
         try:
             release(file)
         finally:
-            tidy_file(info.fileno)
+            if is_untidy:
+                tidy_file(info.fileno)
     return raise_noted(info.fileno)
+
+
+cdef bint leaves_many_datasets_open(hid_t file, unsigned long fileno) except -1:
+    """`dataset.file` makes a handle, whose closing must not look at every open dataset."""
+    global closes_weakly
+    cdef H5F.H5F_close_degree_t degree = H5F.H5F_CLOSE_STRONG
+    cdef hid_t fapl
+    if count_wrappers() < MANY_DATASETS or store_of(fileno) == NULL:
+        return False
+    if file_of(file, fileno).datasets < MANY_DATASETS:
+        return False
+    if fileno != closes_weakly:
+        fapl = check(H5F.H5Fget_access_plist(file))
+        H5P.H5Pget_fclose_degree(fapl, &degree)
+        H5P.H5Pclose(fapl)
+        closes_weakly = fileno if degree == H5F.H5F_CLOSE_WEAK else 0
+    return fileno == closes_weakly
 
 
 cdef int close_kept(unsigned long fileno, bint may_keep) except -1:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from h5bind._high.operations import paths
-from h5bind._low import h5g, h5l, h5o
+from h5bind._low import _hierarchy, h5g, h5l, h5o
 
 # A level of a copy takes libhdf5 less than 2 KiB of stack, and a thread on Linux has 2 MiB or more.
 MAX_DEPTH = 1000
@@ -21,6 +21,11 @@ class TooDeep(Exception):
 
 def check_deletion(group: h5g.GroupID, path: bytes) -> None:
     """Raise if removing a link would delete groups that lie too deep."""
+    if _hierarchy.may_delete_too_deep(group, path, MAX_DEPTH):
+        _follow_deletion(group, path)
+
+
+def _follow_deletion(group: h5g.GroupID, path: bytes) -> None:
     removed: collections.Counter[int] = collections.Counter()
 
     def below(oid: h5g.GroupID) -> Iterator[Callable[[], Any]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,9 @@ from h5bind._low import h5g, h5i, h5l, h5o
 
 # Programs catch KeyError in loops, so a miss looks at no more members than this.
 _SAMPLE_SIZE = 256
+_EXPLAINED_IN_A_ROW = 32
+_PAUSE_SECONDS = 0.02
+_last_miss: tuple[Any, float, int] = (None, 0.0, 0)  # its file, its time, and how many in a row
 
 _TYPE_NAMES = {h5o.TYPE_DATASET: "a dataset", h5o.TYPE_NAMED_DATATYPE: "a datatype"}
 
@@ -105,6 +109,19 @@ def why_unwritable(where: ObjectID) -> str | None:
     if is_for_reading(where):
         return _READ_ONLY
     return None
+
+
+def is_miss_in_loop(group: h5g.GroupID) -> bool:
+    """Note a failed lookup, and say whether a program is catching these one after another.
+
+    It does not read the messages, and finding the cause takes ten times as long as the lookup.
+    """
+    global _last_miss
+    file, now = group.fileno if group else None, time.monotonic()
+    last_file, then, count = _last_miss
+    count = count + 1 if file and file == last_file and now - then < _PAUSE_SECONDS else 1
+    _last_miss = file, now, count
+    return count > _EXPLAINED_IN_A_ROW
 
 
 def why_missing(group: h5g.GroupID, path: bytes) -> str | None:

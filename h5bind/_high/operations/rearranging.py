@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from typing import Any
 
 from h5bind._core.runtime.lock import library_lock
 from h5bind._core.runtime.names import encode_name
 from h5bind._high.operations import nesting, paths, walk
 from h5bind._high.operations.linking import create_linked
-from h5bind._low import h5g, h5l, h5o, h5p
+from h5bind._low import _hierarchy, h5g, h5o, h5p
 
 _IN_PARTS = "copy it in parts, with shallow=True"
 
@@ -38,6 +39,9 @@ def move(group: h5g.GroupID, source: str | bytes, dest: str | bytes) -> None:
         group.links.move(old, group, path, lcpl=lcpl)
 
     with library_lock:
+        if _is_renaming(old, new):  # which needs no new group, and cannot lose anything
+            with contextlib.suppress(ValueError, KeyError):  # the long way finds the cause
+                return make(new, None)
         if old not in group:
             cause = paths.why_missing(group, old) or "it doesn't exist"
             raise paths.failure(ValueError, "move", group, old, cause)
@@ -49,8 +53,6 @@ def move(group: h5g.GroupID, source: str | bytes, dest: str | bytes) -> None:
 
 def copy(origin: Any, path: bytes, target: h5g.GroupID, name: str | bytes, flags: int) -> None:
     """Copy the object at `path` from `origin` to `name` in `target`, with h5o's COPY_ flags."""
-    from h5bind._high.operations import copying  # a tenth of the package's time to import
-
     target_path = encode_name(name)
     with library_lock:
         try:
@@ -58,7 +60,7 @@ def copy(origin: Any, path: bytes, target: h5g.GroupID, name: str | bytes, flags
             if cause := paths.why_unwritable(target):
                 raise paths.failure(RuntimeError, "copy to", target, target_path, cause)
             above = _deepest_group(target, target_path) if b"/" in target_path else None
-            copying.copy(origin, path, target, name, target if above is None else above, flags)
+            _copying().copy(origin, path, target, name, target if above is None else above, flags)
         except nesting.TooDeep:
             raise nesting.refusal("copy", origin, path, _IN_PARTS) from None
         except paths.LOOKUP_ERRORS:
@@ -68,14 +70,25 @@ def copy(origin: Any, path: bytes, target: h5g.GroupID, name: str | bytes, flags
             raise
 
 
+def _is_renaming(old: bytes, new: bytes) -> bool:
+    (old_way, old_slash, old_name), (way, slash, name) = old.rpartition(b"/"), new.rpartition(b"/")
+    has_names = old_name not in (b"", b".") and name not in (b"", b".")
+    return has_names and old_way == way and old_slash == slash and new.isascii()
+
+
+@functools.cache
+def _copying() -> Any:
+    from h5bind._high.operations import copying  # a tenth of the package's time to import
+
+    return copying
+
+
 def _lies_inside(group: h5g.GroupID, path: bytes, link: bytes) -> bool:
     """Whether the way from the root to `path` leads through the hard link at `link`.
 
     Objects are compared and not paths, since a group may have many.
     """
-    if not paths.split(link) or paths.link_type(group, link) != h5l.TYPE_HARD:
-        return False
-    if group._object_type(link) != h5o.TYPE_GROUP:
+    if not paths.split(link) or not _hierarchy.links_to_group(group, link):
         return False
     holder = h5o.open(group, paths.beginning(link, -1))
     target = _deepest_group(group, path)

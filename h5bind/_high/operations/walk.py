@@ -11,7 +11,7 @@ from typing import Any
 
 from h5bind._core.runtime.names import decode_name
 from h5bind._high.operations import paths
-from h5bind._low import h5g, h5l, h5o
+from h5bind._low import _addresses, h5g, h5l, h5o
 
 # (group, link name, whether it is the first hard link to its object)
 #   -> (what to yield for it, whether it leads to a group that is to be entered)
@@ -24,12 +24,15 @@ def objects(top: h5g.GroupID, *, opened: bool) -> Iterator[tuple[Any, Any]]:
 
 
 def links(
-    top: h5g.GroupID, read: Callable[[h5g.GroupID, bytes, int], Any]
+    top: h5g.GroupID, read: Callable[[h5g.GroupID, bytes, int], Any] | None
 ) -> Iterator[tuple[Any, Any]]:
     """Yield the path of each link, with what `read(group, name, type of link)` makes of it."""
 
     def examine(group: h5g.GroupID, name: bytes, first: bool) -> tuple[Any, bool]:
-        link = read(group, name, group.links.get_info(name).type)
+        if read is None and first:
+            return None, group._object_type(name) == h5o.TYPE_GROUP
+        kind = group.links.get_info(name).type
+        link = None if read is None else read(group, name, kind)
         return link, first and group._object_type(name) == h5o.TYPE_GROUP
 
     return _walk(top, examine, every_link=True)
@@ -45,7 +48,7 @@ def _note_object(group: h5g.GroupID, name: bytes, first: bool) -> tuple[None, bo
 
 
 def _walk(top: h5g.GroupID, examine: _Examine, *, every_link: bool) -> Iterator[tuple[Any, Any]]:
-    seen = {h5o.get_info(top).addr}
+    seen = {_addresses.address_of(top)}
     stack = [(top, b"", iter(top._links()))]
     while stack:
         group, prefix, members = stack[-1]

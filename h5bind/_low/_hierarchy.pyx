@@ -1,0 +1,56 @@
+"""Quick looks at what lies behind a link, which spare most moves and deletions a slower check."""
+
+from libc.string cimport strchr
+
+from h5bind._core.runtime.errors cimport check
+from h5bind._core.runtime.identifiers cimport ObjectID
+from h5bind._core.runtime.lock cimport lock
+from h5bind._libhdf5 cimport H5G, H5O
+from h5bind._libhdf5.H5 cimport H5_INDEX_NAME, H5_ITER_NATIVE, herr_t
+from h5bind._libhdf5.H5I cimport hid_t
+from h5bind._libhdf5.H5P cimport H5P_DEFAULT
+
+
+def links_to_group(ObjectID where not None, bytes path not None):
+    """Return whether the link at `path` is a hard link to a group."""
+    with lock:
+        return links_of_group(where.hid, path) > 0
+
+
+def may_delete_too_deep(ObjectID where not None, bytes path not None, Py_ssize_t max_depth):
+    """Return False if removing a link surely deletes fewer levels of groups than `max_depth`."""
+    cdef herr_t status
+    with lock:
+        if links_of_group(where.hid, path) != 1:
+            return False
+        status = H5O.H5Ovisit_by_name2(
+            where.hid, path, H5_INDEX_NAME, H5_ITER_NATIVE, stop_if_in_doubt, &max_depth,
+            H5O.H5O_INFO_BASIC, H5P_DEFAULT,
+        )
+        check(0)  # a file object may have raised
+    return status != 0
+
+
+cdef unsigned links_of_group(hid_t where, bytes path) except? 0:
+    """Count the hard links to a group, if the link at `path` is one of them.
+
+    What is missing or damaged is left for the move or the deletion to report.
+    """
+    cdef H5G.H5G_stat_t info
+    cdef herr_t status = H5G.H5Gget_objinfo(where, path, False, &info)
+    check(0)
+    return info.nlink if status >= 0 and info.type == H5G.H5G_GROUP else 0
+
+
+cdef herr_t stop_if_in_doubt(
+    hid_t _start, const char *name, const H5O.H5O_info1_t *info, void *max_depth
+) noexcept nogil:
+    """A group with several links may also be reached by a longer way."""
+    cdef Py_ssize_t depth = 2
+    if info.type != H5O.H5O_TYPE_GROUP:
+        return 0
+    name = strchr(name, ord("/"))
+    while name != NULL:
+        depth += 1
+        name = strchr(name + 1, ord("/"))
+    return info.rc != 1 or depth >= (<Py_ssize_t *>max_depth)[0]
