@@ -192,7 +192,8 @@ cdef int detach(hid_t dataset) except -1:
     virtual_states.discard(state)
     if state.chunk_list is None if state.cache is None else state.cache.dirty:
         return drop(state)
-    state.cache.end_allowance()
+    if state.cache is not None:
+        state.cache.end_allowance()
     idle[state.key] = state
     return drop(idle[next(iter(idle))]) if len(idle) > MAX_IDLE else 0
 
