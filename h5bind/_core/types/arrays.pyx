@@ -5,6 +5,7 @@ from cpython.ref cimport Py_INCREF
 from h5bind._core.types.conversion cimport assign, without_missing_strings
 from h5bind._core.types.extension_numbers cimport holds_extension, is_extension
 from h5bind._core.types.lazy_values cimport MAX_NESTING
+from h5bind._core.types.slots cimport get_object
 
 cimport numpy as cnp
 
@@ -74,6 +75,8 @@ cdef object common_item_type(object data, int depth):
         return type(data)
     found = None
     for item in items:
+        if type(item) is found:
+            continue
         kind = common_item_type(item, depth + 1)
         if kind not in DTYPE_BY_ITEM_TYPE or (found is not None and kind is not found):
             return None
@@ -173,8 +176,10 @@ cdef cnp.ndarray with_finished_rows(cnp.ndarray values, cnp.dtype dtype):
     row = row_dtype(dtype)
     if row is None or cnp.PyArray_TYPE(values) != cnp.NPY_OBJECT:
         return values
-    cdef list given = values.ravel().tolist()
     cdef bint any_array_will_do = not PyDataType_REFCHK(row) and not holds_extension(row)
+    if any_array_will_do and holds_only_plain_arrays(values):
+        return values
+    cdef list given = values.ravel().tolist()
     cdef list rows = [
         item if any_array_will_do and is_plain_array(item) else cast(item, row.base)
         for item in given
@@ -184,6 +189,15 @@ cdef cnp.ndarray with_finished_rows(cnp.ndarray values, cnp.dtype dtype):
     result = np.empty_like(values)
     result[...] = np.fromiter(rows, object, len(rows)).reshape((<object>values).shape)
     return result
+
+
+cdef bint holds_only_plain_arrays(cnp.ndarray objects) except -1:
+    cdef cnp.flatiter items = cnp.PyArray_IterNew(objects)
+    while cnp.PyArray_ITER_NOTDONE(items):
+        if not is_plain_array(get_object(cnp.PyArray_ITER_DATA(items))):
+            return False
+        cnp.PyArray_ITER_NEXT(items)
+    return True
 
 
 cdef inline bint is_plain_array(object value) noexcept:

@@ -6,6 +6,8 @@ That code may take any time, and may wait for threads that use h5bind, as a dask
 from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.sequence cimport PySequence_Check
 
+from h5bind._core.types.slots cimport get_object
+
 cimport numpy as cnp
 
 import numpy as np
@@ -14,7 +16,7 @@ cnp.import_array()
 
 
 cdef inline bint is_scalar(object value) noexcept:
-    return value is None or isinstance(value, (int, float, str, bytes, complex))
+    return value is None or isinstance(value, (str, bytes, int, float, complex))
 
 
 cdef bint is_foreign(object value) except -1:
@@ -67,7 +69,7 @@ cdef object computed_items(object items, int depth):
     cdef list changed = None
     cdef Py_ssize_t index = 0
     for item in items:
-        result = computed_at(item, depth + 1)
+        result = item if is_scalar(item) else computed_at(item, depth + 1)
         if result is not item:
             if changed is None:
                 changed = list(items)
@@ -78,9 +80,25 @@ cdef object computed_items(object items, int depth):
     return tuple(changed) if isinstance(items, tuple) else changed
 
 
+cdef bint holds_only_data(cnp.ndarray objects) except -1:
+    """The usual case, which is seen without making a list."""
+    cdef cnp.flatiter items = cnp.PyArray_IterNew(objects)
+    while cnp.PyArray_ITER_NOTDONE(items):
+        item = get_object(cnp.PyArray_ITER_DATA(items))
+        if cnp.PyArray_CheckExact(item):
+            if holds_objects((<cnp.ndarray>item).descr):
+                return False
+        elif not is_scalar(item):
+            return False
+        cnp.PyArray_ITER_NEXT(items)
+    return True
+
+
 cdef object computed_array(object array, int depth):
     plain = np.asarray(array)
     if plain.dtype.names is None:
+        if holds_only_data(plain):
+            return array
         items = plain.ravel().tolist()
         results = computed_items(items, depth)
         if results is items:

@@ -86,7 +86,7 @@ def checked_array(data, cnp.dtype dtype, ObjectID where not None, name):
     cdef bint is_cast = dtype is not None and is_foreign(data)
     if is_cast and takes_numbers(dtype):
         return foreign_values(data, dtype, where.hid, name)
-    data = computed(data)
+    data = data if is_array_of_text(data, dtype) else computed(data)
     cdef bint has_objects = dtype is not None and (<object>dtype).hasobject
     if is_cast and not has_objects:
         values = cast(data, dtype.base)
@@ -124,10 +124,19 @@ cdef object computed_value(object value, cnp.dtype dtype, hid_t where, object at
 
     The checks and the write then share the result, so that nothing is computed twice.
     """
-    ready = computed(value)
+    ready = value if is_array_of_text(value, dtype) else computed(value)
     if ready is not value and dtype is not None and takes_numbers(dtype) and is_foreign(value):
         return foreign_numbers(value, ready, dtype, where, None, attribute)
     return ready
+
+
+cdef bint is_array_of_text(object value, cnp.dtype dtype) except -1:
+    """Whether a value is an array whose items will be refused unless they are strings already."""
+    if not cnp.PyArray_CheckExact(value) or cnp.PyArray_TYPE(value) != cnp.NPY_OBJECT:
+        return False
+    metadata = (value.dtype if dtype is None else <object>dtype).metadata
+    kind = None if metadata is None else metadata.get("vlen")
+    return kind is str or kind is bytes
 
 
 cdef cnp.ndarray foreign_values(object value, cnp.dtype dtype, hid_t where, object name):

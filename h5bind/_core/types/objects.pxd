@@ -13,3 +13,6 @@ cdef cnp.ndarray pack(Element element, cnp.ndarray values, list keep_alive)
 
 # The result lives as long as `value`.
 cdef const char *encode_string(object value, bint ascii) except NULL
+
+# A row of a RAGGED element whose items hold no objects: a new array, from items as on the wire.
+cdef cnp.ndarray plain_row(Element element, const void *items, cnp.npy_intp length)

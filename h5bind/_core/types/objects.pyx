@@ -1,8 +1,6 @@
 """Python objects in arrays, to and from the C structures in which libhdf5 passes them."""
 
 from cpython.bytes cimport PyBytes_FromStringAndSize, PyBytes_GET_SIZE
-from cpython.object cimport PyObject
-from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.unicode cimport PyUnicode_AsASCIIString, PyUnicode_AsUTF8AndSize, PyUnicode_Decode
 from libc.string cimport memcpy, strlen
 
@@ -19,6 +17,7 @@ from h5bind._core.types.elements cimport (
 )
 from h5bind._core.types.new_references cimport read_new_reference
 from h5bind._core.types.references cimport Reference, RegionReference
+from h5bind._core.types.slots cimport get_object, put_object
 from h5bind._libhdf5.compat cimport h5b_reclaim
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5S cimport H5Sclose, H5Screate_simple
@@ -112,16 +111,31 @@ cdef int decode_each(Element element, wire, values, tuple text, hid_t where) exc
 cdef object decode_row(Element element, hvl_t *row, hid_t where):
     cdef Element inner = element.inner
     cdef cnp.npy_intp length = row.len if row.p != NULL else 0
-    cdef bint as_it_is = inner.form == PLAIN and inner.wire == element.row
-    cdef cnp.dtype dtype = inner.own_dtype() if element.row is inner.dtype else element.row
-    cdef cnp.ndarray wire = new_array(1, &length, dtype if as_it_is else inner.wire, False)
+    if inner.form == PLAIN:
+        return plain_row(element, row.p, length)
+    cdef cnp.ndarray wire = new_array(1, &length, inner.wire, False)
     if length:
         memcpy(cnp.PyArray_DATA(wire), row.p, length * inner.itemsize)
-    if as_it_is:
-        return wire
-    values = new_array(1, &length, dtype, False)
+    values = new_array(1, &length, dtype_for_row(element), False)
     decode(inner, wire, values, None, where)
     return values
+
+
+cdef cnp.ndarray plain_row(Element element, const void *items, cnp.npy_intp length):
+    cdef cnp.ndarray row = new_array(1, &length, dtype_for_row(element), False)
+    if length:
+        memcpy(cnp.PyArray_DATA(row), items, length * element.inner.itemsize)
+        if is_native(element.row) != is_native(element.inner.wire):
+            cnp.PyArray_Byteswap(row, True)
+    return row
+
+
+cdef inline bint is_native(cnp.dtype dtype) noexcept:
+    return cnp.PyArray_ISNBO(dtype.byteorder)
+
+
+cdef inline cnp.dtype dtype_for_row(Element element):
+    return element.inner.own_dtype() if element.row is element.inner.dtype else element.row
 
 
 cdef cnp.ndarray pack(Element element, cnp.ndarray values, list keep_alive):
@@ -191,16 +205,31 @@ cdef const char *encode_string(object value, bint ascii) except NULL:
 
 
 cdef int encode_row(Element inner, object value, hvl_t *row, list keep_alive) except -1:
-    # After `with_finished_rows` this is an array already, so none of the user's code runs here.
-    cdef cnp.ndarray values = np.asarray(value, inner.base, order="C")
-    shape = (<object>values).shape
-    if not shape or (shape[1:] != inner.shape and shape != (0,)):
-        raise TypeError(f"A row of a ragged array has one dimension, not the shape {shape}")
-    if shape[0]:
-        values = pack(inner, values, keep_alive)
+    cdef cnp.ndarray values
+    if is_row_of_numbers(value, inner):
+        values = <cnp.ndarray>value
+    else:
+        # After `with_finished_rows` this is an array already, so none of the user's code runs here.
+        values = np.asarray(value, inner.base, order="C")
+        shape = (<object>values).shape
+        if not shape or (shape[1:] != inner.shape and shape != (0,)):
+            raise TypeError(f"A row of a ragged array has one dimension, not the shape {shape}")
+        if shape[0]:
+            values = pack(inner, values, keep_alive)
     keep_alive.append(values)
-    row.len, row.p = shape[0], cnp.PyArray_DATA(values)
+    row.len, row.p = cnp.PyArray_DIM(values, 0), cnp.PyArray_DATA(values)
     return 0
+
+
+cdef inline bint is_row_of_numbers(object value, Element inner) noexcept:
+    """Whether libhdf5 can take a value as it is. NumPy needs long to find that out."""
+    if not cnp.PyArray_CheckExact(value) or not cnp.PyTypeNum_ISNUMBER(inner.dtype.type_num):
+        return False
+    cdef cnp.ndarray array = <cnp.ndarray>value
+    return (
+        cnp.PyArray_TYPE(array) == inner.dtype.type_num and cnp.PyArray_NDIM(array) == 1
+        and cnp.PyArray_IS_C_CONTIGUOUS(array) and is_native(array.descr) == is_native(inner.dtype)
+    )
 
 
 cdef int encode_reference(Element element, object value, void *target) except -1:
@@ -212,18 +241,3 @@ cdef int encode_reference(Element element, object value, void *target) except -1
         raise TypeError("This reference, of HDF5 1.12's kind, has no older form to be stored in")
     memcpy(target, reference.raw, reference.typesize)
     return 0
-
-
-cdef inline object get_object(void *slot):
-    cdef PyObject *value
-    memcpy(&value, slot, sizeof(value))
-    return None if value == NULL else <object>value
-
-
-cdef inline void put_object(void *slot, object value) noexcept:
-    cdef PyObject *old
-    cdef PyObject *new = <PyObject *>value
-    memcpy(&old, slot, sizeof(old))
-    Py_INCREF(value)
-    memcpy(slot, &new, sizeof(new))
-    Py_XDECREF(old)
