@@ -3,12 +3,14 @@
 import h5py
 import numpy as np
 import pytest
+from support.comparison import assert_equivalent
 from support.strategies import assert_same
 
 import h5bind
 from h5bind._core.routes import transfer_parts
 
 TABLE = np.arange(600).reshape(200, 3)
+TEXT, RAGGED = h5py.string_dtype(), h5py.vlen_dtype("i2")
 RECORD = np.dtype([("n", ">i2"), ("pair", "f4", 2), ("inner", [("s", "S3")])], align=True)
 
 
@@ -42,6 +44,44 @@ def test_many_rows_take_few_reads(file):
     before = sum(transfer_parts.transfers_by_route().values())
     assert np.array_equal(list(dataset), TABLE)
     assert sum(transfer_parts.transfers_by_route().values()) - before < 10
+
+
+def objects(dtype, shape):
+    values = np.zeros(shape, dtype)
+    for field in [values[name] for name in values.dtype.names or ()] or [values]:
+        item = h5py.check_vlen_dtype(field.dtype)
+        for n, index in enumerate(np.ndindex(field.shape) if item else ()):
+            field[index] = b"%d" % n if item is str else np.arange(n % 5, dtype=item)
+    return values
+
+
+@pytest.mark.parametrize("shape", [(200,), (200, 2)], ids=str)
+@pytest.mark.parametrize(
+    "dtype", [TEXT, RAGGED, (TEXT, (2,)), [("n", "u1"), ("name", TEXT), ("row", RAGGED)]], ids=str
+)
+def test_rows_of_variable_length(file, dtype, shape):
+    dataset = file.create_dataset("d", shape, dtype)
+    dataset[...] = objects(dtype, shape)
+    before = sum(transfer_parts.transfers_by_route().values())
+    rows = list(dataset)
+    assert sum(transfer_parts.transfers_by_route().values()) - before < 15
+    for index, row in zip(range(200), rows, strict=True):
+        assert_equivalent(row, dataset[index])
+        assert not isinstance(row, np.ndarray) or row.flags.owndata
+
+
+def test_heavy_rows_are_not_read_ahead(file):
+    dataset = file.create_dataset("d", data=[b"x" * 600_000] * 10)
+    before = sum(transfer_parts.transfers_by_route().values())
+    assert list(dataset) == [b"x" * 600_000] * 10
+    assert sum(transfer_parts.transfers_by_route().values()) - before == 10
+
+
+def test_a_later_string_shows_a_write(file):
+    dataset = file.create_dataset("d", data=[b"old"] * 100)
+    rows = advanced(dataset)
+    dataset[41] = b"new"
+    assert list(rows) == [b"old", b"new"] + [b"old"] * 58
 
 
 @pytest.mark.parametrize("way", ["handle", "low level", "virtual", "new map", "old map"])

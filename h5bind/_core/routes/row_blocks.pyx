@@ -9,22 +9,27 @@ from h5bind._core.storage.layout cimport CHUNKED, CONTIGUOUS
 from h5bind._core.storage.live_maps cimport has_writable_map
 from h5bind._core.storage.states cimport DatasetState, state_of
 from h5bind._core.types.arrays cimport new_array
-from h5bind._core.types.elements cimport PLAIN, Element
+from h5bind._core.types.elements cimport NEW_REFERENCE, PLAIN, Element
 from h5bind._libhdf5.H5I cimport hid_t
 
 cimport numpy as cnp
 
 import math
 
+import numpy as np
+
 cnp.import_array()
 
 
 cdef extern from "numpy/arrayobject.h":
     object scalar_at "PyArray_Scalar" (void *, cnp.dtype, object)
+    bint PyDataType_REFCHK(cnp.dtype)  # whether it holds objects
 
 cdef enum:
     BLOCK_BYTES = 1 << 20
     FEWEST_ROWS = 8  # longer rows gain less than copying them costs
+    # What rows with objects weigh shows only once they are read, and the next may weigh far more.
+    MOST_ROWS_OF_OBJECTS = 32
 
 
 def rows_of(dataset, Py_ssize_t length):
@@ -44,12 +49,18 @@ def rows_of(dataset, Py_ssize_t length):
         if count > 1:
             try:
                 block = dataset[index:min(index + min(count, most), length)]
-            except OSError:  # the rows in front of the damage are still to be had
+            except (OSError, MemoryError):  # the rows in front of the cause are still to be had
                 break
         if block is None or not len(block):
-            yield dataset[index]
+            row = dataset[index]
+            if state.known_element.form != PLAIN:
+                most = rows_that_fit(row, 1, most)
+            yield row
+            row = None
             index += 1
         else:
+            if state.known_element.form != PLAIN:
+                most = rows_that_fit(block, len(block), most)
             while index - start < len(block) and is_unchanged(state, version, shape):
                 yield own_row(block, index - start, state.known_element)
                 index += 1
@@ -70,14 +81,60 @@ cdef Py_ssize_t most_rows(DatasetState state, hid_t dataset) except -1:
     if state.layout(dataset).storage not in (CHUNKED, CONTIGUOUS) or has_writable_map(dataset):
         return 0
     cdef Element element = state.element(dataset)
-    if element.form != PLAIN:  # there is no telling how much memory a block would take
+    if has_new_references(element):  # reading one may open another file
         return 0
-    return BLOCK_BYTES // max(math.prod(state.shape[1:]) * element.dtype.itemsize, 1)
+    most = BLOCK_BYTES // max(math.prod(state.shape[1:]) * element.dtype.itemsize, 1)
+    return most if element.form == PLAIN else min(most, MOST_ROWS_OF_OBJECTS)
+
+
+cdef bint has_new_references(Element element) except -1:
+    if element.form == PLAIN:
+        return False
+    if element.members is not None:
+        return any([has_new_references(member) for member in element.members.values()])
+    return element.form == NEW_REFERENCE or (
+        element.inner is not None and has_new_references(element.inner)
+    )
+
+
+cdef Py_ssize_t rows_that_fit(object values, Py_ssize_t rows, Py_ssize_t most) except -1:
+    """Return how many rows the next block may have, if they are like these."""
+    return max(min(most, rows * BLOCK_BYTES // max(weight_of(values), 1)), 1)
+
+
+cdef Py_ssize_t weight_of(object value) except -1:
+    """Return roughly how many bytes a value takes, with all the objects in it."""
+    cdef Py_ssize_t weight = 0
+    if isinstance(value, bytes):
+        return len(<bytes>value)
+    if not isinstance(value, (cnp.ndarray, np.void)):
+        return 0
+    cdef cnp.ndarray array = value if cnp.PyArray_Check(value) else np.asarray(value)
+    if cnp.PyArray_TYPE(array) == cnp.NPY_OBJECT:
+        for item in array.ravel().tolist():
+            weight += weight_of(item)
+    elif PyDataType_REFCHK(array.descr):
+        for name in array.dtype.names:
+            weight += weight_of(array[name])
+        return weight
+    return weight + cnp.PyArray_NBYTES(array)
 
 
 cdef object own_row(cnp.ndarray block, Py_ssize_t index, Element element):
     """A view would keep the whole block alive."""
+    cdef char *source = block.data + index * block.strides[0]
+    if block.ndim == 1 and cnp.PyArray_TYPE(block) == cnp.NPY_OBJECT:
+        return scalar_at(source, block.descr, block)  # the object itself
     cdef cnp.dtype dtype = element.own_dtype().base
     cdef cnp.ndarray row = new_array(block.ndim - 1, block.shape + 1, dtype, False)
-    memcpy(row.data, block.data + index * block.strides[0], cnp.PyArray_NBYTES(row))
+    if element.form == PLAIN:
+        memcpy(row.data, source, cnp.PyArray_NBYTES(row))
+    else:
+        exchange(row.data, source, cnp.PyArray_NBYTES(row))  # which keeps all counts of references
     return row if block.ndim > 1 else scalar_at(row.data, row.descr, row)
+
+
+cdef inline void exchange(char *one, char *other, size_t size) noexcept:
+    cdef size_t i
+    for i in range(size):
+        one[i], other[i] = other[i], one[i]
