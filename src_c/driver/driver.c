@@ -300,6 +300,8 @@ static herr_t read_file(H5FD_t *base, H5FD_mem_t kind, hid_t dxpl, haddr_t addre
         error = is_sieved((h5b_file *)base, kind)
                     ? h5b_sieve_read(store, address, size, buffer)
                     : h5b_store_read(store, address, size, buffer, kind == H5FD_MEM_DRAW);
+    if (!error && kind == H5FD_MEM_SUPER && size > 4 && memcmp(buffer, "MDCI", 4) == 0)
+        ((h5b_file *)base)->has_read_cache_image = true;
     note_trouble((h5b_file *)base);
     return error ? fail(H5E_IO, H5E_READERROR, "file read failed", error) : 0;
 }

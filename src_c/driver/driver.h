@@ -18,6 +18,7 @@ typedef struct h5b_file {
     unsigned long twin;   /* 0, or the number of an earlier opening that has the same content */
     bool is_borrowed;     /* libhdf5 takes it for writable, but nothing reaches the disk */
     bool reads_live;      /* beside an SWMR writer */
+    bool has_read_cache_image;
     bool wants_lock;
     bool tolerates_no_locks;
     bool is_provisional; /* libhdf5 has yet to accept it */

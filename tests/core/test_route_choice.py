@@ -19,7 +19,7 @@ NUMBERS = np.arange(8)
         ({"chunks": (4,), "compression": "bzip2"}, "library", "library", "bzip2"),
         ({"external": "raw"}, "library", "library", "external"),
         ({"data": 3}, "library", "library", "scalar"),
-        ({"data": ["text"]}, "library", "library", "strings"),
+        ({"data": [h5bind.Reference()]}, "library", "library", "references"),
     ],
 )
 def test_routes(file, tmp_path, monkeypatch, options, reads, writes, reason):

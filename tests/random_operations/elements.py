@@ -21,6 +21,18 @@ OF_VARIABLE_LENGTH = {
     "string": h5py.string_dtype(),
     "ragged": h5py.vlen_dtype("i4"),
     "record with string": np.dtype([("a", "f8"), ("b", h5py.string_dtype()), ("c", "i2")]),
+    "record with rows": np.dtype(
+        {
+            "names": ["a", "b", "c", "f"],
+            "formats": [
+                h5py.vlen_dtype("f4"),
+                [("d", "u1"), ("e", h5py.string_dtype())],
+                (h5py.string_dtype(), (2,)),
+                ">i2",
+            ],
+            "offsets": [0, 16, 25, 41],  # HDF5 needs 16 bytes for a row
+        }
+    ),
 }
 OTHERS = ["<c8", ">c8", "?", "S3", "V5"]
 DTYPES = {name: np.dtype(name) for name in NUMBERS + OTHERS} | RECORDS | OF_VARIABLE_LENGTH
@@ -38,13 +50,19 @@ def filled(type_name, shape, fill=None):
     array = np.zeros(shape, DTYPES[type_name])
     if fill is not None:
         array[...] = fill
-    elif type_name == "string":
-        array[...] = b""
-    elif type_name == "ragged":
-        array.fill(np.zeros(0, "i4"))
-    elif type_name == "record with string":
-        array["b"] = b""
+    else:
+        _make_objects_empty(array)
     return array
+
+
+def _make_objects_empty(array):
+    for name in array.dtype.names or ():
+        _make_objects_empty(array[name])
+    if h5py.check_string_dtype(array.dtype) and array.dtype.kind == "O":
+        array[...] = b""
+    elif array.dtype.kind == "O":
+        for index in np.ndindex(array.shape):
+            array[index] = np.zeros(0, h5py.check_vlen_dtype(array.dtype))
 
 
 def _randomize(array, rng, noise):
@@ -53,10 +71,10 @@ def _randomize(array, rng, noise):
         for name in dtype.names:
             _randomize(array[name], rng, noise)
     elif dtype.kind == "O":
-        is_text = h5py.check_string_dtype(dtype)
+        is_text, item = h5py.check_string_dtype(dtype), h5py.check_vlen_dtype(dtype)
         for index, number in zip(np.ndindex(shape), rng.integers(0, 999, array.size), strict=True):
             length = int(number) % 5
-            array[index] = b"%d" % number * length if is_text else np.full(length, number, "i4")
+            array[index] = b"%d" % number * length if is_text else np.full(length, number, item)
     elif dtype.kind in "SV":
         letters = rng.integers(97, 123 if noise else 99, math.prod(shape) * dtype.itemsize, "u1")
         array[...] = letters.view(dtype).reshape(shape)

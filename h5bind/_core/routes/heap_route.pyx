@@ -1,211 +1,257 @@
-"""Variable-length strings straight from the global heap of a read-only file.
+"""Reads of strings, ragged rows and records that hold them, without libhdf5's conversion.
 
-The dataset holds a locator for each string, which the engine reads like any other element. Each
-collection of the heap is then read once. Whatever is merely unusual is left to libhdf5. Damage is
-not, since older versions crash on it.
+The dataset holds records with a descriptor for each such value, which the engine reads like any
+other elements. Their values then come from the global heap in bulk. A read that is too small to
+gain from that is left to libhdf5.
 """
 
-from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.exc cimport PyErr_CheckSignals
-from cpython.mem cimport PyMem_Free, PyMem_Malloc, PyMem_Realloc
-from cpython.object cimport PyObject
-from cpython.ref cimport Py_INCREF, Py_XDECREF
-from cpython.unicode cimport PyUnicode_Decode, PyUnicode_DecodeUTF8
-from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from h5bind._core.routes.engine_read cimport read_with_engine
-from h5bind._core.runtime.errors cimport check, check_at, describe
+from h5bind._core.routes.heap_reader cimport (
+    HeapReader,
+    descriptor_bytes,
+    has_usual_sizes,
+    new_reader,
+)
+from h5bind._core.routes.heap_records cimport obstacle_to_records, parts_of, record_dtype
+from h5bind._core.routes.heap_values cimport add_descriptors, make_values
+from h5bind._core.routes.transfer_parts cimport in_blocks
+from h5bind._core.runtime.errors cimport check, check_at
 from h5bind._core.runtime.identifiers cimport ObjectID, take
-from h5bind._core.storage.driver cimport h5b_read_at
-from h5bind._core.storage.layout cimport CHUNKED, read_layout
+from h5bind._core.storage.driver cimport has_read_cache_image
+from h5bind._core.storage.layout cimport CHUNKED, CONTIGUOUS, Layout, read_layout
 from h5bind._core.storage.open_files cimport OpenFile
 from h5bind._core.types.arrays cimport new_array
 from h5bind._core.types.elements cimport STRING, Element
+from h5bind._core.types.objects cimport unpack, wire_for
 from h5bind._libhdf5.H5D cimport H5D_FILL_VALUE_USER_DEFINED, H5D_fill_value_t, H5Dget_create_plist
-from h5bind._libhdf5.H5P cimport H5Pfill_value_defined
+from h5bind._libhdf5.H5F cimport H5Fget_mdc_size
+from h5bind._libhdf5.H5I cimport H5Idec_ref, H5Iget_file_id
+from h5bind._libhdf5.H5P cimport H5Pfill_value_defined, H5Pget_fill_value
 
 cimport cython
 cimport numpy as cnp
-
-import codecs
 
 import numpy as np
 
 cnp.import_array()
 
-
-cdef extern from "heap.h" nogil:
-    enum:
-        H5B_HEAP_HEADER
-        H5B_HEAP_OBJECTS
-        H5B_HEAP_LARGEST
-
-    ctypedef struct h5b_heap_object:
-        uint32_t offset, size
-
-    uint64_t h5b_heap_number(const unsigned char *bytes, int length)
-    uint64_t h5b_heap_size(const unsigned char *header)
-    size_t h5b_heap_list(const unsigned char *collection, size_t size, h5b_heap_object *objects)
-
-cdef extern from "string.h" nogil:
-    size_t strnlen(const char *string, size_t limit)
-
 cdef enum:
-    # For fewer strings, or fewer from each collection, libhdf5's cache of collections is quicker.
-    MIN_STRINGS = 128
-    MIN_STRINGS_PER_COLLECTION = 16
-    LOCATOR_BYTES = 16
+    # For fewer elements, libhdf5's cache of collections is quicker.
+    FEWEST_ELEMENTS = 128
+    # A flush costs as much as the route saves on this many elements; and on this many more for each
+    # entry of the metadata cache, and each element of a chunk that has to be stored or encoded.
+    FLUSH_COST = 2048
+    ENTRY_COST = 1
+    STORING_COST = 1
+    ENCODING_COST = 8
 
-cdef Element LOCATOR = Element.__new__(Element)
-LOCATOR.dtype = np.dtype([("length", "<u4"), ("collection", "<u8"), ("number", "<u4")])
-LOCATOR.itemsize, LOCATOR.verbatim = LOCATOR_BYTES, True
+# Fills the chunks that were never written, if they have a string for a fill value. It is no valid
+# descriptor, since no object has so high a number, nor what damage tends to leave.
+cdef bytes UNWRITTEN = b"unwritten string"
+
+cdef bint is_eager = False
+
+
+@cython.final
+@cython.internal
+cdef class Declined:
+    """The `route` of locators that wait for a flush: how many elements libhdf5 has read so far."""
+
+    cdef int64_t elements
 
 
 cdef str obstacle_to_heap(DatasetState state, hid_t dataset):
     cdef OpenFile file = state.file
-    if state.known_element.form != STRING:
-        return "its elements vary in length, or are references"
-    if file.writable or file.has_cache_image:
-        return "libhdf5 may hold strings that are not in their place in the file"
+    if reason := obstacle_to_records(state.known_element):
+        return reason
+    if file.shared_live:
+        return "its file is open for SWMR"
     if file.descriptor < 0:
-        return "its file has another driver"
-    if file.address_size != 8 or file.length_size != 8:
-        return "its file has short addresses"
-    if state.known_layout.storage == CHUNKED and has_fill_value(dataset):
-        return "it has a string for a fill value"
+        return "its file has another driver, or a page buffer"
+    if file.has_cache_image or has_read_cache_image(file.fileno):
+        return "its file's heap may lie in an image of libhdf5's cache"
+    if not has_usual_sizes(file):
+        return "its file has addresses or lengths of an unusual size"
+    if state.known_element.form != STRING and may_need_fill_value(state, dataset):
+        return "it has a fill value with parts of variable length"
     return None
-
-
-cdef bint has_fill_value(hid_t dataset) except -1:
-    cdef H5D_fill_value_t fill
-    cdef ObjectID dcpl = take(ObjectID, check_at(H5Dget_create_plist(dataset), dataset, None))
-    check(H5Pfill_value_defined(dcpl.hid, &fill))
-    return fill == H5D_FILL_VALUE_USER_DEFINED
 
 
 cdef bint read_from_heap(
     DatasetState state, hid_t dataset, Element element, Selection selection, cnp.ndarray array,
     tuple text
 ) except -1:
-    if selection.size < MIN_STRINGS:
-        return False
-    cdef cnp.ndarray locators = new_array(selection.ndim, selection.dims, LOCATOR.dtype, False)
     cdef uint64_t version = state.version
-    if not read_with_engine(locators_of(state, dataset), dataset, selection, locators, False):
+    if selection.size < FEWEST_ELEMENTS and not is_eager:
         return False
-    order = by_collection(locators) if state.version == version else None
-    return order is not None and fill_strings(state, dataset, locators, order, array, text)
+    if state.file.writable and not bring_file_up_to_date(state, dataset, selection.size):
+        return False
+    cdef DatasetState locators = locators_of(state, dataset)
+    cdef Layout layout = locators.known_layout
+    if not layout.is_countable or is_held_back(state, layout):
+        return False
+    cdef cnp.ndarray records = read_records(locators, dataset, element, selection)
+    if records is None or state.version != version:
+        return False
+    unwritten = None if layout.fill is None else take_unwritten(records, layout.fill)
+
+    cdef list parts = parts_of(element, records.descr, descriptor_bytes(state.file))
+    cdef HeapReader reader = new_reader(state.file, dataset)
+    add_descriptors(reader, parts, records)
+    if not (is_eager or reader.is_dense()) or state.version != version:
+        return False
+    if not make_values(state, reader, parts, records, array, text):
+        return False
+    if unwritten is not None:
+        array[unwritten] = fill_string(element, dataset, text)
+    return True
 
 
-cdef DatasetState locators_of(DatasetState state, hid_t dataset):
-    """Return a dataset of strings as the file holds it."""
+def set_eager(bint on):
+    """Make the route take also the reads that it is slower at, for tests. Return how it was."""
+    global is_eager
+    old, is_eager = is_eager, on
+    return old
+
+
+# ---- The records ----
+
+cdef DatasetState blank_locators(DatasetState state):
+    """Return the locators, which may not have a layout yet. Any change of the data drops them."""
+    if state.locators is not None and state.locators.shape is not state.shape:
+        state.locators.forget_data()  # which growing does not do
+        state.locators = None
     if state.locators is None:
-        layout = read_layout(dataset, state.file, LOCATOR, state.rank, state.extent, state.limit)
         state.locators = DatasetState.__new__(DatasetState)
-        state.locators.file, state.locators.known_element = state.file, LOCATOR
-        state.locators.known_layout = layout
+        state.locators.file, state.locators.shape = state.file, state.shape
+        state.locators.route = Declined() if state.file.writable else None
     return state.locators
 
 
-cdef object by_collection(locators):
-    """Return the positions with those of one collection together; None if too few share one."""
-    addresses = locators.reshape(-1)["collection"].astype(np.uint64)
-    order = addresses.argsort(kind="stable")
-    addresses = addresses[order]
-    collections = 1 + np.count_nonzero(addresses[1:] != addresses[:-1])
-    return order if collections * MIN_STRINGS_PER_COLLECTION <= len(order) else None
+cdef DatasetState locators_of(DatasetState state, hid_t dataset):
+    cdef DatasetState locators = blank_locators(state)
+    if locators.known_layout is not None:
+        return locators
+    cdef Element record = Element.__new__(Element)
+    record.dtype = record.base = record_dtype(state.known_element, descriptor_bytes(state.file))
+    record.itemsize, record.shape = record.dtype.itemsize, ()
+    cdef Layout layout = read_layout(
+        dataset, state.file, record, state.rank, state.extent, state.limit
+    )
+    if state.known_element.form == STRING and may_need_fill_value(state, dataset):
+        layout.fill = UNWRITTEN[:record.itemsize]
+    locators.known_element, locators.known_layout = record, layout
+    return locators
 
 
-@cython.final
-cdef class Collection:
-    """Room for one collection after another."""
+cdef cnp.ndarray read_records(
+    DatasetState locators, hid_t dataset, Element element, Selection selection
+):
+    """Return them with just the fields of the element; None if the dataset changed meanwhile."""
+    cdef Selection part
+    cdef cnp.ndarray records, block
+    cdef uint64_t version = locators.version
+    whole = <object>locators.known_element.dtype
+    if element.members is None or len(element.members) == len(whole.names):
+        records = new_array(selection.ndim, selection.dims, whole, False)
+        return records if read_with_engine(locators, dataset, selection, records, False) else None
 
-    cdef unsigned char *data
-    cdef h5b_heap_object *objects
-    cdef size_t count
-
-    def __cinit__(self):
-        self.objects = <h5b_heap_object *>PyMem_Malloc(H5B_HEAP_OBJECTS * sizeof(h5b_heap_object))
-        if self.objects == NULL:
-            raise MemoryError()
-
-    def __dealloc__(self):
-        PyMem_Free(self.data)
-        PyMem_Free(self.objects)
-
-    cdef bint load(self, OpenFile file, uint64_t address) except -1:
-        """False if it is for libhdf5 to read. A damaged collection has no objects."""
-        cdef unsigned char header[H5B_HEAP_HEADER]
-        self.count = 0
-        if address > INT64_MAX - file.userblock - H5B_HEAP_LARGEST:
-            return True
-        address += file.userblock
-        cdef size_t got = 0
-        cdef int error = h5b_read_at(file.descriptor, address, H5B_HEAP_HEADER, header, &got)
-        if error or got != H5B_HEAP_HEADER:
-            return not error
-        if h5b_heap_size(header) > H5B_HEAP_LARGEST:
-            return False
-        cdef size_t size = h5b_heap_size(header)
-        cdef void *room = PyMem_Realloc(self.data, size)
-        if room == NULL:
-            raise MemoryError()
-        self.data = <unsigned char *>room
-        with nogil:
-            error = h5b_read_at(file.descriptor, address, size, self.data, &got)
-        self.count = h5b_heap_list(self.data, size, self.objects) if got == size else 0
-        return not error
+    names = list(element.members)
+    chosen = np.dtype([(name, whole[name]) for name in names])
+    records = new_array(selection.ndim, selection.dims, chosen, False)
+    for part, view in in_blocks(locators.known_layout, selection, records):
+        block = new_array(part.ndim, part.dims, whole, False)
+        if locators.version != version:
+            return None
+        if not read_with_engine(locators, dataset, part, block, False):
+            return None
+        view[...] = block[names]
+    return records
 
 
-cdef bint fill_strings(
-    DatasetState state, hid_t dataset, cnp.ndarray locators, cnp.ndarray order, cnp.ndarray array,
-    tuple text
-) except -1:
-    cdef Collection collection = Collection()
-    cdef bytes encoding = None, errors = None
-    cdef bint utf8 = False
-    if text is not None:
-        encoding, errors = text[0].encode(), text[1].encode()
-        utf8 = codecs.lookup(text[0]).name == "utf-8"
+# ---- Writable files ----
 
-    cdef PyObject **slots = <PyObject **>array.data
-    cdef const unsigned char *locator
-    cdef const char *string
-    cdef uint64_t version = state.version, loaded = 0, address, number
-    cdef size_t length
-    cdef int64_t i, position
-    for i in range(cnp.PyArray_SIZE(order)):
-        position = (<cnp.npy_intp *>order.data)[i]
-        locator = <unsigned char *>locators.data + position * LOCATOR_BYTES
-        length, address = h5b_heap_number(locator, 4), h5b_heap_number(locator + 4, 8)
-        number = h5b_heap_number(locator + 12, 4)
-        if address == 0:  # never written
-            string, length = "", 0
-        else:
-            if address != loaded:
-                PyErr_CheckSignals()
-                if state.version != version or not collection.load(state.file, address):
-                    return False
-                loaded = address
-            if (
-                number >= collection.count
-                or collection.objects[number].offset == 0
-                or collection.objects[number].size != length
-            ):
-                raise OSError(
-                    f"Unable to read {describe(dataset)}: a string, or the heap that holds it at "
-                    f"address {address}, is damaged"
-                )
-            string = <char *>collection.data + collection.objects[number].offset
-            length = strnlen(string, length)
+cdef bint bring_file_up_to_date(DatasetState state, hid_t dataset, int64_t elements) except -1:
+    """Have libhdf5 store the dataset's chunks and the heap, unless it had better do the read.
 
-        if text is None:
-            value = PyBytes_FromStringAndSize(string, length)
-        elif utf8:
-            value = PyUnicode_DecodeUTF8(<char *>string, length, errors)
-        else:
-            value = PyUnicode_Decode(<char *>string, length, encoding, errors)
-        Py_INCREF(value)
-        Py_XDECREF(slots[position])
-        slots[position] = <PyObject *>value
+    That is needed after each change, and at first, since a handle that is closed by now may have
+    made one. Other datasets add to the same collections later, but leave this one's objects alone.
+    The flush waits until reads would have paid for it, so that a loop of small writes and reads
+    does not store the same chunk and collection over and over.
+    """
+    cdef DatasetState locators = blank_locators(state)
+    cdef Declined declined = locators.route
+    if declined is None:
+        return True
+    if state.file.store.error or state.file.store.inherited:  # the driver could only hoard it all
+        return False
+    declined.elements += elements
+    if declined.elements < cost_of_flush(state, dataset) and not is_eager:
+        return False
+    state.unflushed = True
+    state.flush_library(dataset)
+    locators.route = None
     return True
+
+
+cdef int64_t cost_of_flush(DatasetState state, hid_t dataset) except -1:
+    cdef Layout layout = state.layout(dataset)
+    cdef int64_t cost = FLUSH_COST + ENTRY_COST * cached_entries(dataset)
+    if layout.storage == CHUNKED and state.unflushed:
+        cost += layout.chunk_elements * (ENCODING_COST if layout.filters else STORING_COST)
+    return cost
+
+
+cdef int cached_entries(hid_t dataset) except -1:
+    cdef size_t unused
+    cdef int entries = 0
+    cdef hid_t file = check_at(H5Iget_file_id(dataset), dataset, None)
+    try:
+        check_at(H5Fget_mdc_size(file, &unused, &unused, &unused, &entries), dataset, None)
+    finally:
+        H5Idec_ref(file)
+    return entries
+
+
+cdef bint is_held_back(DatasetState state, Layout layout) noexcept:
+    """Whether the driver has contiguous records that are newer than the file's."""
+    cdef uint64_t size = layout.itemsize
+    cdef int axis
+    for axis in range(layout.rank):
+        size *= layout.extent[axis]
+    return layout.storage == CONTIGUOUS and state.file.is_stale(layout.address, size)
+
+
+# ---- Fill values ----
+
+cdef ObjectID creation_of(hid_t dataset):
+    return take(ObjectID, check_at(H5Dget_create_plist(dataset), dataset, None))
+
+
+cdef bint may_need_fill_value(DatasetState state, hid_t dataset) except -1:
+    """Storage that libhdf5 has allocated holds the fill value like any other."""
+    cdef H5D_fill_value_t fill
+    if state.layout(dataset).storage != CHUNKED:
+        return False
+    cdef ObjectID dcpl = creation_of(dataset)
+    check(H5Pfill_value_defined(dcpl.hid, &fill))
+    return fill == H5D_FILL_VALUE_USER_DEFINED
+
+
+cdef object take_unwritten(cnp.ndarray records, bytes mark):
+    """Return a mask of the marked records, or None if there are none, and make them empty."""
+    marked = records.view(f"S{len(mark)}") == mark
+    if not marked.any():
+        return None
+    records[marked] = np.zeros((), records.descr)
+    return marked
+
+
+cdef object fill_string(Element element, hid_t dataset, tuple text):
+    cdef cnp.ndarray value = np.empty((), element.dtype), wire = wire_for(element, value)
+    cdef ObjectID dcpl = creation_of(dataset)
+    check_at(H5Pget_fill_value(dcpl.hid, element.memory_type, wire.data), dataset, None)
+    unpack(element, wire, value, text, dataset)
+    return value

@@ -38,6 +38,7 @@ cdef extern from "driver/driver.h" nogil:
 
     h5b_stamp h5b_stamp_of(int descriptor)
     int h5b_read_at(int descriptor, uint64_t address, size_t size, void *buffer, size_t *found)
+    int h5b_store_read(h5b_store *store, uint64_t address, size_t size, void *buffer, bint is_data)
     void h5b_driver_start_sieving()
     void h5b_driver_stop_sieving()
 
@@ -69,6 +70,10 @@ cdef int go_live(hid_t file) except -1
 
 # The bytes of the open file with this number; NULL if it is closed, or has another driver.
 cdef const h5b_store *store_of(unsigned long fileno) noexcept
+
+# Whether libhdf5 has loaded an image of its metadata cache from that file. Of a writable one it
+# then denies that there was any, though the file goes on lacking what the image held.
+cdef bint has_read_cache_image(unsigned long fileno) noexcept
 
 # Raise if the file of `where` takes no changes: a write failed, or this process may not write it.
 cdef int refuse_if_troubled(hid_t where) except -1

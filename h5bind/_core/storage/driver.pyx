@@ -23,6 +23,7 @@ cdef extern from "driver/driver.h" nogil:
         bint is_troubled
         bint is_borrowed
         bint loss_is_known
+        bint has_read_cache_image
 
     int H5B_ABANDONED
     h5b_driver_status h5b_driver
@@ -178,6 +179,11 @@ cdef int go_live(hid_t file) except -1:
 cdef const h5b_store *store_of(unsigned long fileno) noexcept:
     cdef h5b_file *file = h5b_driver_find(fileno)
     return NULL if file == NULL else &file.store
+
+
+cdef bint has_read_cache_image(unsigned long fileno) noexcept:
+    cdef h5b_file *file = h5b_driver_find(fileno)
+    return file != NULL and file.has_read_cache_image
 
 
 def is_transactional(object_id):
