@@ -1,5 +1,6 @@
 """SWMR writers and readers take the engine, and each works with h5py as the other."""
 
+import contextlib
 import subprocess
 import sys
 import textwrap
@@ -100,4 +101,27 @@ def test_a_reader_decodes_a_chunk_once_between_refreshes(path):
                 assert dataset[row, 0] == 1
                 writer("d.resize(len(d) + 4, 0); d[-1] = 2; d.flush()")
         assert taken["cache"] == 3
+        writer("f.close()")
+
+
+@pytest.mark.parametrize("is_endless", [False, True])
+@pytest.mark.parametrize("holds_source", [False, True])
+def test_a_virtual_dataset_follows_a_live_source(path, tmp_path, is_endless, holds_source):
+    create(path, (None, 6), FILTERS[1])
+    end = h5bind.UNLIMITED if is_endless else 9
+    layout = h5bind.VirtualLayout((9, 6), "i4", maxshape=(None, 6) if is_endless else None)
+    layout[:end] = h5bind.VirtualSource(path, "d", (10, 6), maxshape=(None, 6))[:end]
+    with h5bind.File(tmp_path / "v.h5", "w", libver="v110") as file:
+        file.create_virtual_dataset("v", layout)
+    with Partner("h5py", path) as writer:
+        writer("f = h5.File(path, 'r+', libver='v110'); d = f['d']; f.swmr_mode = True")
+        with h5bind.File(tmp_path / "v.h5", swmr=True) as file, contextlib.ExitStack() as stack:
+            if holds_source:
+                stack.enter_context(h5bind.File(path, swmr=True))
+            virtual = file["v"]
+            for step in range(1, 9):
+                writer(f"d.resize({step}, 0); d[-1] = {step}; d.flush()")
+                virtual.refresh()
+                with route("engine"):
+                    assert virtual[:step, 0].tolist() == list(range(1, step + 1))
         writer("f.close()")

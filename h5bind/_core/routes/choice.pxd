@@ -9,6 +9,7 @@ cdef enum Way:
     BY_ENGINE
     FROM_HEAP  # the engine reads where the values are, and `heap_route` what they hold
     BY_MPI
+    BY_SOURCES  # of a virtual dataset, each by its own way
 
 
 @cython.final

@@ -16,6 +16,8 @@ from h5bind._core.storage.layout cimport (
     Layout,
 )
 from h5bind._core.storage.open_files cimport OpenFile
+from h5bind._core.storage.source_mappings cimport Mapping
+from h5bind._core.storage.source_pool cimport SourcePool, pool_of
 from h5bind._core.storage.states cimport state_of
 from h5bind._core.types.elements cimport PLAIN, Element
 from h5bind._libhdf5.compat cimport h5b_loaded_version
@@ -31,9 +33,9 @@ cdef enum:
     LARGEST_PLAIN_CHUNK = 8 << 20
     SMALL_CHUNK = 64 << 10
 
-cdef tuple NAMES = ("library", "engine", "heap", "MPI")
+cdef tuple NAMES = ("library", "engine", "heap", "MPI", "sources")
 cdef dict OTHER_STORAGE = {
-    VIRTUAL: "it is virtual",
+    VIRTUAL: "it is virtual, and its elements vary in length or are references",
     EXTERNAL: "its data is in external files",
     UNALLOCATED: "nothing has been written to it",
     OTHER: "its data is in its header, or libhdf5 cannot say where",
@@ -54,6 +56,7 @@ cdef Route new_route(Way reads, Way writes, str reason):
 
 
 cdef Route SWITCHED_OFF = new_route(BY_LIBRARY, BY_LIBRARY, "the engine is switched off")
+cdef Route MAPPED = new_route(BY_SOURCES, BY_SOURCES, None)
 cdef Route PARALLEL = new_route(BY_MPI, BY_MPI, "its file is open through MPI-IO")
 
 
@@ -89,6 +92,9 @@ cdef Route choose(DatasetState state, hid_t dataset):
         return new_route(FROM_HEAP, BY_LIBRARY, "only libhdf5 can add to the heap")
     if not element.verbatim:
         return new_route(BY_LIBRARY, BY_LIBRARY, "NumPy has no type that is laid out as its own")
+    if layout.storage == VIRTUAL:
+        reason = obstacle_to_mapping(state, dataset)
+        return new_route(BY_LIBRARY, BY_LIBRARY, reason) if reason else MAPPED
     if reason := obstacle_to_reading(state.file, layout) or obstacle_to_parts(state, dataset):
         return new_route(BY_LIBRARY, BY_LIBRARY, reason)
     reason = obstacle_to_writing(layout)
@@ -116,6 +122,21 @@ cdef str obstacle_to_reading(OpenFile file, Layout layout):
         if file.descriptor < 0:
             return "only h5bind's own driver keeps libhdf5 from reading too much of a damaged chunk"
     return None
+
+
+cdef str obstacle_to_mapping(DatasetState state, hid_t dataset):
+    cdef Mapping mapping
+    if state.rank == 0:
+        return "it is a scalar"
+    cdef SourcePool pool = pool_of(state, dataset)
+    for mapping in pool.index.mappings:
+        if mapping.is_series:
+            return "its sources are a numbered series"
+        if not mapping.is_regular or mapping.rank != state.rank:
+            return "it maps an irregular selection"
+        if mapping.file_name != b"." and not pool.finder.knows_folder:
+            return "only libhdf5 knows the folder in which its file was opened"
+    return pool.obstacle
 
 
 cdef str obstacle_to_parts(DatasetState state, hid_t dataset):

@@ -8,6 +8,7 @@ from h5bind._core.runtime.errors cimport check_at, describe
 from h5bind._core.runtime.identifiers cimport take
 from h5bind._core.selection.hyperslabs cimport (
     apply_selection,
+    in_file_axes,
     is_in_file_order,
     matching_space,
     select_as_slabs,
@@ -55,7 +56,10 @@ cdef int read_spaces(
         prepare_read(guard, file_space, 0)
         if call is not None:
             dxpl = call.join()
-        return call_read(guard, memory_type, memory_space, file_space, dxpl, data)
+        call_read(guard, memory_type, memory_space, file_space, dxpl, data)
+        if guard.state.sources is not None:
+            (<Sources>guard.state.sources).require_descriptors(dataset.hid)
+        return 0
 
 
 cdef int write_spaces(
@@ -212,19 +216,6 @@ cdef int write_elements(
     cdef cnp.ndarray wire = pack(element, array, keep_alive)
     cdef hid_t memory_type = element.memory_type
     return write_spaces(dataset, memory_type, memory_space, file_space, dxpl, wire.data, call)
-
-
-cdef object in_file_axes(Selection selection, array):
-    """Return a view of the array with one axis for each of the dataset's, none of them flipped."""
-    cdef int axis
-    order, key = [], []
-    for axis in range(selection.rank):
-        if selection.axes[axis].place < 0:
-            key.append(None)
-        else:
-            order.append(selection.axes[axis].place)
-            key.append(slice(None, None, -1 if selection.axes[axis].flipped else 1))
-    return array.transpose(order + list(range(selection.ndim, array.ndim)))[tuple(key)]
 
 
 cdef int read_with_library(

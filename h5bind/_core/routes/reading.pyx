@@ -1,10 +1,11 @@
 """Reading a dataset by index: select, follow the route, convert."""
 
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t
 
 from h5bind._core.routes cimport transfer_parts as parts
-from h5bind._core.routes.choice cimport BY_ENGINE, BY_MPI, FROM_HEAP, Way, route_of
-from h5bind._core.routes.engine_read cimport read_row, read_with_engine
+from h5bind._core.routes cimport virtual_route
+from h5bind._core.routes.choice cimport BY_ENGINE, BY_MPI, BY_SOURCES, FROM_HEAP, Way, route_of
+from h5bind._core.routes.engine_read cimport is_on_disk, read_row, read_with_engine
 from h5bind._core.routes.heap_route cimport read_from_heap
 from h5bind._core.routes.library_route cimport read_with_library
 from h5bind._core.routes.mpi_route cimport read_in_parallel
@@ -15,7 +16,6 @@ from h5bind._core.runtime.lock cimport lock
 from h5bind._core.selection.indices cimport Selection, parse, plain_index
 from h5bind._core.storage.chunk_cache cimport give_way, learn_limit
 from h5bind._core.storage.failures cimport failures, raise_noted
-from h5bind._core.storage.layout cimport CONTIGUOUS
 from h5bind._core.storage.live_maps cimport may_overlap
 from h5bind._core.storage.states cimport DatasetState, state_of
 from h5bind._core.types.arrays cimport new_array
@@ -181,8 +181,14 @@ cdef bint read_into(
         return True
 
     cdef bint by_engine = way == BY_ENGINE and is_on_disk(state, selection)
-    if by_engine:
-        element = state.known_element  # it moves whole elements, whichever fields are wanted
+    if by_engine or way == BY_SOURCES:
+        element = state.known_element  # they move whole elements, whichever fields are wanted
+    if way == BY_SOURCES and virtual_route.takes(array, element):
+        outcome = virtual_route.read_virtual(
+            state, dataset, selection, array, may_unlock, read_into
+        )
+        if outcome != virtual_route.FOR_LIBRARY:
+            return outcome == virtual_route.DONE
     if is_ready(array, element, by_engine):
         if by_engine:
             parts.engine_transfers += 1
@@ -200,17 +206,3 @@ cdef bint read_into(
             return False
         assign(view, widen_raw_numbers(staged, element, array.descr))
     return True
-
-
-cdef inline bint is_on_disk(DatasetState state, Selection selection) noexcept:
-    """False if the driver holds back some of a contiguous dataset, up to the last selected row."""
-    cdef uint64_t size = state.extent[0]
-    cdef int axis
-    if not state.file.writable or state.known_layout.storage != CONTIGUOUS:
-        return True
-    if selection.indices is None and selection.points is None:
-        size = selection.axes[0].start + (selection.axes[0].count - 1) * selection.axes[0].step + 1
-    size *= state.known_layout.itemsize
-    for axis in range(1, state.rank):
-        size *= state.extent[axis]
-    return not state.file.is_stale(state.known_layout.address, size)

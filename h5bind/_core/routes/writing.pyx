@@ -1,7 +1,8 @@
 """Writing a dataset by index: select, make an array, follow the route."""
 
 from h5bind._core.routes cimport transfer_parts as parts
-from h5bind._core.routes.choice cimport BY_ENGINE, BY_MPI, Way, route_of
+from h5bind._core.routes cimport virtual_route
+from h5bind._core.routes.choice cimport BY_ENGINE, BY_MPI, BY_SOURCES, Way, route_of
 from h5bind._core.routes.engine_write cimport write_with_engine
 from h5bind._core.routes.library_route cimport write_with_library
 from h5bind._core.routes.mpi_route cimport write_in_parallel
@@ -203,6 +204,10 @@ cdef int write_from(
         return merge_fields(state, dataset, element, selection, values)
     if element.members is not None and len(element.members) == len(state.known_element.members):
         element = state.known_element  # all fields, perhaps in another order
+    if way == BY_SOURCES and virtual_route.takes(values, element):
+        outcome = virtual_route.write_virtual(state, dataset, selection, values, write_from)
+        if outcome == virtual_route.DONE:
+            return 0
     if not is_ready(values, element, way == BY_ENGINE):
         for part, view in in_blocks(state.layout(dataset.hid), selection, values):
             write_from(state, dataset, element, part, converted(view, element))

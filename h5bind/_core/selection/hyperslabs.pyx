@@ -179,3 +179,16 @@ cdef int select_lines(
         slab.block[rank - 1] = (<int64_t *>lengths.data)[i]
         select_slab(space, H5S.H5S_SELECT_SET if i == first else H5S.H5S_SELECT_OR, &slab)
     return 0
+
+
+cdef object in_file_axes(Selection selection, array):
+    """Return a view of the array with one axis for each of the dataset's, none of them flipped."""
+    cdef int axis
+    order, key = [], []
+    for axis in range(selection.rank):
+        if selection.axes[axis].place < 0:
+            key.append(None)
+        else:
+            order.append(selection.axes[axis].place)
+            key.append(slice(None, None, -1 if selection.axes[axis].flipped else 1))
+    return array.transpose(order + list(range(selection.ndim, array.ndim)))[tuple(key)]

@@ -86,7 +86,7 @@ cdef int record(
     cdef Place *place = slot_of(index, key, True)
     if address == HADDR_UNDEF:
         place[0] = NEVER_WRITTEN
-    elif size == 0 or size > UINT32_MAX or address + index.base < max(address, <uint64_t>OUTDATED + 1):
+    elif size == 0 or size > UINT32_MAX or not OUTDATED < address <= address + index.base:
         place.address = OUTDATED  # which leaves it to libhdf5 to call it damaged
     else:
         place[0] = Place(address=address + index.base, size=size, mask=mask)

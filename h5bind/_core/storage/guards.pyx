@@ -26,7 +26,13 @@ from h5bind._core.storage.flushing cimport flush_dataset, note_copy
 from h5bind._core.storage.layout cimport CONTIGUOUS, UNALLOCATED, VIRTUAL
 from h5bind._core.storage.live_maps cimport hold_mapped, let_go_of
 from h5bind._core.storage.permissions cimport may_only_read
-from h5bind._core.storage.states cimport all_states, drop_idle_states, note_flush, state_of
+from h5bind._core.storage.states cimport (
+    all_states,
+    drop_idle_states,
+    flush_holdings,
+    note_flush,
+    state_of,
+)
 from h5bind._libhdf5 cimport H5O, H5P
 from h5bind._libhdf5.H5I cimport H5Iis_valid, hid_t
 
@@ -113,6 +119,8 @@ cdef int prepare(Guard guard) except -1:
         guard.held = hold_mapped(where, guard.name)
     if guard.duties & OUTDATES_DATA:
         guard.state.forget_data()
+    if guard.duties & OUTDATES_LAYOUT and guard.state.holdings is not None:
+        guard.state.holdings.let_go()
     guard.frozen_files_reached = driver_status.frozen_files_reached
     return 0
 
@@ -169,6 +177,8 @@ cdef int show_data(DatasetState state, hid_t dataset) except -1:
     if state.layout(dataset).storage == VIRTUAL:  # any dataset may be one of its sources
         for cache in caches_with_pending_writes():
             cache.require_stored()
+        if state.holdings is not None:
+            state.holdings.flush()
         note_flush()
     state.in_library_cache = True
     return state.store_pending()
@@ -179,6 +189,7 @@ cdef int store_pending_of(unsigned long fileno) except -1:
     for cache in caches_with_pending_writes():
         if not fileno or cache.file.fileno == fileno:
             cache.store_all()
+    flush_holdings(fileno)
     return raise_noted(fileno) if fileno else raise_any_noted()
 
 

@@ -57,4 +57,5 @@ cdef Layout read_layout(
     const int64_t *limit
 )
 cdef list filters_in(hid_t dcpl)
+cdef bytes fill_of(hid_t dcpl, Element element)
 cdef bint has_checksums(list filters) except -1

@@ -181,6 +181,8 @@ cdef class Reopening:
         wrappers = wrappers_of(self.identifiers)
         try:
             for dataset in reversed(self.identifiers):
+                if H5I.H5Iis_valid(dataset) <= 0:  # a source, which its virtual dataset has closed
+                    continue
                 if is_in_mounted_file(dataset):  # to which there is no way back
                     continue
                 self.ways.append(WayBack(dataset, wrappers[dataset]))

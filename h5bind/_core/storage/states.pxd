@@ -11,6 +11,11 @@ from h5bind._libhdf5.H5I cimport hid_t
 cimport cython
 
 
+cdef class Holdings:
+    cdef int flush(self) except -1
+    cdef int let_go(self) except -1
+
+
 @cython.final
 cdef class DatasetState:
     cdef tuple key
@@ -24,7 +29,8 @@ cdef class DatasetState:
     cdef Element known_element
     cdef Layout known_layout
     cdef object route  # how its values are moved, once that has been chosen
-    cdef object sources  # of a virtual dataset, from its first transfer on
+    cdef Holdings holdings  # of a virtual dataset, from its first transfer on
+    cdef object sources  # what has been checked of them, for libhdf5's transfers
     cdef list source_filters  # as in a Layout, of those of them that have been found
     cdef ChunkCache cache  # None until the engine needs one
     cdef uint64_t version  # changes whenever what a read has planned may no longer hold
@@ -66,6 +72,7 @@ cdef int note_flush() except -1
 cdef bint any_virtual() except -1  # whether a virtual dataset may hold others open
 cdef bint is_virtual(DatasetState state) except -1
 cdef list virtual_elements()
+cdef int flush_holdings(unsigned long fileno) except -1  # of one file or, with 0, of all
 cdef int drop_idle_states() except -1
 cdef bint is_out_of_order(Element element) except -1  # whether its fields' offsets are
 

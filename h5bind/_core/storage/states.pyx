@@ -37,6 +37,16 @@ cdef hid_t recent_handle = 0
 cdef DatasetState recent_state = None
 
 
+cdef class Holdings:
+    """Other datasets that one keeps open. They are flushed with it, and closed with it."""
+
+    cdef int flush(self) except -1:
+        raise NotImplementedError
+
+    cdef int let_go(self) except -1:
+        raise NotImplementedError
+
+
 @cython.final
 cdef class DatasetState:
     cdef Element element(self, hid_t dataset):
@@ -190,6 +200,11 @@ cdef int detach(hid_t dataset) except -1:
     if state.handles:
         return 0
     virtual_states.discard(state)
+    if state.holdings is not None:
+        try:
+            state.holdings.let_go()
+        except OSError as error:  # this may be a finalizer, which cannot raise
+            note_failure(state.file.fileno, error)
     if state.chunk_list is None if state.cache is None else state.cache.dirty:
         return drop(state)
     if state.cache is not None:
@@ -242,6 +257,14 @@ cdef bint is_virtual(DatasetState state) except -1:
 
 cdef list virtual_elements():
     return [(<DatasetState>state).known_element for state in virtual_states]
+
+
+cdef int flush_holdings(unsigned long fileno) except -1:
+    cdef DatasetState state
+    for state in list(virtual_states):
+        if state.holdings is not None and fileno in (0, state.file.fileno):
+            state.holdings.flush()
+    return 0
 
 
 cdef int drop_idle_states() except -1:

@@ -1,3 +1,5 @@
+from h5bind._core.storage.source_finder cimport Finder
+from h5bind._core.storage.source_mappings cimport MappingIndex
 from h5bind._core.storage.states cimport DatasetState
 from h5bind._libhdf5.H5I cimport hid_t
 
@@ -6,14 +8,14 @@ cimport cython
 
 @cython.final
 cdef class Sources:
-    cdef int descriptor  # of the virtual dataset's own file, or -1
-    cdef list mappings
-    cdef list unchecked  # those whose source has not been found yet
+    cdef MappingIndex index
+    cdef Finder finder
     cdef bint is_exact  # of a virtual source only what is selected is checked, and so each time
-    cdef list filters  # as in a Layout, of the sources that have
+    cdef list filters  # as in a Layout, of the sources that have been found
     cdef list held  # sources whose order of fields only a state remembers: transfers sort them
 
     cdef int find(self, hid_t dataset, hid_t selection, bint warns) except -1
+    cdef int require_descriptors(self, hid_t dataset) except -1
     cdef list open_touched(self, hid_t dataset, hid_t selection, hid_t memory)
 
 

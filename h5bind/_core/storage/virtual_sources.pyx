@@ -1,45 +1,31 @@
-"""The sources of a virtual dataset: whether they are there, and which filters they need.
+"""What libhdf5 does not check or tell as it goes through a virtual dataset.
 
-libhdf5 tells neither, so each source is looked for here once, the way it does that itself.
+That is whether the sources are there and fit, and which filters they need. So each is opened here
+once beforehand.
 """
 
 from h5bind._core.runtime.errors cimport check, check_at, describe
 from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.selection.indices cimport MAX_RANK
-from h5bind._core.storage.closing cimport close_object
-from h5bind._core.storage.handles cimport DatasetHandle, key_of
+from h5bind._core.storage.handles cimport key_of
 from h5bind._core.storage.layout cimport filters_in
+from h5bind._core.storage.source_finder cimport finder_for, warn_of_missing
 from h5bind._core.storage.source_fit cimport check_fit
+from h5bind._core.storage.source_mappings cimport Mapping, mappings_in
+from h5bind._core.storage.source_pool cimport handle_on, pool_of, refresh_sources
 from h5bind._core.storage.states cimport close_handle, is_out_of_order, state_of
 from h5bind._core.types.elements cimport PLAIN, Element
-from h5bind._libhdf5 cimport H5D, H5F, H5P, H5S, H5T
+from h5bind._libhdf5 cimport H5D, H5P, H5S, H5T
 from h5bind._libhdf5.H5 cimport hsize_t
-from h5bind._libhdf5.H5I cimport H5Idec_ref, H5Iget_file_id
-from h5bind._libhdf5.H5P cimport H5P_DEFAULT
-from h5bind._libhdf5.mpio cimport h5b_file_is_parallel
 
 cimport cython
 
 import os
 
-from h5bind._core.runtime.warning_types import MissingSourceWarning, warn
-
 cdef enum:
-    MAX_NAMED = 5  # sources in one warning
     MAX_NESTING = 400  # of virtual datasets whose sources are virtual too
     MAX_ROUNDS = 8  # through one of them, which may show one of its parts in another
-
-ctypedef Py_ssize_t (*name_getter)(hid_t, size_t, char *, size_t) noexcept nogil
-
-
-@cython.final
-cdef class Mapping:
-    cdef ObjectID part  # of the virtual dataset
-    cdef ObjectID source_part
-    cdef bytes file_name
-    cdef bytes dataset_name
-    cdef bint is_series  # its names are patterns, and the first that is missing ends it
 
 
 @cython.final
@@ -47,26 +33,30 @@ cdef class Sources:
     cdef int find(self, hid_t dataset, hid_t selection, bint warns) except -1:
         """Look for the sources that a selection needs. A missing one may turn up later."""
         cdef list missing = []
-        while self.unchecked:
+        while not self.finder.is_collective:
             try:
-                self.unchecked = look_for(
-                    dataset, self.descriptor, self.unchecked, selection, self, missing, []
-                )
+                look_for(dataset, self.finder, self.index, selection, self, missing, [])
                 break
             except OSError:
                 if self.is_exact:
                     raise
                 self.is_exact = True  # the fault may lie in a part that is not selected
-        if missing and warns:
-            missing = list(dict.fromkeys(missing))
-            names = ", ".join(missing[:MAX_NAMED])
-            if len(missing) > MAX_NAMED:
-                names += f" and {len(missing) - MAX_NAMED} more"
-            warn(
-                f"Parts of the virtual dataset {describe(dataset)} read as the fill value, since "
-                f"their source is missing or cannot be opened: {names}",
-                MissingSourceWarning,
-            )
+        return warn_of_missing(dataset, missing) if missing and warns else 0
+
+    cdef int require_descriptors(self, hid_t dataset) except -1:
+        """libhdf5 keeps all sources open, so if it has run out of descriptors it still is."""
+        try:
+            os.close(os.open(os.devnull, os.O_RDONLY))
+        except OSError as error:
+            if self.finder.is_collective or not any([
+                (<Mapping>mapping).file_name != b"." for mapping in self.index.mappings
+            ]):
+                return 0
+            raise OSError(
+                error.errno,
+                f"Unable to read the virtual dataset {describe(dataset)}: libhdf5 needs a "
+                f"descriptor for each source ({error.strerror}): raise `ulimit -n`",
+            ) from None
         return 0
 
     cdef list open_touched(self, hid_t dataset, hid_t selection, hid_t memory):
@@ -75,31 +65,18 @@ cdef class Sources:
         The caller closes them. Those that are missing are left out.
         """
         cdef Mapping mapping
-        cdef Finder finder = Finder.__new__(Finder)
         cdef list touched = []
-        cdef DatasetHandle source
         cdef ObjectID whole = take(ObjectID, check_at(H5D.H5Dget_space(dataset), dataset, None))
         selection = whole.hid if selection == H5S.H5S_ALL else selection
         memory = selection if memory == H5S.H5S_ALL else memory
-        finder.start(dataset, self.descriptor)
-        for mapping in () if finder.is_collective else self.mappings:
+        for mapping in () if self.finder.is_collective else self.index.near_selection(selection):
             if mapping.is_series or not may_meet(mapping.part.hid, selection):
                 continue
-            found = finder.open(mapping.file_name, mapping.dataset_name)
+            found = self.finder.open(dataset, mapping.file_name, mapping.dataset_name)
             if found >= 0:
                 source = handle_on(found)
                 touched.append((source, *shares_of(mapping, found, selection, memory)))
         return touched
-
-
-cdef DatasetHandle handle_on(hid_t source):
-    cdef DatasetHandle handle = take(DatasetHandle, source)
-    handle.closer = close_source
-    return handle
-
-
-cdef int close_source(hid_t source, bint _by_finalizer) except -1:
-    return close_object(source)
 
 
 cdef tuple shares_of(Mapping mapping, hid_t source, hid_t selection, hid_t memory):
@@ -135,54 +112,29 @@ cdef Sources sources_of(DatasetState state, hid_t dataset):
     if state.sources is not None:
         return state.sources
     cdef Sources sources = Sources.__new__(Sources)
-    cdef ObjectID dcpl = take(ObjectID, check_at(H5D.H5Dget_create_plist(dataset), dataset, None))
-    sources.descriptor, sources.filters, sources.held = state.file.descriptor, [], []
-    sources.unchecked = sources.mappings = mappings_in(dcpl.hid)
+    pool = pool_of(state, dataset)
+    sources.index, sources.finder, sources.filters, sources.held = pool.index, pool.finder, [], []
     state.sources, state.source_filters = sources, sources.filters
     return sources
 
 
 cdef int look_again(hid_t dataset) except -1:
-    cdef Sources sources = state_of(dataset, "refresh").sources
-    if sources is not None:
-        sources.unchecked = sources.mappings
-    return 0
+    cdef DatasetState state = state_of(dataset, "refresh")
+    cdef Mapping mapping
+    if state.holdings is None:
+        return 0
+    pool = pool_of(state, dataset)
+    pool.obstacle = None
+    for mapping in pool.index.mappings:
+        mapping.is_checked = False
+    return 0 if state.file.writable or state.file.is_parallel else refresh_sources()
 
 
 def open_source(ObjectID dataset not None, bytes file_name not None, bytes dataset_name not None):
-    """Return a new identifier for a source of a virtual dataset, or None if it is not found."""
-    cdef Finder finder = Finder.__new__(Finder)
+    """Return a new identifier for a source of a virtual dataset, or None if it is missing."""
     with lock:
-        finder.start(dataset.hid, -1)
-        source = finder.open(file_name, dataset_name)
+        source = finder_for(dataset.hid, -1).open(dataset.hid, file_name, dataset_name)
     return None if source < 0 else source
-
-
-cdef list mappings_in(hid_t dcpl):
-    cdef list mappings = []
-    cdef size_t index, count
-    cdef Mapping mapping
-    check(H5P.H5Pget_virtual_count(dcpl, &count))
-    for index in range(count):
-        mapping = Mapping.__new__(Mapping)
-        mapping.part = take(ObjectID, check(H5P.H5Pget_virtual_vspace(dcpl, index)))
-        mapping.source_part = take(ObjectID, max(H5P.H5Pget_virtual_srcspace(dcpl, index), 0))
-        mapping.file_name = first_name(
-            mapping, <name_getter>H5P.H5Pget_virtual_filename, dcpl, index
-        )
-        mapping.dataset_name = first_name(
-            mapping, <name_getter>H5P.H5Pget_virtual_dsetname, dcpl, index
-        )
-        mappings.append(mapping)
-    return mappings
-
-
-cdef bytes first_name(Mapping mapping, name_getter getter, hid_t dcpl, size_t index):
-    pattern = bytearray(check(getter(dcpl, index, NULL, 0)) + 1)
-    check(getter(dcpl, index, pattern, len(pattern)))
-    pieces = bytes(pattern[:-1]).split(b"%%")
-    mapping.is_series |= any([b"%b" in piece for piece in pieces])
-    return b"%".join([piece.replace(b"%b", b"0") for piece in pieces])
 
 
 cdef bint may_meet(hid_t first, hid_t second) noexcept:
@@ -205,47 +157,37 @@ cdef bint reaches_into(hid_t selection, hid_t other) noexcept:
     return H5S.H5Sselect_intersect_block(selection, low, high) != 0
 
 
-cdef list look_for(
-    hid_t dataset, int descriptor, list mappings, hid_t selection, Sources found, list missing,
+cdef int look_for(
+    hid_t dataset, Finder finder, MappingIndex index, hid_t selection, Sources found, list missing,
     list above
-):
-    """Add to `found` and `missing`, and return the mappings that remain to be checked."""
+) except -1:
+    """Add to `found` and `missing`."""
     cdef Mapping mapping
-    cdef Finder finder = None
-    cdef list remaining = []
-    for mapping in mappings:
-        if not may_meet(mapping.part.hid, selection):
-            remaining.append(mapping)
-            continue
-        if finder is None:
-            finder = Finder.__new__(Finder)
-            finder.start(dataset, descriptor)
-        if finder.is_collective:
-            return []
-        before = len(missing)
-        fits = check_source(finder, mapping, selection, found, missing, above)
-        if len(missing) > before or not fits:
-            remaining.append(mapping)
-    return remaining
+    for mapping in index.near_selection(selection):
+        if not mapping.is_checked and may_meet(mapping.part.hid, selection):
+            before = len(missing)
+            fits = check_source(dataset, finder, mapping, selection, found, missing, above)
+            mapping.is_checked = fits and len(missing) == before
+    return 0
 
 
 cdef bint check_source(
-    Finder finder, Mapping mapping, hid_t selection, Sources found, list missing, list above
+    hid_t dataset, Finder finder, Mapping mapping, hid_t selection, Sources found, list missing,
+    list above
 ) except -1:
     """Return False if a later selection may need more than the source has."""
     cdef ObjectID dcpl, part
-    cdef hid_t source = finder.open(mapping.file_name, mapping.dataset_name)
+    cdef hid_t source = finder.open(dataset, mapping.file_name, mapping.dataset_name)
     if source < 0:
         if not mapping.is_series:
-            file = finder.own_name if mapping.file_name == b"." else mapping.file_name
-            missing.append(f"{os.fsdecode(mapping.dataset_name)!r} in {os.fsdecode(file)!r}")
+            missing.append(finder.label(mapping.file_name, mapping.dataset_name))
         return True
     cdef bint is_held = False
     try:
         dcpl = take(ObjectID, check_at(H5D.H5Dget_create_plist(source), source, None))
         layout = H5P.H5Pget_layout(dcpl.hid)
         fits = check_fit(
-            finder.dataset, selection, mapping.part.hid, source, mapping.source_part.hid,
+            dataset, selection, mapping.part.hid, source, mapping.source_part.hid,
             layout in (H5D.H5D_CONTIGUOUS, H5D.H5D_COMPACT),
         )
         if layout != H5D.H5D_VIRTUAL:
@@ -257,8 +199,10 @@ cdef bint check_source(
             if found.is_exact:
                 chosen = mapping.part.hid if selection == H5S.H5S_ALL else selection
                 part, fits = shares_of(mapping, source, chosen, -1)[0], False
-            inner = mappings_in(dcpl.hid)
-            look_for(source, -1, inner, part.hid, found, missing, [*above, key_of(source)])
+            look_for(
+                source, finder_for(source, -1), mappings_in(dcpl.hid), part.hid, found, missing,
+                [*above, key_of(source)],
+            )
         is_held = has_fields_out_of_order(source) and not any([
             key_of((<ObjectID>other).hid) == key_of(source) for other in found.held
         ])
@@ -276,60 +220,3 @@ cdef bint has_fields_out_of_order(hid_t source) except -1:
         return False
     cdef Element element = state_of(source, "use").element(source)
     return element.form == PLAIN and is_out_of_order(element)  # closing others reopens datasets
-
-
-@cython.final
-cdef class Finder:
-    """Opens the sources of one virtual dataset, with the mode and the options of its own file."""
-
-    cdef hid_t dataset
-    cdef ObjectID fapl
-    cdef unsigned intent
-    cdef bint is_collective  # one rank alone must not open a file
-    cdef bytes own_name
-    cdef list folders
-
-    cdef int start(self, hid_t dataset, int descriptor) except -1:
-        self.dataset = dataset
-        cdef hid_t file = check_at(H5Iget_file_id(dataset), dataset, None)
-        try:
-            self.is_collective = h5b_file_is_parallel(file)
-            if self.is_collective:
-                return 0
-            check(H5F.H5Fget_intent(file, &self.intent))
-            self.fapl = take(ObjectID, check(H5F.H5Fget_access_plist(file)))
-        finally:
-            H5Idec_ref(file)
-        check(H5P.H5Pset_fclose_degree(self.fapl.hid, H5F.H5F_CLOSE_WEAK))
-
-        text = bytearray(check(H5F.H5Fget_name(dataset, NULL, 0)) + 1)
-        check(H5F.H5Fget_name(dataset, text, len(text)))
-        self.own_name = bytes(text[:-1])
-        cdef ObjectID dapl = take(ObjectID, check(H5D.H5Dget_access_plist(dataset)))
-        text = bytearray(check(H5P.H5Pget_virtual_prefix(dapl.hid, NULL, 0)) + 1)
-        check(H5P.H5Pget_virtual_prefix(dapl.hid, text, len(text)))
-
-        # The file's name may be relative to a working directory that has changed since.
-        link = b"/proc/self/fd/%d" % descriptor
-        actual = os.path.realpath(link if os.path.exists(link) else self.own_name)
-        prefixes = [*os.environb.get(b"HDF5_VDS_PREFIX", b"").split(b":"), bytes(text[:-1])]
-        self.folders = [
-            *filter(None, prefixes), os.path.dirname(self.own_name), os.path.dirname(actual), b""
-        ]
-        return 0
-
-    cdef hid_t open(self, bytes file_name, bytes dataset_name) except -2:
-        """Return the identifier of a source, or -1."""
-        cdef hid_t file, source
-        if file_name == b".":
-            return max(H5D.H5Dopen2(self.dataset, b"/" + dataset_name, H5P_DEFAULT), -1)
-        paths = []
-        if os.path.isabs(file_name):
-            paths, file_name = [file_name], os.path.basename(file_name)
-        for path in paths + [os.path.join(folder, file_name) for folder in self.folders]:
-            file = H5F.H5Fopen(path, self.intent, self.fapl.hid)
-            if file >= 0:
-                source = H5D.H5Dopen2(file, dataset_name, H5P_DEFAULT)
-                H5Idec_ref(file)
-                return max(source, -1)
-        return -1

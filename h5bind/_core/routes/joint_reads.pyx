@@ -1,0 +1,105 @@
+"""Reads from several datasets, whose chunks the threads decode as one batch."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+
+from h5bind._core.routes.read_plans cimport Plan, is_enough, plan_for
+from h5bind._core.runtime.engine cimport h5b_mapping, h5b_piece, h5b_source, threads
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.storage.chunk_cache cimport Chunk
+
+cimport cython
+cimport numpy as cnp
+
+cnp.import_array()
+
+
+cdef extern from "engine/read_together.h" nogil:
+    ctypedef struct h5b_part:
+        const h5b_mapping *mapping
+        h5b_source source
+        h5b_piece *pieces
+        size_t count
+
+    void h5b_read_together(const h5b_part *parts, size_t count, double cost)
+
+cdef enum:
+    MOST_PLANS = 256
+    COPIED_BYTES_PER_NS = 5  # and one is decoded
+
+
+@cython.final
+cdef class JointRead:
+    def __init__(self, Py_ssize_t most_sources, bint may_unlock):
+        self.most_sources, self.may_unlock = most_sources, may_unlock
+        self.plans, self.loading = [], set()
+
+    cdef bint add(
+        self, DatasetState state, hid_t dataset, Selection selection, cnp.ndarray array
+    ) except -1:
+        cdef Plan plan = plan_for(state, dataset, selection, array)
+        cdef Chunk chunk
+        cdef bint more = True
+        if self.loading and (state, plan.cursor.key) in self.loading and not self.finish():
+            return False  # it was about to be decoded twice
+        self.cost += cnp.PyArray_NBYTES(array) // COPIED_BYTES_PER_NS
+        while more:
+            if state.version != plan.version:
+                return False
+            more = plan.add_batch()
+            self.plans.append(plan)
+            size = plan.count * plan.layout.pipeline.chunk_bytes
+            self.pieces += plan.count
+            self.decoded_bytes += size
+            self.held_bytes += plan.held_bytes
+            if plan.layout.pipeline.count:
+                self.cost += size
+            for chunk in plan.loading or ():
+                self.loading.add((state, chunk.key))
+            if more or len(self.plans) == MOST_PLANS or is_enough(
+                self.pieces - self.pieces % threads(), self.decoded_bytes, self.held_bytes
+            ):
+                if not self.finish():
+                    return False
+        return True
+
+    cdef bint count_source(self) except -1:
+        self.sources += 1
+        return self.sources < self.most_sources or self.finish()
+
+    cdef bint finish(self) except -1:
+        cdef list plans = self.plans
+        cdef double cost = self.cost
+        cdef Plan plan
+        self.sources = 0
+        if not plans:
+            return True
+        self.plans, self.loading = [], set()
+        self.pieces = self.decoded_bytes = self.held_bytes = self.cost = 0
+        if not all([plan.state.version == plan.version for plan in plans]):
+            return False
+        run(plans, cost, self.may_unlock)
+        if not all([plan.conclude() for plan in plans]):
+            return False
+        PyErr_CheckSignals()
+        return all([plan.state.version == plan.version for plan in plans])
+
+
+cdef int run(list plans, double cost, bint may_unlock) except -1:
+    cdef size_t count = len(plans), i
+    cdef Plan plan
+    cdef h5b_part *parts = <h5b_part *>PyMem_Malloc(count * sizeof(h5b_part))
+    if parts == NULL:
+        raise MemoryError()
+    for i in range(count):
+        plan = plans[i]
+        parts[i].mapping, parts[i].pieces, parts[i].count = &plan.mapping, plan.pieces, plan.count
+        plan.describe_source(&parts[i].source)
+    if may_unlock:
+        lock.leave()
+    with nogil:
+        h5b_read_together(parts, count, cost)
+    if may_unlock:
+        lock.enter()
+    PyMem_Free(parts)
+    return 0

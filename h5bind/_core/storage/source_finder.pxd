@@ -1,0 +1,23 @@
+from h5bind._core.runtime.identifiers cimport ObjectID
+from h5bind._libhdf5.H5I cimport hid_t
+
+cimport cython
+
+
+@cython.final
+cdef class Finder:
+    cdef ObjectID fapl
+    cdef unsigned intent
+    cdef bint is_collective  # one rank alone must not open a file
+    cdef bint knows_folder  # of the virtual dataset's file, as it was named when it was opened
+    cdef bytes own_name
+    cdef list folders
+
+    # Returns the identifier of a source, or -1 if it is missing.
+    cdef hid_t open(self, hid_t dataset, bytes file_name, bytes dataset_name) except -2
+    cdef str label(self, bytes file_name, bytes dataset_name)
+
+
+# `descriptor` is that of the virtual dataset's own file, or -1.
+cdef Finder finder_for(hid_t dataset, int descriptor)
+cdef int warn_of_missing(hid_t dataset, list labels) except -1

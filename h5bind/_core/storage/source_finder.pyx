@@ -1,0 +1,144 @@
+"""Opening the sources of a virtual dataset, in the places where libhdf5 looks for them.
+
+libhdf5 takes any source that fails to open for missing. Here only one that is not there is.
+"""
+
+from h5bind._core.runtime.errors cimport check, check_at, describe, take_failure
+from h5bind._core.runtime.identifiers cimport take
+from h5bind._libhdf5 cimport H5D, H5F, H5P
+from h5bind._libhdf5.H5I cimport H5Idec_ref, H5Iget_file_id
+from h5bind._libhdf5.H5L cimport H5Lexists
+from h5bind._libhdf5.H5O cimport H5Oexists_by_name
+from h5bind._libhdf5.H5P cimport H5P_DEFAULT
+from h5bind._libhdf5.mpio cimport h5b_file_is_parallel
+
+cimport cython
+
+import os
+
+from h5bind._core.runtime.warning_types import MissingSourceWarning, warn
+
+cdef enum:
+    MAX_NAMED = 5  # sources in one warning
+
+
+@cython.final
+cdef class Finder:
+    """It has the mode and the options of the virtual dataset's own file."""
+
+    cdef hid_t open(self, hid_t dataset, bytes file_name, bytes dataset_name) except -2:
+        cdef hid_t file
+        try:
+            if file_name == b".":
+                return open_dataset(dataset, dataset_name)
+            file = open_file(self, file_name)
+            if file < 0:
+                return -1
+            try:
+                return open_dataset(file, dataset_name)
+            finally:
+                H5Idec_ref(file)
+        except OSError as cause:
+            message = (
+                f"The source {self.label(file_name, dataset_name)} of the virtual dataset "
+                f"{describe(dataset)} cannot be opened: {cause.strerror or cause}"
+            )
+            error = OSError(cause.errno, message) if cause.errno else OSError(message)
+            raise error from None
+
+    cdef str label(self, bytes file_name, bytes dataset_name):
+        file = self.own_name if file_name == b"." else file_name
+        return f"{os.fsdecode(dataset_name)!r} in {os.fsdecode(file)!r}"
+
+
+cdef hid_t open_file(Finder finder, bytes name) except -2:
+    cdef hid_t file
+    paths, failure = [], None
+    if os.path.isabs(name):
+        paths, name = [name], os.path.basename(name)
+    for path in paths + [os.path.join(folder, name) for folder in finder.folders]:
+        file = H5F.H5Fopen(path, finder.intent, finder.fapl.hid)
+        if file >= 0:
+            return file
+        error = take_failure(0, None, OSError, "open the file")
+        if failure is None and may_exist(path):
+            failure = error
+    if failure is not None:
+        raise failure
+    return -1
+
+
+cdef bint may_exist(path) except -1:
+    try:
+        os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError:
+        pass
+    return True
+
+
+cdef hid_t open_dataset(hid_t where, bytes name) except -2:
+    cdef hid_t source = H5D.H5Dopen2(where, b"/" + name, H5P_DEFAULT)
+    if source >= 0:
+        return source
+    error = take_failure(0, None, OSError, "open the dataset")
+    cdef bytes way = b""
+    for step in name.split(b"/"):
+        if step not in (b"", b"."):
+            way += b"/" + step
+            if H5Lexists(where, way, H5P_DEFAULT) == 0:
+                return -1
+            if H5Oexists_by_name(where, way, H5P_DEFAULT) == 0:  # the link leads nowhere
+                return -1
+    raise error
+
+
+cdef Finder finder_for(hid_t dataset, int descriptor):
+    cdef Finder finder = Finder.__new__(Finder)
+    cdef hid_t file = check_at(H5Iget_file_id(dataset), dataset, None)
+    try:
+        finder.is_collective = h5b_file_is_parallel(file)
+        if finder.is_collective:
+            return finder
+        check(H5F.H5Fget_intent(file, &finder.intent))
+        finder.fapl = take(ObjectID, check(H5F.H5Fget_access_plist(file)))
+    finally:
+        H5Idec_ref(file)
+    check(H5P.H5Pset_fclose_degree(finder.fapl.hid, H5F.H5F_CLOSE_WEAK))
+
+    text = bytearray(check(H5F.H5Fget_name(dataset, NULL, 0)) + 1)
+    check(H5F.H5Fget_name(dataset, text, len(text)))
+    name = finder.own_name = bytes(text[:-1])
+    cdef ObjectID dapl = take(ObjectID, check(H5D.H5Dget_access_plist(dataset)))
+    text = bytearray(check(H5P.H5Pget_virtual_prefix(dapl.hid, NULL, 0)) + 1)
+    check(H5P.H5Pget_virtual_prefix(dapl.hid, text, len(text)))
+    prefixes = [*os.environb.get(b"HDF5_VDS_PREFIX", b"").split(b":"), bytes(text[:-1])]
+
+    # The file's name may be relative to a working directory that has changed since.
+    finder.knows_folder = os.path.isabs(name) or leads_to(name, descriptor)
+    link = b"/proc/self/fd/%d" % descriptor
+    actual = os.path.dirname(os.path.realpath(link if os.path.exists(link) else name))
+    named = os.path.realpath(os.path.dirname(name)) if finder.knows_folder else actual
+    finder.folders = list(dict.fromkeys([*filter(None, prefixes), named, b"", actual]))
+    return finder
+
+
+cdef bint leads_to(bytes path, int descriptor) except -1:
+    try:
+        return descriptor >= 0 and os.path.samestat(os.stat(path), os.fstat(descriptor))
+    except OSError:
+        return False
+
+
+cdef int warn_of_missing(hid_t dataset, list labels) except -1:
+    labels = list(dict.fromkeys(labels))
+    names = ", ".join(labels[:MAX_NAMED])
+    if len(labels) > MAX_NAMED:
+        names += f" and {len(labels) - MAX_NAMED} more"
+    warn(
+        f"Parts of the virtual dataset {describe(dataset)} read as the fill value, since their "
+        f"source is missing: {names}",
+        MissingSourceWarning,
+    )
+    return 0

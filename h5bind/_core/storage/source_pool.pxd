@@ -1,0 +1,43 @@
+from h5bind._core.runtime.identifiers cimport ObjectID
+from h5bind._core.storage.source_finder cimport Finder
+from h5bind._core.storage.source_mappings cimport Mapping, MappingIndex
+from h5bind._core.storage.states cimport DatasetState, Holdings
+from h5bind._libhdf5.H5I cimport hid_t
+
+cimport cython
+
+
+cdef class SourcePool
+
+
+@cython.final
+cdef class Source:
+    cdef SourcePool pool
+    cdef tuple names  # of its file and of itself
+    cdef ObjectID handle
+    cdef int users  # transfers under way, for which it stays open
+    cdef bint is_written  # since it was last flushed
+    cdef bint has_like_type  # the route has found that it can move its values
+
+
+@cython.final
+cdef class SourcePool(Holdings):
+    cdef MappingIndex index
+    cdef Finder finder
+    cdef bytes fill  # one element, or None for zeros
+    cdef dict sources  # by their names
+    cdef str obstacle  # which has turned up in a source, and leaves the dataset to libhdf5
+
+    # Returns None if the source is missing.
+    cdef Source open(self, hid_t dataset, Mapping mapping, bint writes)
+    cdef bint leads_to(self, DatasetState state) except -1
+
+
+cdef SourcePool pool_of(DatasetState state, hid_t dataset)
+cdef ObjectID handle_on(hid_t source)
+
+# So many of the sources that were asked for last are sure to be still open.
+cdef Py_ssize_t surely_open() except -1
+
+# For a refresh, while no handle on a dataset is open but that of the virtual one.
+cdef int refresh_sources() except -1
