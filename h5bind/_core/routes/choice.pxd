@@ -1,3 +1,5 @@
+from h5bind._core.storage.source_mappings cimport Mapping
+from h5bind._core.storage.source_pool cimport SourcePool
 from h5bind._core.storage.states cimport DatasetState
 from h5bind._libhdf5.H5I cimport hid_t
 
@@ -20,3 +22,6 @@ cdef class Route:
 
 
 cdef Route route_of(DatasetState state, hid_t dataset)
+
+# A virtual dataset's mappings are judged as they are needed, since there may be very many.
+cdef str obstacle_in(Mapping mapping, SourcePool pool, hid_t dataset)

@@ -16,8 +16,7 @@ from h5bind._core.storage.layout cimport (
     Layout,
 )
 from h5bind._core.storage.open_files cimport OpenFile
-from h5bind._core.storage.source_mappings cimport Mapping
-from h5bind._core.storage.source_pool cimport SourcePool, pool_of
+from h5bind._core.storage.source_pool cimport pool_of
 from h5bind._core.storage.states cimport state_of
 from h5bind._core.types.elements cimport PLAIN, Element
 from h5bind._libhdf5.compat cimport h5b_loaded_version
@@ -40,6 +39,7 @@ cdef dict OTHER_STORAGE = {
     UNALLOCATED: "nothing has been written to it",
     OTHER: "its data is in its header, or libhdf5 cannot say where",
 }
+cdef str IRREGULAR = "it maps an irregular selection"
 cdef int version = h5b_loaded_version()
 cdef bint engine_on = integer_setting("H5BIND_ENGINE") != 0
 
@@ -125,18 +125,22 @@ cdef str obstacle_to_reading(OpenFile file, Layout layout):
 
 
 cdef str obstacle_to_mapping(DatasetState state, hid_t dataset):
-    cdef Mapping mapping
     if state.rank == 0:
         return "it is a scalar"
     cdef SourcePool pool = pool_of(state, dataset)
-    for mapping in pool.index.mappings:
-        if mapping.is_series:
-            return "its sources are a numbered series"
-        if not mapping.is_regular or mapping.rank != state.rank:
-            return "it maps an irregular selection"
-        if mapping.file_name != b"." and not pool.finder.knows_folder:
-            return "only libhdf5 knows the folder in which its file was opened"
-    return pool.obstacle
+    if pool.index.mappings and (<Mapping>pool.index.mappings[0]).rank != state.rank:
+        return IRREGULAR
+    return pool.obstacle if pool.index.is_regular else IRREGULAR
+
+
+cdef str obstacle_in(Mapping mapping, SourcePool pool, hid_t dataset):
+    if mapping.is_series:
+        return "its sources are a numbered series"
+    if not mapping.is_regular:
+        return IRREGULAR
+    if mapping.file_name != b"." and not pool.finder(dataset).knows_folder:
+        return "only libhdf5 knows the folder in which its file was opened"
+    return None
 
 
 cdef str obstacle_to_parts(DatasetState state, hid_t dataset):
@@ -168,7 +172,14 @@ def explain(ObjectID dataset not None):
     """
     cdef Route route
     with lock:
-        route = route_of(state_of(dataset.hid, "examine"), dataset.hid)
+        state = state_of(dataset.hid, "examine")
+        route = route_of(state, dataset.hid)
+        if route is MAPPED:
+            pool = pool_of(state, dataset.hid)
+            for mapping in pool.index.all():
+                if reason := obstacle_in(mapping, pool, dataset.hid):
+                    route = new_route(BY_LIBRARY, BY_LIBRARY, reason)
+                    break
     return NAMES[route.reads], NAMES[route.writes], route.reason
 
 

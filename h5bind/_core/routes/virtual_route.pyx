@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from h5bind._core.routes cimport transfer_parts as parts
-from h5bind._core.routes.choice cimport BY_ENGINE, route_of
+from h5bind._core.routes.choice cimport BY_ENGINE, obstacle_in, route_of
 from h5bind._core.routes.engine_read cimport is_on_disk
 from h5bind._core.routes.joint_reads cimport JointRead
 from h5bind._core.routes.transfer_parts cimport is_ready
@@ -48,29 +48,24 @@ cdef class Transfer:
     cdef bint open(self, Share share, bint writes) except -1:
         """Go on to a share's source, which is None if it is missing. False if it needs libhdf5."""
         self.release()
-        self.source = self.pool.open(self.dataset.hid, share.mapping, writes)
-        if self.source is None:
-            return True
-        self.source.users += 1
-        self.inner = state_of(self.source.handle.hid, "use")
-        self.alignment = align(share.mapping, self.inner.shape)
-        if self.alignment is None:
-            self.pool.obstacle = "it gives a source another shape"
-        elif not (self.source.has_like_type or has_like_type(self)):
-            self.pool.obstacle = "a source has another type"
-        elif self.inner.layout(self.source.handle.hid).storage == VIRTUAL and leads_back(self):
-            self.pool.obstacle = "it is a source of itself, or its sources are nested too deeply"
-        else:
-            self.source.has_like_type = True
-            return True
+        obstacle = obstacle_in(share.mapping, self.pool, self.dataset.hid)
+        if obstacle is None:
+            self.source = self.pool.open(self.dataset.hid, share.mapping, writes)
+            if self.source is None:
+                return True
+            self.source.file.users += 1
+            self.inner = state_of(self.source.handle.hid, "use")
+            self.alignment = align(share.mapping, self.inner.shape)
+            if (obstacle := obstacle_in_source(self)) is None:
+                return True
         self.release()
-        self.state.route = None
+        self.pool.obstacle, self.state.route = obstacle, None
         self.pool.let_go()
         return False
 
     cdef void release(self) noexcept:
         if self.source is not None:
-            self.source.users -= 1
+            self.source.file.users -= 1
             self.source = None
 
 
@@ -91,6 +86,18 @@ cdef Transfer new_transfer(
 
 cdef bint overlaps(Transfer transfer) except -1:
     return len(transfer.shares) > 1 and transfer.pool.index.may_overlap()
+
+
+cdef str obstacle_in_source(Transfer transfer):
+    if transfer.alignment is None:
+        return "it gives a source another shape"
+    if not (transfer.source.has_like_type or has_like_type(transfer)):
+        return "a source has another type"
+    transfer.source.has_like_type = True
+    storage = transfer.inner.layout(transfer.source.handle.hid).storage
+    if storage == VIRTUAL and leads_back(transfer):
+        return "it is a source of itself, or its sources are nested too deeply"
+    return None
 
 
 cdef bint has_like_type(Transfer transfer) except -1:
@@ -163,9 +170,8 @@ cdef int read_shares(
         if not transfer.open(share, False):
             return FOR_LIBRARY
         if transfer.source is None:
-            missing.append(
-                transfer.pool.finder.label(share.mapping.file_name, share.mapping.dataset_name)
-            )
+            finder = transfer.pool.finder(transfer.dataset.hid)
+            missing.append(finder.label(share.mapping.file_name, share.mapping.dataset_name))
             if transfer.is_covered:
                 fill(transfer.box, share.key(), element, transfer.pool.fill)
             continue

@@ -8,7 +8,7 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.string cimport memcpy
 
 from h5bind._core.selection.hyperslabs cimport in_file_axes
-from h5bind._core.selection.indices cimport MAX_RANK, Axis
+from h5bind._core.selection.indices cimport MAX_RANK, Axis, is_increasing
 from h5bind._core.selection.patterns cimport (
     Pattern,
     Run,
@@ -57,6 +57,8 @@ cdef list shares_of(MappingIndex index, Selection selection):
         along, indices, order = &selection.axes[axis], selection.index_array(axis), None
         if indices is None:
             run = strided(along.start, along.step, along.count)
+        elif is_increasing(indices):
+            run = listed(indices)
         else:
             order = indices.argsort(kind="stable")
             run = listed(indices[order])
@@ -172,7 +174,10 @@ cdef Share part_of(Share share, int axis, int64_t first, int64_t stop):
 
 cdef tuple key_of(list positions):
     cdef Run run
-    if sum([run.values is not None for run in positions]) > 1:
+    cdef int arrays = 0
+    for run in positions:
+        arrays += run.values is not None
+    if arrays > 1:
         return np.ix_(*[run.as_array() for run in positions])
     return tuple([run.as_index() for run in positions])
 
@@ -208,7 +213,8 @@ cdef class Piece:
         values = box[self.key]
         if not self.is_direct:  # of an element that is selected several times, the last counts
             values = values[tuple([slice(-length, None) for length in self.shape])]
-        return values.reshape(self.selection.array_shape() + inner_shape)
+        shape = self.selection.array_shape() + inner_shape
+        return values if values.shape == shape else values.reshape(shape)
 
 
 cdef int awkward_axis(Share share, Alignment alignment, cnp.ndarray box) except -2:

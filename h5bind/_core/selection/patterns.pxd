@@ -26,6 +26,7 @@ cdef class Run:
 
 cdef Run strided(int64_t start, int64_t step, int64_t count)
 cdef Run listed(cnp.ndarray values)  # strided, if they are
+cdef Py_ssize_t first_from(cnp.ndarray rising, int64_t value) noexcept  # its position
 
 # False if a coordinate would not fit. A negative `count` or `block` means no end.
 cdef bint set_pattern(

@@ -27,6 +27,8 @@ cdef class Run:
         return slice(self.start, self.last() + 1, self.step) if self.values is None else self.values
 
     cdef Run part(self, int64_t first, int64_t stop):
+        if self.values is not None and stop - first == 1:
+            return strided((<int64_t *>self.values.data)[first], 1, 1)
         if self.values is not None:
             return listed(self.values[first:stop])
         return strided(self.start + first * self.step, self.step, stop - first)
@@ -44,7 +46,7 @@ cdef Run strided(int64_t start, int64_t step, int64_t count):
 
 
 cdef Run listed(cnp.ndarray values):
-    values = np.ascontiguousarray(values, np.int64)
+    values = cnp.PyArray_FROM_OTF(values, cnp.NPY_INT64, cnp.NPY_ARRAY_IN_ARRAY)
     cdef const int64_t *numbers = <const int64_t *>values.data
     cdef Py_ssize_t count = cnp.PyArray_SIZE(values), i
     cdef Run run = strided(numbers[0], numbers[1] - numbers[0] if count > 1 else 1, count)
@@ -53,6 +55,17 @@ cdef Run listed(cnp.ndarray values):
             run.values, run.step = values, 1
             break
     return run
+
+
+cdef Py_ssize_t first_from(cnp.ndarray rising, int64_t value) noexcept:
+    cdef Py_ssize_t low = 0, high = cnp.PyArray_SIZE(rising), middle
+    while low < high:
+        middle = (low + high) // 2
+        if (<const int64_t *>rising.data)[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 cdef bint set_pattern(
@@ -99,7 +112,8 @@ cdef tuple meet(Run coordinates, const Pattern *pattern):
         first = max((pattern.start - start + step - 1) // step, 0)
         stop = min((last_of(pattern) - start) // step + 1, coordinates.count)
     else:
-        first, stop = coordinates.values.searchsorted([pattern.start, last_of(pattern) + 1])
+        first = first_from(coordinates.values, pattern.start)
+        stop = first_from(coordinates.values, last_of(pattern) + 1)
     if stop <= first:
         return None
     cdef Run near = coordinates.part(first, stop)
@@ -116,6 +130,8 @@ cdef tuple meet(Run coordinates, const Pattern *pattern):
                 return None
             offset += skipped
             return strided(first + skipped, stride, count), strided(offset // stride, 1, count)
+    if stride == 1:
+        return strided(first, 1, count), listed(near.values - pattern.start)
     mask, ordinals = ordinals_of(near.as_array(), pattern)
     which = mask.nonzero()[0]
     return (listed(which + first), listed(ordinals[which])) if len(which) else None
@@ -136,6 +152,8 @@ cdef Run coordinates_at(Run ordinals, const Pattern *pattern):
         return strided(
             pattern.start + ordinals.start * stride, ordinals.step * stride, ordinals.count
         )
+    if pattern.block == 1:
+        return listed(ordinals.values * stride + pattern.start)
     blocks, within = np.divmod(ordinals.as_array(), pattern.block)
     return listed(blocks * stride + within + pattern.start)
 

@@ -26,32 +26,40 @@ cdef enum:
 cdef class Finder:
     """It has the mode and the options of the virtual dataset's own file."""
 
-    cdef hid_t open(self, hid_t dataset, bytes file_name, bytes dataset_name) except -2:
-        cdef hid_t file
+    cdef hid_t open(
+        self, hid_t dataset, bytes file_name, bytes dataset_name, hid_t file=-1
+    ) except -2:
+        cdef bint opens_file = file < 0 and file_name != b"."
+        if opens_file and (file := self.open_file(dataset, file_name, dataset_name)) < 0:
+            return -1
         try:
-            if file_name == b".":
-                return open_dataset(dataset, dataset_name)
-            file = open_file(self, file_name)
-            if file < 0:
-                return -1
-            try:
-                return open_dataset(file, dataset_name)
-            finally:
-                H5Idec_ref(file)
+            return open_dataset(dataset if file < 0 else file, dataset_name)
         except OSError as cause:
-            message = (
-                f"The source {self.label(file_name, dataset_name)} of the virtual dataset "
-                f"{describe(dataset)} cannot be opened: {cause.strerror or cause}"
-            )
-            error = OSError(cause.errno, message) if cause.errno else OSError(message)
-            raise error from None
+            raise refusal(self.label(file_name, dataset_name), dataset, cause) from None
+        finally:
+            if opens_file:
+                H5Idec_ref(file)
+
+    cdef hid_t open_file(self, hid_t dataset, bytes file_name, bytes dataset_name) except -2:
+        try:
+            return search(self, file_name)
+        except OSError as cause:
+            raise refusal(self.label(file_name, dataset_name), dataset, cause) from None
 
     cdef str label(self, bytes file_name, bytes dataset_name):
         file = self.own_name if file_name == b"." else file_name
         return f"{os.fsdecode(dataset_name)!r} in {os.fsdecode(file)!r}"
 
 
-cdef hid_t open_file(Finder finder, bytes name) except -2:
+cdef object refusal(str label, hid_t dataset, cause):
+    message = (
+        f"The source {label} of the virtual dataset {describe(dataset)} cannot be opened: "
+        f"{cause.strerror or cause}"
+    )
+    return OSError(cause.errno, message) if cause.errno else OSError(message)
+
+
+cdef hid_t search(Finder finder, bytes name) except -2:
     cdef hid_t file
     paths, failure = [], None
     if os.path.isabs(name):
@@ -117,9 +125,13 @@ cdef Finder finder_for(hid_t dataset, int descriptor):
 
     # The file's name may be relative to a working directory that has changed since.
     finder.knows_folder = os.path.isabs(name) or leads_to(name, descriptor)
-    link = b"/proc/self/fd/%d" % descriptor
-    actual = os.path.dirname(os.path.realpath(link if os.path.exists(link) else name))
-    named = os.path.realpath(os.path.dirname(name)) if finder.knows_folder else actual
+    try:
+        actual = os.path.dirname(os.readlink(b"/proc/self/fd/%d" % descriptor))
+    except OSError:
+        actual = os.path.dirname(os.path.realpath(name))
+    named = os.path.dirname(name) if finder.knows_folder else actual
+    if not os.path.isabs(named):
+        named = os.path.join(os.getcwdb(), named).rstrip(b"/") or b"/"
     finder.folders = list(dict.fromkeys([*filter(None, prefixes), named, b"", actual]))
     return finder
 

@@ -5,7 +5,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from h5bind._core.runtime.errors cimport check
 from h5bind._core.runtime.identifiers cimport take
 from h5bind._core.selection.indices cimport MAX_RANK
-from h5bind._core.selection.patterns cimport last_of, may_share, set_pattern
+from h5bind._core.selection.patterns cimport first_from, last_of, may_share, set_pattern
 from h5bind._libhdf5 cimport H5P, H5S
 from h5bind._libhdf5.H5 cimport hsize_t
 
@@ -28,31 +28,37 @@ cdef class Mapping:
         PyMem_Free(self.patterns)
         PyMem_Free(self.source_patterns)
 
+    cdef int load(self) except -1:
+        cdef hid_t dcpl = self.dcpl.hid
+        cdef size_t number = self.number
+        if self.part is not None:
+            return 0
+        self.source_part = take(ObjectID, max(H5P.H5Pget_virtual_srcspace(dcpl, number), 0))
+        self.file_name = first_name(self, <name_getter>H5P.H5Pget_virtual_filename, dcpl, number)
+        self.dataset_name = first_name(self, <name_getter>H5P.H5Pget_virtual_dsetname, dcpl, number)
+        cdef hid_t source_part = self.source_part.hid
+        if self.is_series or not source_part:
+            self.is_regular = False
+        elif H5S.H5Sget_select_type(source_part) != H5S.H5S_SEL_ALL and not self.source_patterns:
+            self.source_rank = check(H5S.H5Sget_simple_extent_ndims(source_part))
+            self.source_patterns = room_for(self.source_rank)
+            self.is_regular &= read_patterns(source_part, self.source_rank, self.source_patterns)
+        self.part = take(ObjectID, check(H5P.H5Pget_virtual_vspace(dcpl, number)))
+        return 0
 
-cdef Mapping read_mapping(hid_t dcpl, size_t index):
+
+cdef Mapping read_mapping(ObjectID dcpl, size_t number):
     """Return None for one that selects nothing."""
     cdef Mapping mapping = Mapping.__new__(Mapping)
-    mapping.part = take(ObjectID, check(H5P.H5Pget_virtual_vspace(dcpl, index)))
-    if H5S.H5Sget_select_npoints(mapping.part.hid) == 0:
-        return None
-    mapping.source_part = take(ObjectID, max(H5P.H5Pget_virtual_srcspace(dcpl, index), 0))
-    mapping.file_name = first_name(mapping, <name_getter>H5P.H5Pget_virtual_filename, dcpl, index)
-    mapping.dataset_name = first_name(
-        mapping, <name_getter>H5P.H5Pget_virtual_dsetname, dcpl, index
-    )
-    mapping.rank = check(H5S.H5Sget_simple_extent_ndims(mapping.part.hid))
-    mapping.patterns = room_for(mapping.rank)
-    mapping.is_regular = read_patterns(mapping.part.hid, mapping.rank, mapping.patterns)
-
-    cdef hid_t source_part = mapping.source_part.hid
-    if mapping.is_series or not source_part:
-        mapping.is_regular = False
-    elif H5S.H5Sget_select_type(source_part) != H5S.H5S_SEL_ALL:
-        mapping.source_rank = check(H5S.H5Sget_simple_extent_ndims(source_part))
-        mapping.source_patterns = room_for(mapping.source_rank)
-        if not read_patterns(source_part, mapping.source_rank, mapping.source_patterns):
-            mapping.is_regular = False
-    return mapping
+    cdef hid_t part = check(H5P.H5Pget_virtual_vspace(dcpl.hid, number))
+    try:
+        mapping.dcpl, mapping.number = dcpl, number
+        mapping.rank = check(H5S.H5Sget_simple_extent_ndims(part))
+        mapping.patterns = room_for(mapping.rank)
+        mapping.is_regular = read_patterns(part, mapping.rank, mapping.patterns)
+        return mapping if mapping.is_regular or H5S.H5Sget_select_npoints(part) else None
+    finally:
+        H5S.H5Sclose(part)
 
 
 cdef bytes first_name(Mapping mapping, name_getter getter, hid_t dcpl, size_t index):
@@ -110,26 +116,29 @@ cdef class MappingIndex:
         cdef Py_ssize_t at, count = len(self.mappings)
         cdef list found = []
         if count == 0 or (<Mapping>self.mappings[0]).rank == 0:
-            return self.mappings
+            return self.all()
         for at in range(first_from(self.reaches, low[self.axis]), count):
             if (<const int64_t *>self.starts.data)[at] > high[self.axis]:
                 break
             if is_near(<Mapping>self.mappings[order[at]], low, high):
                 found.append(order[at])
         found.sort()
-        return [self.mappings[number] for number in found]
+        return loaded([self.mappings[number] for number in found])
 
     cdef list near_selection(self, hid_t space):
         cdef int64_t low[MAX_RANK]
         cdef int64_t high[MAX_RANK]
         if space == H5S.H5S_ALL or not self.mappings:
-            return self.mappings
+            return self.all()
         if H5S.H5Sget_simple_extent_ndims(space) != (<Mapping>self.mappings[0]).rank:
-            return self.mappings
+            return self.all()
         if H5S.H5Sget_select_npoints(space) <= 0:  # an unlimited selection has no count
-            return self.mappings
+            return self.all()
         check(H5S.H5Sget_select_bounds(space, <hsize_t *>low, <hsize_t *>high))
         return self.near(low, high)
+
+    cdef list all(self):
+        return loaded(self.mappings)
 
     cdef bint may_overlap(self) except -1:
         if self.overlap < 0:
@@ -137,15 +146,11 @@ cdef class MappingIndex:
         return self.overlap
 
 
-cdef Py_ssize_t first_from(cnp.ndarray rising, int64_t value) noexcept:
-    cdef Py_ssize_t low = 0, high = cnp.PyArray_SIZE(rising), middle
-    while low < high:
-        middle = (low + high) // 2
-        if (<const int64_t *>rising.data)[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+cdef list loaded(list mappings):
+    cdef Mapping mapping
+    for mapping in mappings:
+        mapping.load()
+    return mappings
 
 
 cdef inline bint is_near(Mapping mapping, const int64_t *low, const int64_t *high) noexcept:
@@ -177,12 +182,22 @@ cdef bint finds_overlap(MappingIndex index) except -1:
     return False
 
 
-cdef MappingIndex mappings_in(hid_t dcpl):
+cdef tuple bounds_along(list mappings, int axis):
+    cdef cnp.ndarray first = np.empty(len(mappings), np.int64), last = np.empty_like(first)
+    cdef Py_ssize_t at
+    cdef Mapping mapping
+    for at, mapping in enumerate(mappings):
+        (<int64_t *>first.data)[at] = mapping.patterns[axis].start
+        (<int64_t *>last.data)[at] = last_of(&mapping.patterns[axis])
+    return first, last
+
+
+cdef MappingIndex mappings_in(ObjectID dcpl):
     cdef MappingIndex index = MappingIndex.__new__(MappingIndex)
     cdef Mapping mapping
     cdef size_t number, count
     cdef int axis, rank
-    check(H5P.H5Pget_virtual_count(dcpl, &count))
+    check(H5P.H5Pget_virtual_count(dcpl.hid, &count))
     index.mappings, index.overlap = [], -1
     for number in range(count):
         mapping = read_mapping(dcpl, number)
@@ -192,15 +207,17 @@ cdef MappingIndex mappings_in(hid_t dcpl):
     if any([mapping.rank != rank for mapping in index.mappings]):
         raise OSError("The virtual dataset is damaged: its mappings differ in rank")
 
+    index.is_regular = all([mapping.is_regular for mapping in index.mappings])
     starts = ends = np.zeros(len(index.mappings), np.int64)
     least = None
     for axis in range(rank):
-        first = np.array([mapping.patterns[axis].start for mapping in index.mappings], np.int64)
-        last = np.array([last_of(&mapping.patterns[axis]) for mapping in index.mappings], np.int64)
+        first, last = bounds_along(index.mappings, axis)
         # How many of them lie over a point of this axis, on average.
         depth = (last - first + 1).sum(dtype=float) / (last.max() - first.min() + 1)
         if least is None or depth < least:
             index.axis, starts, ends, least = axis, first, last, depth
+        if depth <= 1:
+            break
     index.order = starts.argsort(kind="stable").astype(np.int64, copy=False)
     index.starts, index.reaches = starts[index.order], np.maximum.accumulate(ends[index.order])
     return index

@@ -11,11 +11,19 @@ cdef class SourcePool
 
 
 @cython.final
-cdef class Source:
+cdef class SourceFile:
     cdef SourcePool pool
-    cdef tuple names  # of its file and of itself
-    cdef ObjectID handle
+    cdef bytes name
+    cdef ObjectID handle  # None for the virtual dataset's own file
+    cdef dict sources  # by name
     cdef int users  # transfers under way, for which it stays open
+
+
+@cython.final
+cdef class Source:
+    cdef SourceFile file
+    cdef bytes name
+    cdef ObjectID handle
     cdef bint is_written  # since it was last flushed
     cdef bint has_like_type  # the route has found that it can move its values
 
@@ -23,10 +31,14 @@ cdef class Source:
 @cython.final
 cdef class SourcePool(Holdings):
     cdef MappingIndex index
-    cdef Finder finder
+    cdef int descriptor  # of the virtual dataset's own file, or -1
+    cdef Finder known_finder
     cdef bytes fill  # one element, or None for zeros
-    cdef dict sources  # by their names
+    cdef dict files  # by name
     cdef str obstacle  # which has turned up in a source, and leaves the dataset to libhdf5
+
+    cdef Finder finder(self, hid_t dataset)
+    cdef list sources(self)
 
     # Returns None if the source is missing.
     cdef Source open(self, hid_t dataset, Mapping mapping, bint writes)
@@ -36,7 +48,7 @@ cdef class SourcePool(Holdings):
 cdef SourcePool pool_of(DatasetState state, hid_t dataset)
 cdef ObjectID handle_on(hid_t source)
 
-# So many of the sources that were asked for last are sure to be still open.
+# So many of the files that were asked for last are sure to be still open.
 cdef Py_ssize_t surely_open() except -1
 
 # For a refresh, while no handle on a dataset is open but that of the virtual one.

@@ -1,6 +1,6 @@
 """The open sources of virtual datasets. All together hold a bounded number of files.
 
-A source stays open until its virtual dataset closes, or until others push it out.
+A source's file stays open until its virtual dataset closes, or until others push it out.
 """
 
 from libc.errno cimport EMFILE, ENFILE
@@ -35,6 +35,11 @@ cdef dict unlocked = {}  # OpenFile -> names of the sources that have been opene
 
 
 @cython.final
+cdef class SourceFile:
+    """A file that is open for the sources in it."""
+
+
+@cython.final
 cdef class Source:
     """A dataset that is open for a virtual one."""
 
@@ -43,28 +48,41 @@ cdef class Source:
 cdef class SourcePool(Holdings):
     """What one virtual dataset is made of."""
 
+    cdef Finder finder(self, hid_t dataset):
+        if self.known_finder is None:
+            self.known_finder = finder_for(dataset, self.descriptor)
+        return self.known_finder
+
+    cdef list sources(self):
+        cdef SourceFile file
+        return [source for file in self.files.values() for source in file.sources.values()]
+
     cdef Source open(self, hid_t dataset, Mapping mapping, bint writes):
-        names = mapping.file_name, mapping.dataset_name
-        cdef Source source = self.sources.get(names)
+        cdef SourceFile file = self.files.get(mapping.file_name)
+        if file is None and (file := open_file(self, dataset, mapping)) is None:
+            return None
+        if file.handle is not None:
+            in_other_files[file] = in_other_files.pop(file)
+        cdef Source source = file.sources.get(mapping.dataset_name)
         if source is not None:
             # One in the same file goes with the handle on that file through which it was opened.
             if H5Iis_valid(source.handle.hid) > 0 and not (
-                writes and mapping.file_name == b"." and may_only_read(source.handle.hid)
+                writes and file.handle is None and may_only_read(source.handle.hid)
             ):
-                if in_other_files.pop(source, None):
-                    in_other_files[source] = True
                 return source
             close(source)
-        cdef hid_t found = open_within_limit(self.finder, dataset, mapping)
+        cdef hid_t found = self.finder(dataset).open(
+            dataset, file.name, mapping.dataset_name, -1 if file.handle is None else file.handle.hid
+        )
         if found < 0:
+            if not file.sources and not file.users:  # it may be replaced by one that has it
+                close_file(file)
             return None
-        source = self.sources[names] = Source.__new__(Source)
-        source.pool, source.names, source.handle = self, names, handle_on(found)
-        if mapping.file_name != b".":
-            in_other_files[source] = True
-        cdef OpenFile file = state_of(found, "use").file
-        if file.is_unlocked:
-            unlocked.setdefault(file, set()).add(mapping.dataset_name)
+        source = file.sources[mapping.dataset_name] = Source.__new__(Source)
+        source.file, source.name, source.handle = file, mapping.dataset_name, handle_on(found)
+        cdef OpenFile opened = state_of(found, "use").file
+        if opened.is_unlocked:
+            unlocked.setdefault(opened, set()).add(source.name)
         return source
 
     cdef bint leads_to(self, DatasetState state) except -1:
@@ -73,7 +91,7 @@ cdef class SourcePool(Holdings):
         cdef list pools = [self]
         cdef set seen = set()
         while pools:
-            for source in (<SourcePool>pools.pop()).sources.values():
+            for source in (<SourcePool>pools.pop()).sources():
                 inner = known_state(source.handle.hid)
                 if inner is state:
                     return True
@@ -84,24 +102,19 @@ cdef class SourcePool(Holdings):
 
     cdef int flush(self) except -1:
         cdef Source source
-        for source in list(self.sources.values()):
+        for source in self.sources():
             if source.is_written and H5Iis_valid(source.handle.hid) > 0:
                 flush_source(source)
         return 0
 
     cdef int let_go(self) except -1:
         global room
-        errors = []
-        while self.sources:
-            try:
-                close(next(iter(self.sources.values())))
-            except BaseException as error:
-                errors.append(error)
-        if not in_other_files:
-            room = MOST_FILES
-        if errors:
-            raise errors[0]
-        return 0
+        self.known_finder = None
+        try:
+            return close_all(list(self.files.values()), close_file)
+        finally:
+            if not in_other_files:
+                room = MOST_FILES
 
 
 cdef int flush_source(Source source) except -1:
@@ -112,19 +125,43 @@ cdef int flush_source(Source source) except -1:
         return guard.raise_failures()
 
 
-cdef int close(Source source) except -1:
+cdef int close_all(list items, int (*close_one)(object) except -1) except -1:
+    errors = []
+    for item in items:
+        try:
+            close_one(item)
+        except BaseException as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+    return 0
+
+
+cdef int close(item) except -1:
     """Nobody else may be left to hear of a failure in the source's file, so it is raised here."""
-    del source.pool.sources[source.names]
-    in_other_files.pop(source, None)
+    cdef Source source = item
+    source.file.sources.pop(source.name, None)
     cdef DatasetState state = known_state(source.handle.hid)
     try:
         if source.is_written and state is not None:
             state.store_pending()
     finally:
         source.handle.close()
-        if state is not None and state.file in unlocked and not is_still_open(state.file):
-            del unlocked[state.file]
     return 0
+
+
+cdef int close_file(item) except -1:
+    cdef SourceFile file = item
+    file.pool.files.pop(file.name, None)
+    in_other_files.pop(file, None)
+    try:
+        return close_all(list(file.sources.values()), close)
+    finally:
+        if file.handle is not None:
+            file.handle.close()
+        if len(unlocked) > 2 * MOST_FILES:
+            for gone in [opened for opened in unlocked if not is_still_open(opened)]:
+                del unlocked[gone]
 
 
 cdef Py_ssize_t most_files() except -1:
@@ -140,29 +177,43 @@ cdef Py_ssize_t surely_open() except -1:
 
 cdef int keep_open(Py_ssize_t count) except -1:
     """Close the least recently used of the files that no transfer is using, down to so many."""
-    cdef Source source
+    cdef SourceFile file
     while len(in_other_files) > count:
-        for source in in_other_files:
-            if not source.users:
+        for file in in_other_files:
+            if not file.users:
                 break
         else:
             break
-        close(source)
+        close_file(file)
     return 0
+
+
+cdef SourceFile open_file(SourcePool pool, hid_t dataset, Mapping mapping):
+    cdef SourceFile file = SourceFile.__new__(SourceFile)
+    cdef hid_t found
+    file.pool, file.name, file.sources = pool, mapping.file_name, {}
+    if file.name != b".":
+        found = open_within_limit(pool.finder(dataset), dataset, mapping)
+        if found < 0:
+            return None
+        file.handle = take(ObjectID, found)
+        file.handle.closer = close_source
+        in_other_files[file] = None
+    pool.files[file.name] = file
+    return file
 
 
 cdef hid_t open_within_limit(Finder finder, hid_t dataset, Mapping mapping) except -2:
     global room
-    if mapping.file_name != b".":
-        keep_open(most_files() - 1)
+    keep_open(most_files() - 1)
     try:
-        return finder.open(dataset, mapping.file_name, mapping.dataset_name)
+        return finder.open_file(dataset, mapping.file_name, mapping.dataset_name)
     except OSError as error:
         if error.errno not in (EMFILE, ENFILE):
             raise
     room = max(min(room, len(in_other_files)) // 2, 1)
     keep_open(0)
-    return finder.open(dataset, mapping.file_name, mapping.dataset_name)
+    return finder.open_file(dataset, mapping.file_name, mapping.dataset_name)
 
 
 cdef ObjectID handle_on(hid_t source):
@@ -180,8 +231,7 @@ cdef SourcePool pool_of(DatasetState state, hid_t dataset):
         return <SourcePool>state.holdings
     cdef SourcePool pool = SourcePool.__new__(SourcePool)
     cdef ObjectID dcpl = take(ObjectID, check_at(H5D.H5Dget_create_plist(dataset), dataset, None))
-    pool.index, pool.sources = mappings_in(dcpl.hid), {}
-    pool.finder = finder_for(dataset, state.file.descriptor)
+    pool.index, pool.files, pool.descriptor = mappings_in(dcpl), {}, state.file.descriptor
     if state.element(dataset).verbatim:
         pool.fill = fill_of(dcpl.hid, state.known_element)
     state.holdings = pool

@@ -22,8 +22,8 @@ cimport cython
 cdef dict by_handle = {}
 cdef dict by_key = {}  # (file number, address)
 
-# States without a handle, oldest first. They keep their clean chunks, so that `file[name][i]` in a
-# loop does not decode the same chunk each time.
+# States without a handle, oldest first. They keep their clean chunks or their mappings, so that
+# `file[name][i]` in a loop does not work them out each time.
 cdef dict idle = {}
 
 cdef set virtual_states = set()
@@ -169,8 +169,11 @@ cdef DatasetState attach(hid_t dataset, str action):
         by_key[key] = state
     elif state.handles == 0:
         del idle[key]
+        if state.holdings is not None:
+            virtual_states.add(state)
         if state.file.is_unlocked:
             state.notice_outside_changes()
+        if state.file.is_unlocked or state.extent_floats:
             state.read_extent(dataset)
     elif state.extent_floats:
         state.read_extent(dataset)
@@ -205,7 +208,10 @@ cdef int detach(hid_t dataset) except -1:
             state.holdings.let_go()
         except OSError as error:  # this may be a finalizer, which cannot raise
             note_failure(state.file.fileno, error)
-    if state.chunk_list is None if state.cache is None else state.cache.dirty:
+        state.sources = state.source_filters = None
+        if state.file.is_unlocked:  # its mappings may be others by the next time
+            return drop(state)
+    elif state.chunk_list is None if state.cache is None else state.cache.dirty:
         return drop(state)
     if state.cache is not None:
         state.cache.end_allowance()

@@ -49,7 +49,7 @@ cdef class Sources:
             os.close(os.open(os.devnull, os.O_RDONLY))
         except OSError as error:
             if self.finder.is_collective or not any([
-                (<Mapping>mapping).file_name != b"." for mapping in self.index.mappings
+                (<Mapping>mapping).file_name != b"." for mapping in self.index.all()
             ]):
                 return 0
             raise OSError(
@@ -113,20 +113,27 @@ cdef Sources sources_of(DatasetState state, hid_t dataset):
         return state.sources
     cdef Sources sources = Sources.__new__(Sources)
     pool = pool_of(state, dataset)
-    sources.index, sources.finder, sources.filters, sources.held = pool.index, pool.finder, [], []
+    sources.index, sources.finder = pool.index, pool.finder(dataset)
+    sources.filters, sources.held = [], []
+    forget_checks(pool.index)
     state.sources, state.source_filters = sources, sources.filters
     return sources
 
 
+cdef int forget_checks(MappingIndex index) except -1:
+    cdef Mapping mapping
+    for mapping in index.mappings:
+        mapping.is_checked = False
+    return 0
+
+
 cdef int look_again(hid_t dataset) except -1:
     cdef DatasetState state = state_of(dataset, "refresh")
-    cdef Mapping mapping
     if state.holdings is None:
         return 0
     pool = pool_of(state, dataset)
     pool.obstacle = None
-    for mapping in pool.index.mappings:
-        mapping.is_checked = False
+    forget_checks(pool.index)
     return 0 if state.file.writable or state.file.is_parallel else refresh_sources()
 
 
@@ -200,7 +207,7 @@ cdef bint check_source(
                 chosen = mapping.part.hid if selection == H5S.H5S_ALL else selection
                 part, fits = shares_of(mapping, source, chosen, -1)[0], False
             look_for(
-                source, finder_for(source, -1), mappings_in(dcpl.hid), part.hid, found, missing,
+                source, finder_for(source, -1), mappings_in(dcpl), part.hid, found, missing,
                 [*above, key_of(source)],
             )
         is_held = has_fields_out_of_order(source) and not any([
