@@ -10,7 +10,7 @@ from libc.string cimport memcpy, memset
 
 from h5bind._core.runtime.errors cimport check_as, describe, park, take_failure
 from h5bind._core.runtime.identifiers cimport ObjectID
-from h5bind._core.storage.chunk_io cimport stored_size
+from h5bind._core.storage.chunk_io cimport ABSENT, stored_mask, stored_size
 from h5bind._core.storage.guards cimport Guard, looking
 from h5bind._libhdf5.compat cimport H5B_CHUNK_ADDRESS_HAS_USERBLOCK, H5B_HAVE_CHUNK_ITER
 from h5bind._libhdf5.H5 cimport HADDR_UNDEF, haddr_t, herr_t
@@ -114,6 +114,16 @@ cdef class Index:
         if address == HADDR_UNDEF or status < 0:
             return None
         return StoreInfo(as_tuple(origin, self.rank), mask, self.address_base + address, size)
+
+    cdef int64_t size_at(self, const hsize_t *origin) except -1:
+        """To libhdf5, unfiltered fill values in its cache have a stored size too."""
+        cdef int64_t size = stored_size(self.dataset, origin)
+        if size == 0 or self.state.layout(self.dataset).filters:
+            return size
+        try:
+            return 0 if stored_mask(self.dataset, origin, size) == ABSENT else size
+        except OSError:  # it is there, but damaged
+            return size
 
     cdef ChunkList kept_list(self):
         """Return the list of earlier queries, unless the chunks may have changed since."""
@@ -247,7 +257,7 @@ cdef class ChunkList:
         self.read_chunk_shape(query)
         memset(origin, 0, sizeof(origin))
         while has_more and found < count:
-            size = stored_size(query.dataset, origin)
+            size = query.size_at(origin)
             if size and correcting:
                 memcpy(self.row(found) + <int>ORIGIN, origin, self.rank * sizeof(hsize_t))
             elif size:

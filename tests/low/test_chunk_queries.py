@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import h5bind
+from h5bind._low._chunk_queries import written_origins
 
 SHAPE, CHUNK = (30, 45, 4), (1, 2, 2)
 PLACES = list(itertools.product(*map(range, (0, 0, 0), SHAPE, CHUNK)))
@@ -67,6 +68,7 @@ def test_loops_over_all_chunks(path, libver, maxshape, userblock):
     [
         lambda other: other.__setitem__(np.s_[:10], 7),
         lambda other: other.resize((30, 40, 4)),
+        lambda other: (other.resize(20, 0), other.resize(30, 0)),
         lambda other: other.id.write_direct_chunk((0, 0, 0), bytes(16), 1),
         lambda other: other.id.write(h5bind.h5s.ALL, h5bind.h5s.ALL, np.ones(SHAPE, "<i4")),
     ],
@@ -129,3 +131,19 @@ def test_the_only_chunk_can_be_read_straight_after_it_is_written(path):
         chunk = dataset.id.read_direct_chunk((0,))
     with h5py.File(path) as file:
         assert chunk == file["d"].id.read_direct_chunk((0,))
+
+
+@pytest.mark.parametrize("maxshape", [(None, 40), (40, None)])
+def test_fill_values_in_libhdf5s_cache_are_no_chunks(path, maxshape):
+    with h5bind.File(path, "w", libver="latest") as file:
+        dataset = file.create_dataset(
+            "d", (40, 40), "i4", chunks=(2, 2), maxshape=maxshape, fillvalue=7
+        )
+        dataset[4:] = 1
+        origins = sorted(itertools.product(range(4, 40, 2), range(0, 40, 2)))
+        for ask in (
+            lambda: [chunk.chunk_offset for chunk in by_index(dataset)],
+            lambda: np.reshape(written_origins(dataset.id), (-1, 2)).tolist(),
+        ):
+            dataset.id.read(h5bind.h5s.ALL, h5bind.h5s.ALL, np.empty((40, 40), "i4"))
+            assert sorted(map(tuple, ask())) == origins
