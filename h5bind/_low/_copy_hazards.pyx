@@ -238,6 +238,38 @@ cdef bint has_own_fill_value(hid_t dcpl) except -1:
     return status == H5D.H5D_FILL_VALUE_USER_DEFINED
 
 
+def is_surely_plain_dataset(
+    ObjectID origin not None, bytes path not None, ObjectID destination not None,
+    bint may_open=False,
+):
+    """Return True only where `is_plain` would, but sooner. Unless `may_open`, headers decide."""
+    cdef H5O.H5O_info1_t info
+    cdef hid_t dataset
+    cdef OpenFile file
+    with lock:
+        file = file_of(origin.hid, file_number(origin.hid))
+        status = H5O.H5Oget_info_by_name2(origin.hid, path, &info, H5O.H5O_INFO_BASIC, H5P_DEFAULT)
+        check(0)  # a file object may have raised
+        if status < 0 or info.type != H5O.H5O_TYPE_DATASET or info.fileno != file.fileno:
+            return False
+        if not has_same_sizes(file, destination.hid):
+            return False
+        if recognise(file, info.addr) == H5B_PLAIN_DATASET:
+            return True
+        if not may_open:
+            return False
+        is_open = H5Iget_type(origin.hid) == H5I_DATASET and path == b"."
+        dataset = origin.hid if is_open else H5O.H5Oopen(origin.hid, path, H5P_DEFAULT)
+        if dataset < 0:
+            check(0)
+            return False
+        try:
+            return is_plain_object(dataset, True)
+        finally:
+            if not is_open:
+                H5O.H5Oclose(dataset)
+
+
 # ---- A quick look at an object's header ----
 #
 # Opening a small dataset takes libhdf5 as long as copying it. So in a file that does not change,
@@ -246,25 +278,6 @@ cdef bint has_own_fill_value(hid_t dcpl) except -1:
 cdef struct Disk:
     int descriptor
     uint64_t userblock
-
-
-def is_surely_plain_dataset(
-    ObjectID origin not None, bytes path not None, ObjectID destination not None
-):
-    """Return True only where `is_plain` would, without opening the object at `path`."""
-    cdef H5O.H5O_info1_t info
-    cdef OpenFile file
-    with lock:
-        file = file_of(origin.hid, file_number(origin.hid))
-        return (
-            has_headers_on_disk(file)
-            and H5O.H5Oget_info_by_name2(
-                origin.hid, path, &info, H5O.H5O_INFO_BASIC, H5P_DEFAULT
-            ) >= 0
-            and info.fileno == file.fileno  # not so behind an external link
-            and recognise(file, info.addr) == H5B_PLAIN_DATASET
-            and has_same_sizes(file, destination.hid)
-        )
 
 
 cdef bint has_headers_on_disk(OpenFile file) noexcept:

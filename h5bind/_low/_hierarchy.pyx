@@ -5,16 +5,37 @@ from libc.string cimport strchr
 from h5bind._core.runtime.errors cimport check
 from h5bind._core.runtime.identifiers cimport ObjectID
 from h5bind._core.runtime.lock cimport lock
-from h5bind._libhdf5 cimport H5G, H5O
+from h5bind._libhdf5 cimport H5G, H5L, H5O
 from h5bind._libhdf5.H5 cimport H5_INDEX_NAME, H5_ITER_NATIVE, herr_t
-from h5bind._libhdf5.H5I cimport hid_t
+from h5bind._libhdf5.H5I cimport H5I_FILE, H5Iget_type, hid_t
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 
+cdef enum:
+    SHORT_PATH = 32  # links, each of which is looked up from the root
 
-def links_to_group(ObjectID where not None, bytes path not None):
-    """Return whether the link at `path` is a hard link to a group."""
+
+def may_lead_through(ObjectID where not None, bytes path not None, bytes link not None):
+    """Return False if the way from the root to `path` surely avoids the group at `link`."""
+    cdef H5L.H5L_info1_t moved, step
+    cdef bytes way = b""
+    cdef list names = [name for name in path.split(b"/") if name not in (b"", b".")][:-1]
     with lock:
-        return links_of_group(where.hid, path) > 0
+        if not links_of_group(where.hid, link):
+            return False
+        is_from_root = path.startswith(b"/") or H5Iget_type(where.hid) == H5I_FILE
+        if len(names) > SHORT_PATH or not is_from_root:
+            return True
+        if H5L.H5Lget_info1(where.hid, link, &moved, H5P_DEFAULT) < 0:
+            check(0)
+            return True
+        for name in names:
+            way += b"/" + name
+            if H5L.H5Lget_info1(where.hid, way, &step, H5P_DEFAULT) < 0:
+                check(0)
+                return True
+            if step.type != H5L.H5L_TYPE_HARD or step.u.address == moved.u.address:
+                return True
+    return False
 
 
 def may_delete_too_deep(ObjectID where not None, bytes path not None, Py_ssize_t max_depth):

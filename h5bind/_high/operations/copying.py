@@ -11,7 +11,7 @@ from h5bind._core.runtime.names import encode_name
 from h5bind._high.operations import nesting, paths
 from h5bind._high.operations.linking import create_linked
 from h5bind._high.operations.tree_copying import TreeCopier
-from h5bind._low import _addresses, _copy_hazards, h5d, h5g, h5o, h5p
+from h5bind._low import _addresses, _copy_hazards, h5g, h5o, h5p
 
 _DRAFT = b"copy"  # its name in the unnamed group where a copy is made
 
@@ -24,9 +24,8 @@ def copy(
     `above` is the last group that exists on the way to `name`, which may be in another file.
     """
     options = _options_for(flags)
-    if not _copy_hazards.is_surely_plain_dataset(origin, path, above):
-        is_open = path == b"." and isinstance(origin, h5d.DatasetID)
-        original = origin if is_open else h5o.open(origin, path)
+    if not _copy_hazards.is_surely_plain_dataset(origin, path, above, may_open=True):
+        original = h5o.open(origin, path)
         if not _copy_hazards.is_plain(original, above, flags, nesting.MAX_DEPTH):
             _copy_by_objects(original, target, name, above, flags)
             return
@@ -37,8 +36,6 @@ def copy(
                 h5o.copy(origin, path, holder, _DRAFT, options, None)
                 _move_into_place(holder, target, name)
             return
-        if not is_open:
-            original.close()  # the caches of an open dataset would have to be seen to
 
     def place(link: bytes, lcpl: h5p.PropLCID | None) -> None:
         h5o.copy(origin, path, target, link, options, lcpl)

@@ -88,7 +88,7 @@ def _lies_inside(group: h5g.GroupID, path: bytes, link: bytes) -> bool:
 
     Objects are compared and not paths, since a group may have many.
     """
-    if not paths.split(link) or not _hierarchy.links_to_group(group, link):
+    if not paths.split(link) or not _hierarchy.may_lead_through(group, path, link):
         return False
     holder = h5o.open(group, paths.beginning(link, -1))
     target = _deepest_group(group, path)

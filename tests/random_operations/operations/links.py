@@ -114,3 +114,12 @@ def move(scene):
         origin.node.links[old_name] = destination.node.links.pop(new_name)
         require(False)
     scene.do(f"{origin}.move({old_name!r}, '{destination.path}/{new_name}')")
+
+
+@operation(2)
+def name_through_reference(scene):
+    """Any of an object's paths will do, so long as it leads there now."""
+    place = scene.pick(one for one in scene.places() if scene.is_linked(one) and one.path)
+    require(not place.is_external)
+    handle = place.handle
+    scene.expect(f"{handle}[{handle}[{place}.ref].name] == {place}", True)
