@@ -15,7 +15,9 @@ cdef class Finder:
 
     # These return the identifier of a source or of its file, or -1 if that is missing. `file` is
     # the source's file, if it is open already.
-    cdef hid_t open(self, hid_t dataset, bytes file_name, bytes dataset_name, hid_t file=*) except -2
+    cdef hid_t open(
+        self, hid_t dataset, bytes file_name, bytes dataset_name, hid_t file=*
+    ) except -2
     cdef hid_t open_file(self, hid_t dataset, bytes file_name, bytes dataset_name) except -2
     cdef str label(self, bytes file_name, bytes dataset_name)
 
