@@ -1,4 +1,4 @@
-/* HDF5's deflate filter, which stores the zlib format, through libdeflate. */
+/* HDF5's deflate filter, which stores the zlib format. The one parameter is the level. */
 #include "codec.h"
 
 #if H5B_HAVE_LIBDEFLATE
@@ -6,6 +6,7 @@
 #include <libdeflate.h>
 #include <string.h>
 
+#include "deflate_choice.h"
 #include "noise.h"
 #include "scratch.h"
 
@@ -14,41 +15,15 @@ enum {
     CHECKSUM_BYTES = 4,
     STORED_HEADER = 5,
     MAX_STORED = 65535,
-    THOROUGH_LEVEL = 7, /* from here on, size matters more than time: nothing is skipped */
-    QUICK = 1,          /* libdeflate's levels */
-    USUAL = 2,
-    SAMPLE_PARTS = 8,
-    SAMPLE_PART = 4096,
-    LEAST_SAMPLED = 32 * SAMPLE_PARTS * SAMPLE_PART /* so that sampling costs about 5% at most */
+    THOROUGH_LEVEL = 7 /* from here on, size matters more than time: nothing is skipped */
 };
 
-/* For each of zlib's levels, the one of libdeflate's that serves it, and the header's second byte.
- * libdeflate's 2 comes within 3% of zlib's 4. Its 1 is faster still, but misses three-byte repeats,
- * and so nearly doubles the size of rising 32-bit integers. */
-static const struct {
-    uint8_t libdeflate, header_flags;
-} LEVELS[] = {{0, 0x01}, {1, 0x01}, {2, 0x5e}, {2, 0x5e}, {2, 0x5e},
-              {5, 0x5e}, {6, 0x9c}, {7, 0xda}, {8, 0xda}, {9, 0xda}};
-
-static void destroy_encoder(void *encoder)
-{
-    libdeflate_free_compressor(encoder);
-}
+/* The header's second byte, for each level. */
+static const uint8_t HEADER_FLAGS[] = {0x01, 0x01, 0x5e, 0x5e, 0x5e, 0x5e, 0x9c, 0xda, 0xda, 0xda};
 
 static void destroy_decoder(void *decoder)
 {
     libdeflate_free_decompressor(decoder);
-}
-
-static struct libdeflate_compressor *own_encoder(int level)
-{
-    h5b_tool *tool =
-        h5b_scratch_tool(level == QUICK ? H5B_QUICK_DEFLATE_ENCODER : H5B_DEFLATE_ENCODER);
-    if (tool && (!tool->object || tool->level != level)) {
-        h5b_tool_clear(tool);
-        *tool = (h5b_tool){libdeflate_alloc_compressor(level), destroy_encoder, level, 0};
-    }
-    return tool ? tool->object : NULL;
 }
 
 static struct libdeflate_decompressor *own_decoder(void)
@@ -62,7 +37,7 @@ static struct libdeflate_decompressor *own_decoder(void)
 static bool accepts(const h5b_filter *filter, size_t size)
 {
     (void)size;
-    return h5b_value(filter, 0, 0) < sizeof LEVELS / sizeof *LEVELS;
+    return h5b_value(filter, 0, 0) < sizeof HEADER_FLAGS;
 }
 
 static size_t bound(const h5b_filter *filter, size_t size)
@@ -85,29 +60,8 @@ static uint8_t *put_stored(uint8_t *out, const uint8_t *in, size_t size)
     return out;
 }
 
-/* On photographs and measurements the quick level is half as fast again, for a few bytes in a
- * hundred. It is taken where a sample grows by at most 5%, unless the data shrinks so well that the
- * usual level is as fast. `spare` has room for `size` bytes. */
-static bool quick_level_will_do(const uint8_t *in, size_t size, uint8_t *spare)
-{
-    if (size < LEAST_SAMPLED)
-        return false;
-    const size_t sample = SAMPLE_PARTS * SAMPLE_PART;
-    for (size_t part = 0; part < SAMPLE_PARTS; part++)
-        memcpy(spare + part * SAMPLE_PART, in + size / (2 * SAMPLE_PARTS) * (2 * part + 1),
-               SAMPLE_PART);
-    struct libdeflate_compressor *usual = own_encoder(USUAL), *quick = own_encoder(QUICK);
-    if (!usual || !quick)
-        return false;
-    const size_t by_usual =
-        libdeflate_deflate_compress(usual, spare, sample, spare + sample, size - sample);
-    return by_usual > sample / 4 &&
-           libdeflate_deflate_compress(quick, spare, sample, spare + sample, size - sample) <=
-               by_usual + by_usual / 20;
-}
-
 /* Leading noise is stored without an attempt to compress it, which is far quicker to write and to
- * read. Stored blocks end on a byte boundary, so libdeflate's blocks can simply follow them. */
+ * read. Stored blocks end on a byte boundary, so the other blocks can simply follow them. */
 static h5b_status encode(const h5b_filter *filter, void *output, size_t *written, const void *input,
                          size_t size)
 {
@@ -116,18 +70,13 @@ static h5b_status encode(const h5b_filter *filter, void *output, size_t *written
     uint8_t *const start = output, *const end = start + bound(filter, size), *out = start;
 
     *out++ = METHOD_AND_WINDOW;
-    *out++ = LEVELS[level].header_flags;
-    /* The last byte is always left for libdeflate, which has to write the last block. */
+    *out++ = HEADER_FLAGS[level];
+    /* The last byte is always left for the compressor, which writes the last block. */
     const size_t noise = size > 0 && level < THOROUGH_LEVEL ? h5b_leading_noise(in, size - 1) : 0;
     out = put_stored(out, in, noise);
-    int effort = LEVELS[level].libdeflate;
-    if (effort == USUAL && quick_level_will_do(in + noise, size - noise, out))
-        effort = QUICK;
-    struct libdeflate_compressor *encoder = own_encoder(effort);
-    if (!encoder)
-        return H5B_NO_MEMORY;
-    const size_t compressed = libdeflate_deflate_compress(encoder, in + noise, size - noise, out,
-                                                          (size_t)(end - out) - CHECKSUM_BYTES);
+    const size_t room = (size_t)(end - out) - CHECKSUM_BYTES;
+    const size_t compressed =
+        h5b_deflate_like_zlib(out, room, in + noise, size - noise, level, noise);
     if (compressed == 0)
         return H5B_NO_MEMORY;
     out += compressed;

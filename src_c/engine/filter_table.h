@@ -10,6 +10,7 @@
 #define H5B_LIBRARIES(LIBRARY) \
     LIBRARY(LIBDEFLATE, "libdeflate", "deflate", "libdeflate.h") \
     LIBRARY(ISAL, "isa-l", "isal", "isa-l/igzip_lib.h") \
+    LIBRARY(ZLIB, "zlib", "z", "zlib.h") \
     LIBRARY(ZSTD, "zstd", "zstd", "zstd.h") \
     LIBRARY(LZ4, "lz4", "lz4", "lz4.h") \
     LIBRARY(BLOSC, "blosc", "blosc", "blosc.h") \

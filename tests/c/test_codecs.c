@@ -1,4 +1,5 @@
 #include "codec.h"
+#include "deflate_encoders.h"
 #include "noise.h"
 #include "support.h"
 
@@ -187,21 +188,35 @@ static void check_leading_noise(void)
     free(data);
 }
 
-/* Level 1 is always the quick one. Level 4 is that too where it loses little. */
+#if H5B_HAVE_LIBDEFLATE
+
+static bool is_deflated_quickly(const unsigned char *data, size_t size)
+{
+    const size_t framing = 6;
+    unsigned char *out = allocate(2 * size);
+    const size_t quick = h5b_deflate_quickly(out, 2 * size, data, size);
+    free(out);
+    return check_round_trip(H5B_DEFLATE, data, size, 4) == framing + quick;
+}
+
+/* Only where that loses little. */
 static void check_choice_of_effort(void)
 {
-    const size_t size = 2 << 20;
+    const size_t size = 1 << 20;
     unsigned char *data = noise(size);
     for (size_t i = 0; i < size; i++)
         data[i] = (unsigned char)(data[i] % 100);
-    CHECK(check_round_trip(H5B_DEFLATE, data, size, 4) ==
-          check_round_trip(H5B_DEFLATE, data, size, 1));
+    CHECK(is_deflated_quickly(data, size));
+    for (size_t i = 20000; i < size; i++)
+        data[i] = data[i - 20000];
+    CHECK(!is_deflated_quickly(data, size));
     for (uint32_t i = 0; i < size / sizeof i; i++)
         memcpy(data + i * sizeof i, &i, sizeof i);
-    CHECK(check_round_trip(H5B_DEFLATE, data, size, 4) <
-          check_round_trip(H5B_DEFLATE, data, size, 1) * 2 / 3);
+    CHECK(!is_deflated_quickly(data, size));
     free(data);
 }
+
+#endif
 
 void test_codecs(void)
 {
@@ -211,10 +226,10 @@ void test_codecs(void)
     check_codec(H5B_LZF);
     check_lzf_near_the_raw_length();
     check_lzf_overlaps();
-    if (H5B_HAVE_LIBDEFLATE) {
-        check_codec(H5B_DEFLATE);
-        check_choice_of_effort();
-    }
+#if H5B_HAVE_LIBDEFLATE
+    check_codec(H5B_DEFLATE);
+    check_choice_of_effort();
+#endif
     if (H5B_HAVE_ZSTD)
         check_codec(H5B_ZSTD);
     static const int others[] = {H5B_LZ4, H5B_BITSHUFFLE, H5B_BLOSC, H5B_BLOSC2, H5B_SZIP};
