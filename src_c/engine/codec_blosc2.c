@@ -20,10 +20,27 @@ enum {
     BYTE_DELTA = 35 /* a filter that is told the width of an element */
 };
 
+static void run_in_turn(void *unused, void (*run)(void *), int count, size_t size, void *jobs)
+{
+    (void)unused;
+    for (int i = 0; i < count; i++)
+        run((char *)jobs + (size_t)i * size);
+}
+
+static void forbid_threads(void)
+{
+    blosc2_set_threads_callback(run_in_turn, NULL);
+}
+
+/* The library's threads would be missing after a fork, and it would wait for them for ever. Only
+ * the environment can give our contexts any. The remedy reaches whoever shares the library, so it
+ * is kept for that case. */
 void h5b_start_blosc2(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, blosc2_init);
+    static pthread_once_t forbidden = PTHREAD_ONCE_INIT, started = PTHREAD_ONCE_INIT;
+    if (getenv("BLOSC_NTHREADS"))
+        pthread_once(&forbidden, forbid_threads);
+    pthread_once(&started, blosc2_init);
 }
 
 static bool find_settings(h5b_frame_settings *found, const h5b_filter *filter, size_t size)
@@ -152,8 +169,7 @@ static h5b_status compress(uint8_t *out, h5b_frame *frame, h5b_frame_settings se
     const int32_t size = (int32_t)frame->buffer_bytes;
     const int stored = blosc2_compress_ctx(context, blocks, size, out + frame->header_bytes,
                                            size + BLOSC2_MAX_OVERHEAD);
-    blosc2_cparams used;
-    if (stored <= 0 || blosc2_ctx_get_cparams(context, &used) < 0 || used.nthreads != 1)
+    if (stored <= 0)
         h5b_tool_clear(tool);
     frame->stored_bytes = (size_t)stored;
     return stored > 0 ? H5B_OK : H5B_NO_MEMORY;

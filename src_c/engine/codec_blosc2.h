@@ -2,8 +2,7 @@
  * codec_blosc2.c writes it, and codec_blosc2_decode.c reads it.
  *
  * The library's contexts are used, which take no lock. The BLOSC_ variables of the environment
- * override what a context is made with, so nothing here relies on that. A context that they have
- * given threads is not kept, because those would be missing after a fork. */
+ * override what a context is made with, so nothing here relies on that. */
 #ifndef H5B_CODEC_BLOSC2_H
 #define H5B_CODEC_BLOSC2_H
 
@@ -21,7 +20,7 @@ enum {
     H5B_BLOSC2_SHAPE
 };
 
-/* Comes before any other use of the library. */
+/* Comes before each making of a context. */
 void h5b_start_blosc2(void);
 
 /* The part may be NULL. */

@@ -40,6 +40,12 @@ typedef struct {
     size_t decoded_bytes, block_bytes;
 } buffer;
 
+static blosc2_context *new_decoder(void)
+{
+    h5b_start_blosc2();
+    return blosc2_create_dctx(BLOSC2_DPARAMS_DEFAULTS);
+}
+
 static void destroy_decoder(void *context)
 {
     blosc2_free_ctx(context);
@@ -97,6 +103,7 @@ static bool has_separate_blocks(const buffer *it)
 static int decode_with_plugin(const decoding *job, const buffer *it, void *out)
 {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    h5b_start_blosc2();
     pthread_mutex_lock(&mutex);
     blosc2_schunk *whole = blosc2_schunk_from_buffer((uint8_t *)job->in, (int64_t)job->size, false);
     int written = -1;
@@ -120,7 +127,7 @@ static h5b_status decode_at_once(const decoding *job, const buffer *it, void *ou
     if (needs_plugin(it)) {
         written = decode_with_plugin(job, it, out);
     } else {
-        blosc2_context *context = blosc2_create_dctx(BLOSC2_DPARAMS_DEFAULTS);
+        blosc2_context *context = new_decoder();
         if (!context)
             return H5B_NO_MEMORY;
         memset(out, 0, it->size == HEADER ? it->decoded_bytes : 0); /* it may be "uninitialised" */
@@ -178,7 +185,7 @@ static h5b_status decode_block(const decoding *job, const buffer *it, size_t num
     }
     h5b_tool *tool = job->tool;
     if (!tool->object)
-        *tool = (h5b_tool){blosc2_create_dctx(BLOSC2_DPARAMS_DEFAULTS), destroy_decoder, 0, 0};
+        *tool = (h5b_tool){new_decoder(), destroy_decoder, 0, 0};
     if (!tool->object)
         return H5B_NO_MEMORY;
     tool->size = 4 * it->block_bytes;
@@ -340,14 +347,8 @@ h5b_status h5b_decode_blosc2(const h5b_filter *filter, void *out, size_t room, s
         return H5B_CORRUPT;
     if (!(job.tool = h5b_scratch_tool(H5B_BLOSC2_DECODER)))
         return H5B_NO_MEMORY;
-    h5b_start_blosc2();
     *written = (size_t)frame->decoded_bytes;
-    status = decode_buffers(&job);
-    blosc2_dparams used;
-    if (job.tool->object &&
-        (blosc2_ctx_get_dparams(job.tool->object, &used) < 0 || used.nthreads > 1))
-        h5b_tool_clear(job.tool);
-    return status;
+    return decode_buffers(&job);
 }
 
 #endif
