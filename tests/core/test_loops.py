@@ -1,11 +1,12 @@
 """Loops of small steps decode and encode each chunk about once, in memory that follows the job."""
 
+import io
 import tracemalloc
 
 import h5py
 import numpy as np
 import pytest
-from support.strategies import pieces
+from support.strategies import pieces, threads
 
 import h5bind
 from h5bind._core.storage.chunk_cache import cached_bytes
@@ -72,3 +73,26 @@ def test_chunks_that_do_not_exist_take_no_memory(path):
             assert tracemalloc.get_traced_memory()[1] < 2 << 20
         finally:
             tracemalloc.stop()
+
+
+@pytest.mark.parametrize("failing_read", [None, 30])
+def test_a_file_object_is_read_while_earlier_chunks_are_decoded(path, failing_read):
+    values = np.random.default_rng(0).integers(0, 2**60, (48, 1 << 15))
+    with h5bind.File(path, "w") as file:
+        file.create_dataset("d", data=values, chunks=(1, 1 << 15), compression="lzf")
+
+    class Stream(io.FileIO):
+        chunks_read = 0
+
+        def readinto(self, buffer):
+            self.chunks_read += len(buffer) > 1 << 17
+            if self.chunks_read == failing_read:
+                self.chunks_read += 1
+                raise ConnectionError
+            return super().readinto(buffer)
+
+    with Stream(path) as stream, h5bind.File(stream) as file, threads(2):
+        if failing_read:
+            with pytest.raises(ConnectionError):
+                file["d"][...]
+        assert np.array_equal(file["d"][::-1, 1:], values[::-1, 1:])

@@ -98,13 +98,15 @@ cdef bint read_with_engine(
         PyErr_CheckSignals()
         return state.version == version
     cdef Plan plan = plan_for(state, dataset, selection, array)
-    cdef bint more = True
-    while more:
-        more = plan.add_batch()
-        if not plan.run(may_unlock):
+    while plan.count or not plan.is_last:
+        if plan.count == 0:
+            plan.add_batch()
+        if plan.held_bytes and not plan.is_last:  # libhdf5 fetches on one thread
+            plan = plan.run_and_plan_next(may_unlock)
+        elif not plan.run(may_unlock):
             return False
         PyErr_CheckSignals()  # also after the last batch: this may be one block of a long read
-        if state.version != version:  # by a signal's handler
+        if plan is None or state.version != version:  # perhaps by a signal's handler
             return False
     return True
 

@@ -3,8 +3,8 @@
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 
-from h5bind._core.routes.read_plans cimport Plan, is_enough, plan_for
-from h5bind._core.runtime.engine cimport h5b_mapping, h5b_piece, h5b_source, threads
+from h5bind._core.routes.read_plans cimport Plan, h5b_part, h5b_read_together, is_enough, plan_for
+from h5bind._core.runtime.engine cimport threads
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.storage.chunk_cache cimport Chunk
 
@@ -12,16 +12,6 @@ cimport cython
 cimport numpy as cnp
 
 cnp.import_array()
-
-
-cdef extern from "engine/read_together.h" nogil:
-    ctypedef struct h5b_part:
-        const h5b_mapping *mapping
-        h5b_source source
-        h5b_piece *pieces
-        size_t count
-
-    void h5b_read_together(const h5b_part *parts, size_t count, double cost)
 
 cdef enum:
     MOST_PLANS = 256
@@ -39,14 +29,13 @@ cdef class JointRead:
     ) except -1:
         cdef Plan plan = plan_for(state, dataset, selection, array)
         cdef Chunk chunk
-        cdef bint more = True
         if self.loading and (state, plan.cursor.key) in self.loading and not self.finish():
             return False  # it was about to be decoded twice
         self.cost += cnp.PyArray_NBYTES(array) // COPIED_BYTES_PER_NS
-        while more:
+        while not plan.is_last:
             if state.version != plan.version:
                 return False
-            more = plan.add_batch()
+            plan.add_batch()
             self.plans.append(plan)
             size = plan.count * plan.layout.pipeline.chunk_bytes
             self.pieces += plan.count
@@ -56,7 +45,7 @@ cdef class JointRead:
                 self.cost += size
             for chunk in plan.loading or ():
                 self.loading.add((state, chunk.key))
-            if more or len(self.plans) == MOST_PLANS or is_enough(
+            if not plan.is_last or len(self.plans) == MOST_PLANS or is_enough(
                 self.pieces - self.pieces % threads(), self.decoded_bytes, self.held_bytes
             ):
                 if not self.finish():
@@ -93,8 +82,7 @@ cdef int run(list plans, double cost, bint may_unlock) except -1:
         raise MemoryError()
     for i in range(count):
         plan = plans[i]
-        parts[i].mapping, parts[i].pieces, parts[i].count = &plan.mapping, plan.pieces, plan.count
-        plan.describe_source(&parts[i].source)
+        plan.as_part(&parts[i])
     if may_unlock:
         lock.leave()
     with nogil:

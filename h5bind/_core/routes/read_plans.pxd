@@ -11,6 +11,21 @@ cimport cython
 cimport numpy as cnp
 
 
+cdef extern from "engine/read_together.h" nogil:
+    ctypedef struct h5b_part:
+        const h5b_mapping *mapping
+        h5b_source source
+        h5b_piece *pieces
+        size_t count
+
+    ctypedef struct h5b_reading:
+        pass
+
+    void h5b_read_together(const h5b_part *parts, size_t count, double cost)
+    h5b_reading *h5b_reading_start(const h5b_part *part, double cost)
+    void h5b_reading_finish(h5b_reading *reading)
+
+
 @cython.final
 @cython.no_gc
 @cython.freelist(4)
@@ -24,6 +39,7 @@ cdef class Plan:
     cdef cnp.ndarray array  # and `indices`: what the mapping points into
     cdef list indices
     cdef h5b_cursor cursor  # at the first chunk that is not planned yet
+    cdef bint is_last  # there is none
     cdef bint keeps_partial, keeps_whole  # chunks, in the cache
     cdef h5b_piece *pieces
     cdef h5b_piece single
@@ -36,10 +52,11 @@ cdef class Plan:
     cdef h5b_piece *add(self, int64_t key) noexcept
     cdef int find_stored(self, h5b_piece *piece) except -1
     cdef int add_chunk(self, int64_t key, bint worth_keeping) except -1
-    cdef bint add_batch(self) except -1
+    cdef int add_batch(self) except -1
     cdef bint is_full(self) noexcept
-    cdef void describe_source(self, h5b_source *source) noexcept
+    cdef void as_part(self, h5b_part *part) noexcept
     cdef bint run(self, bint may_unlock) except -1
+    cdef Plan run_and_plan_next(self, bint may_unlock)
     cdef bint conclude(self) except -1
     cdef object error(self, h5b_piece *piece)
 

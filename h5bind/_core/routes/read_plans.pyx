@@ -99,8 +99,7 @@ cdef class Plan:
             self.loading.append(chunk)
         return 0
 
-    cdef bint add_batch(self) except -1:
-        """Plan the next batch of a selection. Return whether another has to follow."""
+    cdef int add_batch(self) except -1:
         cdef h5b_piece *piece
         cdef Layout layout = self.layout
         cdef int64_t key
@@ -116,28 +115,55 @@ cdef class Plan:
                     and self.cursor.elements < layout.elements_within(key, layout.extent)
                 ))
             if self.unplanned <= 0 or not engine.cursor_next(&self.cursor, &self.mapping):
-                return False
-            if self.is_full():
-                return True
+                self.is_last = True
+            if self.is_last or self.is_full():
+                return 0
 
     cdef bint is_full(self) noexcept:
         return is_enough(self.count, self.count * self.layout.pipeline.chunk_bytes, self.held_bytes)
 
-    cdef void describe_source(self, h5b_source *source) noexcept:
-        source.pipeline, source.descriptor = &self.layout.pipeline, self.state.file.descriptor
-        source.fill = NULL if self.layout.fill is None else <char *>self.layout.fill
+    cdef void as_part(self, h5b_part *part) noexcept:
+        cdef Layout layout = self.layout
+        part.mapping, part.pieces, part.count = &self.mapping, self.pieces, self.count
+        part.source.pipeline, part.source.descriptor = &layout.pipeline, self.state.file.descriptor
+        part.source.fill = NULL if layout.fill is None else <char *>layout.fill
 
     cdef bint run(self, bint may_unlock) except -1:
         """Run the batch, and make room for the next. False if the dataset has changed meanwhile."""
-        cdef h5b_source source
-        self.describe_source(&source)
+        cdef h5b_part part
+        self.as_part(&part)
         if may_unlock:
             lock.leave()
         with nogil:
-            engine.read(&self.mapping, &source, self.pieces, self.count)
+            engine.read(part.mapping, &part.source, part.pieces, part.count)
         if may_unlock:
             lock.enter()
         return self.conclude()
+
+    cdef Plan run_and_plan_next(self, bint may_unlock):
+        """Fetch the next batch while the workers begin on this. None if the dataset has changed."""
+        cdef h5b_part part
+        cdef Plan following = new_plan(self.state, self.dataset, self.unplanned)
+        following.mapping, following.cursor = self.mapping, self.cursor
+        following.array, following.indices = self.array, self.indices
+        following.keeps_partial, following.keeps_whole = self.keeps_partial, self.keeps_whole
+        self.as_part(&part)
+        cdef double cost = self.count * self.layout.pipeline.chunk_bytes
+        cdef h5b_reading *reading
+        with nogil:
+            reading = h5b_reading_start(&part, cost)
+        if reading == NULL:
+            raise MemoryError()
+        try:
+            following.add_batch()
+        finally:
+            if may_unlock:
+                lock.leave()
+            with nogil:
+                h5b_reading_finish(reading)
+            if may_unlock:
+                lock.enter()
+        return following if self.conclude() else None
 
     cdef bint conclude(self) except -1:
         cdef size_t i
