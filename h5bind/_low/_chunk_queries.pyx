@@ -11,6 +11,7 @@ from libc.string cimport memcpy, memset
 from h5bind._core.runtime.errors cimport check_as, describe, park, take_failure
 from h5bind._core.runtime.identifiers cimport ObjectID
 from h5bind._core.storage.chunk_io cimport ABSENT, stored_mask, stored_size
+from h5bind._core.storage.driver cimport driver_status
 from h5bind._core.storage.guards cimport Guard, looking
 from h5bind._libhdf5.compat cimport H5B_CHUNK_ADDRESS_HAS_USERBLOCK, H5B_HAVE_CHUNK_ITER
 from h5bind._libhdf5.H5 cimport HADDR_UNDEF, haddr_t, herr_t
@@ -144,7 +145,8 @@ cdef class ChunkList:
     cdef int64_t length
     cdef int64_t wanted  # while it is being filled
     cdef bint is_whole
-    cdef int misses  # queries that it could not answer, since it was last filled
+    cdef int64_t misses  # queries that it could not answer, since it was last filled
+    cdef int64_t patience  # how many of those it takes, where places have to be tried
     cdef uint64_t version
     cdef tuple shape
     cdef int rank
@@ -227,7 +229,14 @@ cdef class ChunkList:
         self.misses += 1
         if query.misreported_axis:  # libhdf5's answer is of no use alone
             return True
-        return H5B_HAVE_CHUNK_ITER and self.misses >= 2 * STEPS_TO_LIST
+        if H5B_HAVE_CHUNK_ITER:
+            return self.misses >= 2 * STEPS_TO_LIST
+        if self.misses < STEPS_TO_TRY or query.state.file.descriptor < 0:
+            return False
+        if not self.patience:  # the emptier the places, the more have to be tried
+            places = self.places_before(query, NULL) // max(query.count(), 1)
+            self.patience = min(STEPS_TO_TRY * max(places, 1), INT64_MAX)
+        return self.misses >= self.patience
 
     cdef int reach(self, Index query, index) except -1:
         """List twice as far as a query asks, so that a loop over all takes linear time."""
@@ -261,11 +270,24 @@ cdef class ChunkList:
             if size and correcting:
                 memcpy(self.row(found) + <int>ORIGIN, origin, self.rank * sizeof(hsize_t))
             elif size:
-                self.add(origin, 0, HADDR_UNDEF, size)
+                self.add_found(query, origin, size)
             found += size > 0
             has_more = self.advance(origin, query.state.extent)
         self.length = found
         return 0
+
+    cdef int add_found(self, Index query, const hsize_t *origin, hsize_t size) except -1:
+        """Our driver sees where a chunk lies when libhdf5 goes to read it."""
+        cdef int64_t mask = ABSENT
+        driver_status.skipped.start = driver_status.skipped.end = 0
+        if query.state.file.descriptor >= 0:
+            try:
+                mask = stored_mask(query.dataset, origin, size)
+            except (OSError, MemoryError):  # a damaged index, which libhdf5 can still show
+                pass
+        if mask == ABSENT or driver_status.skipped.end - driver_status.skipped.start != size:
+            return self.add(origin, 0, HADDR_UNDEF, size)
+        return self.add(origin, mask, driver_status.skipped.start, size)
 
     cdef bint advance(self, hsize_t *origin, const int64_t *extent) noexcept:
         cdef int axis, at

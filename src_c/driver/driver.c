@@ -290,8 +290,10 @@ static herr_t read_file(H5FD_t *base, H5FD_mem_t kind, hid_t dxpl, haddr_t addre
 
     (void)dxpl;
     if (buffer == h5b_driver.chunk_buffer) {
-        if (h5b_driver.skips_chunk)
+        if (h5b_driver.skips_chunk) {
+            h5b_driver.skipped = (h5b_range){address, address + size};
             return 0;
+        }
         if (size < h5b_driver.chunk_size)
             return h5b_fail(H5E_IO, H5E_READERROR, "the chunk index gives a wrong size");
         size = h5b_driver.chunk_size; /* the rest is padding, which H5Dread passes over too */

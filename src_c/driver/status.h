@@ -37,6 +37,7 @@ typedef struct {
     const void *chunk_buffer;
     size_t chunk_size;
     bool skips_chunk; /* the caller wants only its filter mask */
+    h5b_range skipped; /* where that chunk lies, which libhdf5 is slow to say */
 } h5b_driver_status;
 
 #endif

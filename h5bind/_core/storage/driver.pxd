@@ -26,6 +26,7 @@ cdef extern from "driver/status.h":
         const void *chunk_buffer
         size_t chunk_size
         bint skips_chunk
+        h5b_range skipped
 
 cdef extern from "driver/driver.h" nogil:
     ctypedef struct h5b_store:

@@ -73,12 +73,15 @@ cdef int read_access(OpenFile file, hid_t identifier) except -1:
     file.is_unlocked = not file.writable and (file.shared_live or not file.store.locked)
     check(H5F.H5Fget_mdc_image_info(identifier, &image, &image_size))
     file.has_cache_image = image_size > 0
+    if not file.writable:
+        file.descriptor = file.store.descriptor
+        return 0
     cdef hid_t fapl = check(H5F.H5Fget_access_plist(identifier))
     try:
         check(H5P.H5Pget_page_buffer_size(fapl, &page_buffer, &unused, &unused))
     finally:
         H5P.H5Pclose(fapl)
-    if not (page_buffer and file.writable):  # or it may hold bytes that are newer than the file's
+    if not page_buffer:  # or it may hold bytes that are newer than the file's
         file.descriptor = file.store.descriptor
     return 0
 
