@@ -7,6 +7,7 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import h5py
+import hdf5plugin  # noqa: F401 (it gives h5py its filters)
 import numpy as np
 import pytest
 from support.processes import python

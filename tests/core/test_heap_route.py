@@ -436,3 +436,19 @@ def test_damaged_collection_is_an_error_on_both_routes(path, damage):
     for engine in (True, False):
         with h5bind.File(path) as file, engine_switched(engine), pytest.raises(OSError, match="/d"):
             file["d"][...]
+
+
+@pytest.mark.parametrize("held", [TEXT, ROWS])
+@pytest.mark.parametrize("is_field", [False, True])
+def test_arrays_of_records_are_stored_whole(path, held, is_field):
+    pair = np.dtype(([("a", "f8"), ("b", held)], (2,)))
+    dtype = np.dtype([("x", pair), ("n", ROWS)]) if is_field else pair
+    values = made_up(dtype, 8)
+    with h5bind.File(path, "w") as file:
+        dataset = file.create_dataset("d", (8,), dtype)
+        dataset[...] = values[::-1]
+        dataset[::-1] = values[::-1]
+        assert_same_elements(dataset[...], values, (None, None), "")
+        if h5bind.h5.get_libversion() < (1, 14, 4):
+            with pytest.warns(h5bind.DataLossWarning, match="one at a time"):
+                file.attrs.create("a", values, dtype=dtype)

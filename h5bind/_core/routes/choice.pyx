@@ -80,8 +80,6 @@ cdef Route choose_parallel(DatasetState state, hid_t dataset):
 cdef Route choose(DatasetState state, hid_t dataset):
     cdef Element element = state.element(dataset)
     cdef Layout layout = state.layout(dataset)
-    if element.form != PLAIN and state.file.shared_live:
-        return new_route(BY_LIBRARY, BY_LIBRARY, "SWMR does not cover the heap")
     if element.form != PLAIN:
         reason = (
             OTHER_STORAGE.get(layout.storage) or obstacle_to_heap(state, dataset)

@@ -28,7 +28,7 @@ from h5bind._core.storage.layout cimport (
 from h5bind._core.storage.states cimport DatasetState, state_of
 from h5bind._core.storage.virtual_sources cimport Sources, sources_of
 from h5bind._core.types.elements cimport RAGGED, STRING
-from h5bind._core.types.objects cimport pack, unpack, wire_for
+from h5bind._core.types.objects cimport must_go_alone, pack, unpack, wire_for
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5D cimport H5Dget_space
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
@@ -253,6 +253,10 @@ cdef int read_ordered(
 cdef int write_with_library(
     ObjectID dataset, Element element, Selection selection, cnp.ndarray array, call=None
 ) except -1:
+    if selection.size > 1 and must_go_alone(element):
+        for part, view in split(selection, array, NULL, 1):
+            write_with_library(dataset, element, part, np.ascontiguousarray(view), call)
+        return 0
     if is_in_file_order(selection):
         return transfer(dataset, element, selection, selection.indices, array, None, True, call)
     ordered = in_file_axes(selection, array)

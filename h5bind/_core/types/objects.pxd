@@ -11,6 +11,9 @@ cdef int unpack(
 ) except -1
 cdef cnp.ndarray pack(Element element, cnp.ndarray values, list keep_alive)
 
+# Whether libhdf5 can store such elements only one to a call.
+cdef bint must_go_alone(Element element) except -1
+
 # The result lives as long as `value`.
 cdef const char *encode_string(object value, bint ascii) except NULL
 

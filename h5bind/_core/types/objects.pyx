@@ -18,7 +18,7 @@ from h5bind._core.types.elements cimport (
 from h5bind._core.types.new_references cimport read_new_reference
 from h5bind._core.types.references cimport Reference, RegionReference
 from h5bind._core.types.slots cimport get_object, put_object
-from h5bind._libhdf5.compat cimport h5b_reclaim
+from h5bind._libhdf5.compat cimport h5b_loaded_version, h5b_reclaim
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5S cimport H5Sclose, H5Screate_simple
 from h5bind._libhdf5.H5T cimport hvl_t
@@ -26,6 +26,8 @@ from h5bind._libhdf5.H5T cimport hvl_t
 cimport numpy as cnp
 
 import numpy as np
+
+from h5bind._core.runtime.warning_types import DataLossWarning, warn
 
 cnp.import_array()
 
@@ -142,8 +144,23 @@ cdef cnp.ndarray pack(Element element, cnp.ndarray values, list keep_alive):
     """Return the values as libhdf5 takes them; the result points into what `keep_alive` gains."""
     wire = wire_for(element, values)
     if element.form != PLAIN:
+        if wire.nbytes > element.itemsize and must_go_alone(element):
+            warn(
+                "Before HDF5 1.14.4, libhdf5 may spoil arrays of records that hold strings or "
+                "ragged rows, unless it is given one at a time",
+                DataLossWarning,
+            )
         encode(element, values, wire, keep_alive)
     return wire
+
+
+cdef bint must_go_alone(Element element) except -1:
+    """Storing the next such array would free the heap's objects of the one before."""
+    if element.form == COMPOUND:
+        return any([must_go_alone(member) for member in element.members.values()])
+    return element.form == ARRAY and h5b_loaded_version() < 11404 and (
+        element.inner.form == COMPOUND or must_go_alone(element.inner)
+    )
 
 
 cdef int encode(Element element, values, wire, list keep_alive) except -1:
