@@ -22,6 +22,14 @@ if [ "$platform" = linux-64 ] && [ ! -f "$tools/conda-meta/snappy-1.1.7-hfc679d8
         --channel conda-forge --no-deps snappy=1.1.7=hfc679d8_2
 fi
 printf '%s\n' "auditwheel>=6" build "patchelf>=0.17" wheel | pip_install "$tools" wheel
+# conda-forge's c-blosc2 links zlib-ng, whose symbol versions auditwheel takes for zlib's and
+# refuses. Its makers' own build for manylinux2014 holds its codecs, and takes its place.
+blosc2=$tools/blosc2-4.7.0
+[ -d "$blosc2" ] || "$tools/bin/python" -m pip install --quiet --no-deps --only-binary :all: \
+    --platform "manylinux2014_$machine" --target "$blosc2" blosc2==4.7.0
+rm -f "$tools"/lib/libblosc2.so*
+cp "$blosc2"/blosc2/lib/libblosc2.so* "$tools/lib"
+cp -r --remove-destination "$blosc2"/blosc2/include/{b2nd.h,blosc2.h,blosc2} "$tools/include"
 
 say "Building the sdist"
 rm -rf "$work" h5bind.egg-info dist/h5bind-*.tar.gz
