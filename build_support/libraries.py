@@ -20,7 +20,8 @@ Install it with one of
     sudo dnf install hdf5-devel libdeflate-devel libzstd-devel   (Fedora, RHEL)
     brew install hdf5 libdeflate zstd                            (macOS)
     conda install -c conda-forge hdf5 libdeflate zstd
-or set HDF5_DIR to the folder that holds its include/ and lib/."""
+or set HDF5_DIR to the folder that holds its include/ and lib/.
+docs/installing.md lists the optional libraries for further codecs."""
 
 HOW_TO_INSTALL_PARALLEL = """\
 Load your cluster's module for it, or install it with one of

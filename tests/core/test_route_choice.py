@@ -15,7 +15,7 @@ NUMBERS = np.arange(8)
     [
         ({"chunks": (4,), "compression": "lzf"}, "engine", "engine", None),
         ({}, "engine", "library", "contiguous"),
-        ({"chunks": (4,), "scaleoffset": 0}, "engine", "library", "scale-offset"),
+        ({"chunks": (4,), "scaleoffset": 0}, "library", "library", "scaleoffset"),
         ({"chunks": (4,), "compression": "bzip2"}, "library", "library", "bzip2"),
         ({"external": "raw"}, "library", "library", "external"),
         ({"data": 3}, "library", "library", "scalar"),

@@ -121,6 +121,9 @@ cdef Layout read_layout(
             layout.storage = EXTERNAL if H5P.H5Pget_external_count(dcpl) > 0 else UNALLOCATED
         elif kind == H5D.H5D_CHUNKED:
             read_chunking(layout, dataset, dcpl)
+            if file.writable and not engine.pipeline_encodes(&layout.pipeline):
+                # Were libhdf5 to write and the engine to read, each turn would encode a chunk.
+                layout.pipeline.count = 0
             if element.verbatim:
                 layout.fill = fill_of(dcpl, element)
     finally:
