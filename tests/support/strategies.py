@@ -3,6 +3,7 @@
 import contextlib
 import math
 
+import hdf5plugin
 import numpy as np
 from hypothesis import strategies as st
 
@@ -21,6 +22,13 @@ _NEEDS = {
     "blosc": ["blosc"],
     "blosc2": ["blosc2"],
     "szip": ["libaec"],
+}
+_PLUGINS = {  # which h5py knows only by their numbers
+    "zstd": hdf5plugin.Zstd(),
+    "lz4": hdf5plugin.LZ4(),
+    "bitshuffle": hdf5plugin.Bitshuffle(),
+    "blosc": hdf5plugin.Blosc(),
+    "blosc2": hdf5plugin.Blosc2(),
 }
 # The compressions that the engine of this build reads and writes.
 CODECS = [name for name, libraries in _NEEDS.items() if all(map(FEATURES.get, libraries))]
@@ -116,10 +124,11 @@ def dataset_options(draw):
     chunks = tuple(draw(st.integers(1, length)) for length in shape)
     suits_szip = options["dtype"].kind in "iuf" and math.prod(chunks) >= 8
     compressions = [None, *(name for name in CODECS if name != "szip" or suits_szip)]
+    compression = draw(st.sampled_from(compressions))
     return options | {
         "chunks": chunks,
         "maxshape": tuple(draw(st.sampled_from([n, n, n + 5, None])) for n in shape),
-        "compression": draw(st.sampled_from(compressions)),
+        **_PLUGINS.get(compression, {"compression": compression}),
         "shuffle": draw(st.booleans()),
         "fletcher32": draw(st.booleans()),
     }
