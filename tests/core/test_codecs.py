@@ -24,7 +24,8 @@ EXAMPLES = {
     "blosc": [
         hdf5plugin.Blosc(),
         hdf5plugin.Blosc("zstd", 3, hdf5plugin.Blosc.BITSHUFFLE),
-        hdf5plugin.Blosc("snappy", 0, hdf5plugin.Blosc.NOSHUFFLE),
+        hdf5plugin.Blosc("snappy", 5, hdf5plugin.Blosc.NOSHUFFLE),
+        hdf5plugin.Blosc("zlib", 0),
         {"compression": 32001},
     ],
     "blosc2": [

@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 from support.strategies import FEATURES, threads
 
-import h5bind
-
 COUNT = 50_000
 
 
