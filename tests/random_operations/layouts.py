@@ -128,6 +128,9 @@ def _draw_filters(rng, type_name, chunks):
     ):
         compression = None
     scaled = elements.DTYPES[type_name].kind in "iu" and rng.random() < 0.2
+    # hdf5plugin spoils a chunk of Blosc2 unless the blocks that it is given hold whole elements.
+    if compression == "blosc2 in blocks" and (scaled or type_name not in elements.NUMBERS):
+        compression = "blosc2"
     needs_whole_elements = compression and compression.startswith(("szip", "bitshuffle"))
     wanted = {
         "scaleoffset": scaled,
