@@ -11,6 +11,7 @@ import os
 from collections.abc import Callable
 
 from h5bind._core.mpi import mpi_files
+from h5bind._core.routes import read_ahead
 from h5bind._core.runtime.lock import LastCall, library_lock
 from h5bind._core.storage import chunk_cache, driver, guards, streams
 
@@ -20,6 +21,7 @@ def _before_fork() -> None:
     library_lock.acquire()
     # It has no workers to finish an encoding, and must not store its parent's chunks again.
     guards.store_pending_writes(raising=False)
+    read_ahead.stop()
     streams.note_positions()
 
 

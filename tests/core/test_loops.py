@@ -6,6 +6,7 @@ import tracemalloc
 import h5py
 import numpy as np
 import pytest
+from support.processes import python
 from support.strategies import pieces, threads
 
 import h5bind
@@ -96,3 +97,54 @@ def test_a_file_object_is_read_while_earlier_chunks_are_decoded(path, failing_re
             with pytest.raises(ConnectionError):
                 file["d"][...]
         assert np.array_equal(file["d"][::-1, 1:], values[::-1, 1:])
+
+
+@pytest.fixture
+def long_series(path):
+    values = np.arange(400_000)
+    with h5bind.File(path, "w") as file:
+        file.create_dataset("d", data=values, chunks=(2000,), compression="lzf", fletcher32=True)
+    return values
+
+
+@pytest.mark.parametrize(("step", "most_decoded"), [(700, 200), (20_000, 20), (-700, 200)])
+def test_reading_ahead_decodes_little_in_vain(path, long_series, step, most_decoded):
+    with h5bind.File(path) as file, threads(2), pieces() as taken:
+        dataset = file["d"]
+        for start in range(0, len(dataset), abs(step))[:: np.sign(step)]:
+            assert np.array_equal(dataset[start : start + 300], long_series[start : start + 300])
+    assert taken.get("file", 0) + taken.get("library", 0) <= most_decoded
+
+
+def test_a_forward_loop_finds_its_chunks_decoded(path, long_series):
+    with h5bind.File(path) as file, threads(2):
+        dataset = file["d"]
+        assert [dataset[start] for start in range(0, 20_000, 2000)] == list(range(0, 20_000, 2000))
+        with pieces() as taken:
+            assert dataset[20_000] == 20_000
+    assert taken == {"cache": 1}
+
+
+def test_damage_ahead_is_an_error_only_once_it_is_reached(path, long_series):
+    with h5bind.File(path, "r+") as file:
+        file["d"].id.write_direct_chunk((60_000,), b"not a chunk")
+    with h5bind.File(path) as file, threads(2):
+        dataset = file["d"]
+        assert [dataset[start] for start in range(0, 60_000, 1000)] == list(range(0, 60_000, 1000))
+        with pytest.raises(OSError, match=r"chunk at \(60000,\)"):
+            dataset[60_000]
+
+
+def test_a_fork_while_reading_ahead(path, long_series):
+    code = """
+        import os, sys, h5bind
+        dataset = h5bind.File(sys.argv[1])["d"]
+        for start in range(0, 400_000, 2000):
+            assert dataset[start] == start
+            if start == 10_000 and (child := os.fork()):
+                assert os.waitpid(child, 0)[1] == 0
+                break
+        print(start)
+    """
+    result = python(code, path, H5BIND_NUM_THREADS="2")
+    assert (result.stdout, result.stderr) == ("398000\n10000\n", "")

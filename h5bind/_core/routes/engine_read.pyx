@@ -7,6 +7,7 @@ written, resized or closed meanwhile, whatever came of it is thrown away.
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t, uint64_t
 
+from h5bind._core.routes.read_ahead cimport look_ahead
 from h5bind._core.routes.read_plans cimport Plan, new_plan, origin_counts, plan_for
 from h5bind._core.runtime cimport engine
 from h5bind._core.runtime.engine cimport h5b_piece
@@ -98,6 +99,8 @@ cdef bint read_with_engine(
         PyErr_CheckSignals()
         return state.version == version
     cdef Plan plan = plan_for(state, dataset, selection, array)
+    if plan.cache is not None:
+        look_ahead(plan)
     while plan.count or not plan.is_last:
         if plan.count == 0:
             plan.add_batch()

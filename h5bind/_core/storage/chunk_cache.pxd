@@ -45,6 +45,7 @@ cdef class ChunkCache:
     cdef hid_t writer  # the handle through which chunks are stored
     cdef int64_t last_sealed
     cdef bint was_read
+    cdef object follower  # which reads ahead
     cdef size_t library_bytes  # what libhdf5 would cache of the dataset
     cdef size_t allowance  # how much of that it has added to the budget
     cdef dict evicted  # as an ordered set, the latest keys that the budget has pushed out
@@ -58,7 +59,7 @@ cdef class ChunkCache:
     cdef int store_all(self) except -1
     cdef int require_stored(self) except -1
     cdef int drop_beyond_extent(self) except -1
-    cdef void end_allowance(self) noexcept
+    cdef void go_idle(self) noexcept
     cdef int clear(self) except -1
 
 

@@ -175,14 +175,14 @@ cdef class ChunkCache:
             remove(self.chunks[key])
         return 0
 
-    cdef void end_allowance(self) noexcept:
+    cdef void go_idle(self) noexcept:
         global allowances
         allowances -= self.allowance
-        self.allowance, self.evicted = 0, None
+        self.allowance, self.evicted, self.follower = 0, None, None
 
     cdef int clear(self) except -1:
         """Drop all chunks. Those that have not been stored are lost."""
-        self.end_allowance()
+        self.go_idle()
         if self.dirty:
             error = failures.get(self.file.fileno) or OSError("Unable to store a chunk")
             error.add_note(f"What was written to {len(self.dirty)} chunks is not in the file.")

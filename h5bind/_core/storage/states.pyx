@@ -214,7 +214,7 @@ cdef int detach(hid_t dataset) except -1:
     elif state.chunk_list is None if state.cache is None else state.cache.dirty:
         return drop(state)
     if state.cache is not None:
-        state.cache.end_allowance()
+        state.cache.go_idle()
     idle[state.key] = state
     return drop(idle[next(iter(idle))]) if len(idle) > MAX_IDLE else 0
 
