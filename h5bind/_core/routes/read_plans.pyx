@@ -89,6 +89,12 @@ cdef class Plan:
             self.held.append(chunk)
             return 0
         self.find_stored(piece)
+        # Of a chunk whose blocks can be decoded singly, the first slice may well be the only one.
+        if worth_keeping and engine.pipeline_decodes_parts(&self.layout.pipeline):
+            if self.cache.read_in_part is None:
+                self.cache.read_in_part = set()
+            worth_keeping = self.keeps_whole or key in self.cache.read_in_part
+            self.cache.read_in_part.add(key)
         # What needs no decoding and has an address is cached by the operating system already.
         if worth_keeping and (
             piece.origin == engine.H5B_FROM_STORED

@@ -46,6 +46,7 @@ cdef class ChunkCache:
     cdef int64_t last_sealed
     cdef bint was_read
     cdef object follower  # which reads ahead
+    cdef set read_in_part  # keys of chunks of which only some blocks have been decoded; or None
     cdef size_t library_bytes  # what libhdf5 would cache of the dataset
     cdef size_t allowance  # how much of that it has added to the budget
     cdef dict evicted  # as an ordered set, the latest keys that the budget has pushed out
