@@ -294,3 +294,21 @@ def test_a_source_beside_the_working_directory_is_not_taken_for_the_right_one(
         assert early[0] == 2
         del early
         assert file["v"][0] == 2
+
+
+def test_nested_datasets_that_push_out_each_others_files(tmp_path):
+    path = stack(tmp_path, 30, compression="lzf")
+    with h5bind.File(path, "r+") as file:
+        file.copy("v", "again")
+        with file.build_virtual_dataset("both", (30, 12), "i4") as layout:
+            layout[:, :6], layout[:, 6:] = VirtualSource(file["v"]), VirtualSource(file["again"])
+    code = """
+        import resource, signal, sys, h5bind
+        signal.alarm(60)
+        for limit in range(40, 300, 20):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, 300))
+            with h5bind.File(sys.argv[1]) as file:
+                assert file["both"][...].tolist() == [[row] * 12 for row in range(30)]
+    """
+    result = python(code, path)
+    assert (result.returncode, result.stderr) == (0, "")

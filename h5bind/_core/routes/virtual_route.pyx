@@ -13,7 +13,7 @@ from h5bind._core.storage.guards cimport writing
 from h5bind._core.storage.layout cimport CHUNKED, VIRTUAL
 from h5bind._core.storage.source_finder cimport warn_of_missing
 from h5bind._core.storage.source_pool cimport Source, SourcePool, pool_of, surely_open
-from h5bind._core.storage.states cimport state_of
+from h5bind._core.storage.states cimport known_state, state_of
 from h5bind._core.types.conversion cimport assign
 from h5bind._libhdf5 cimport H5T
 
@@ -36,6 +36,7 @@ cdef class Transfer:
     """One read or write. `source`, `inner` and `alignment` belong to the latest share."""
 
     cdef DatasetState state
+    cdef uint64_t version
     cdef ObjectID dataset
     cdef SourcePool pool
     cdef cnp.ndarray box
@@ -76,7 +77,7 @@ cdef Transfer new_transfer(
     cdef Share share
     cdef int64_t covered = 0
     transfer.state, transfer.dataset, transfer.pool = state, dataset, pool_of(state, dataset.hid)
-    transfer.box = box_of(selection, array)
+    transfer.version, transfer.box = state.version, box_of(selection, array)
     transfer.shares = shares_of(transfer.pool.index, selection)
     for share in transfer.shares:
         covered += share.size
@@ -151,6 +152,7 @@ cdef int read_virtual(
     finally:
         depth -= 1
         transfer.release()
+    transfer.pool.is_retrying = outcome == CHANGED
     if missing and outcome == DONE:
         warn_of_missing(dataset.hid, missing)
     return outcome
@@ -162,9 +164,9 @@ cdef int read_shares(
     cdef Share share
     cdef Piece piece
     cdef Element element = transfer.state.known_element
-    cdef uint64_t version = transfer.state.version
     # Where mappings overlap, the later one has to be read later.
     cdef bint is_alone = len(transfer.shares) == 1 or overlaps(transfer)
+    is_alone |= transfer.pool.is_retrying
     cdef JointRead joint = JointRead(0 if is_alone else surely_open(), may_unlock)
     for share in transfer.shares:
         if not transfer.open(share, False):
@@ -182,9 +184,16 @@ cdef int read_shares(
         for piece in () if share is None else share.pieces(transfer.alignment, transfer.box):
             if not read_piece(transfer, piece, joint, read_source):
                 return CHANGED
-        if not joint.count_source() or transfer.state.version != version:
+        if not (joint.count_source() and is_intact(transfer, may_unlock)):
             return CHANGED
-    return DONE if joint.finish() and transfer.state.version == version else CHANGED
+    return DONE if joint.finish() and is_intact(transfer, may_unlock) else CHANGED
+
+
+cdef bint is_intact(Transfer transfer, bint may_unlock) except -1:
+    """The version also changes as a pool closes a handle, which a second try would do again."""
+    if may_unlock:
+        return transfer.state.version == transfer.version
+    return known_state(transfer.dataset.hid) is transfer.state
 
 
 cdef bint fill_beyond_source(Transfer transfer, Share share) except -1:
@@ -241,6 +250,7 @@ cdef int write_virtual(
         transfer = new_transfer(state, dataset, selection, values)
         if not transfer.is_covered:
             return FOR_LIBRARY
+        state.version += 1
         depth += 1
         try:
             for share in transfer.shares:

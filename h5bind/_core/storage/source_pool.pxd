@@ -35,6 +35,7 @@ cdef class SourcePool(Holdings):
     cdef Finder known_finder
     cdef bytes fill  # one element, or None for zeros
     cdef dict files  # by name
+    cdef bint is_retrying  # opening one source may have closed another that a read waited for
     cdef str obstacle  # which has turned up in a source, and leaves the dataset to libhdf5
 
     cdef Finder finder(self, hid_t dataset)
