@@ -22,6 +22,7 @@ from h5bind._core.storage.flushing cimport flush_dataset
 from h5bind._core.storage.guards cimport Guard, changing_data, creating, handing_over, looking
 from h5bind._core.storage.permissions cimport with_access_of
 from h5bind._core.storage.reopening cimport Reopening, handles_spoilt_by_refreshing
+from h5bind._core.storage.source_pool cimport refresh_sources
 from h5bind._core.storage.virtual_sources cimport look_again
 from h5bind._core.types.datatypes cimport dtype_of
 from h5bind._libhdf5.H5 cimport HADDR_UNDEF, haddr_t, hsize_t
@@ -262,9 +263,11 @@ cdef class DatasetID(DatasetHandle):
 
     def refresh(self):
         """Forget all that is cached of the dataset, so as to see what a SWMR writer has added."""
-        with handing_over(self, "refresh"), Reopening(handles_spoilt_by_refreshing(self.hid)):
-            check_at(H5Drefresh(self.hid), self.hid, None)
-            look_again(self.hid)
+        with lock:
+            refresh_sources(self.hid)
+            with handing_over(self, "refresh"), Reopening(handles_spoilt_by_refreshing(self.hid)):
+                check_at(H5Drefresh(self.hid), self.hid, None)
+                look_again(self.hid)
 
     def write_direct_chunk(self, offsets, data, uint32_t filter_mask=0, PropID dxpl=None):
         """Store the bytes of `data`, as they are, as the chunk that starts at `offsets`.

@@ -21,13 +21,20 @@ static const char *name_of(uint32_t compressor)
     return is_known ? name : NULL;
 }
 
-static bool accepts(const h5b_filter *filter, size_t size)
+static bool is_valid(const h5b_filter *filter, size_t size)
 {
     return size <= BLOSC_MAX_BUFFERSIZE && h5b_value(filter, WIDTH, 0) > 0 &&
            h5b_value(filter, WIDTH, 0) <= INT32_MAX &&
            h5b_value(filter, LEVEL, DEFAULT_LEVEL) <= MAX_LEVEL &&
            h5b_value(filter, SHUFFLE, BLOSC_SHUFFLE) <= BLOSC_BITSHUFFLE &&
            name_of(h5b_value(filter, COMPRESSOR, BLOSC_BLOSCLZ));
+}
+
+/* At level 0 the plugin stores raw chunks under a filter mask, which the engine never does. Nothing
+ * is compressed then, so that is left to whichever filter libhdf5 has. */
+static bool accepts(const h5b_filter *filter, size_t size)
+{
+    return is_valid(filter, size) && h5b_value(filter, LEVEL, DEFAULT_LEVEL) > 0;
 }
 
 static bool is_complete(void)
@@ -55,7 +62,7 @@ static int compress(const h5b_filter *filter, uint32_t level, void *out, const v
 static h5b_status encode(const h5b_filter *filter, void *out, size_t *written, const void *in,
                          size_t size)
 {
-    if (!accepts(filter, size))
+    if (!is_valid(filter, size))
         return H5B_CORRUPT;
     int stored = compress(filter, h5b_value(filter, LEVEL, DEFAULT_LEVEL), out, in, size);
     if (stored <= 0 || (size_t)stored == size)

@@ -95,7 +95,9 @@ static void check_round_trips(int id)
         unsigned char *data = below(4) ? varied_data(size) : noise(size);
         const filter_values given = example_values(id, size, below(1u << 31));
         const h5b_filter filter = h5b_make_filter(id, given.values, given.count);
-        if (!filter.codec->accepts || filter.codec->accepts(&filter, size))
+        /* Blosc at level 0 serves only libhdf5's filter. */
+        const bool is_plain_blosc = id == H5B_BLOSC && given.values[4] == 0;
+        if (is_plain_blosc || !filter.codec->accepts || filter.codec->accepts(&filter, size))
             check_filter(&filter, data, size);
         else
             CHECK(id == H5B_BITSHUFFLE && !filter.codec->is_complete());

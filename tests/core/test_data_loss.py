@@ -431,3 +431,8 @@ def test_scale_offset_keeps_a_value_one_step_from_the_fill_value(path, decimals,
         file.create_dataset("d", data=values, scaleoffset=decimals)
     with h5py.File(path) as file:
         np.testing.assert_allclose(file["d"], values, rtol=0, atol=10.0**-decimals)
+
+
+def test_szip_after_scale_offset(file):
+    with pytest.warns(h5bind.DataLossWarning, match="szip drops"):
+        file.create_dataset("d", (64,), "i4", scaleoffset=0, compression="szip")

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from support.processes import python
-from support.strategies import pieces, threads
+from support.strategies import cache_budget, pieces, threads
 
 import h5bind
 from h5bind._core.storage.chunk_cache import cached_bytes
@@ -148,3 +148,16 @@ def test_a_fork_while_reading_ahead(path, long_series):
     """
     result = python(code, path, H5BIND_NUM_THREADS="2")
     assert (result.stdout, result.stderr) == ("398000\n10000\n", "")
+
+
+def test_loops_that_end_early_leave_little_behind(path, long_series):
+    with h5bind.File(path, "r+") as file:
+        for number in range(12):
+            file.copy("d", f"d{number}")
+    with h5bind.File(path) as file, threads(2), cache_budget(32 << 20), pieces() as taken:
+        datasets = [file[f"d{number}"] for number in range(12)]
+        starts = range(0, 10_000, 2000)
+        for dataset in datasets:
+            assert [dataset[start] for start in starts] == list(starts)
+    # Only four windows of 64 chunks fit beside the cache. The others have had to join it.
+    assert taken.get("file", 0) + taken.get("library", 0) >= 8 * 64

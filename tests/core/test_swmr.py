@@ -125,3 +125,29 @@ def test_a_virtual_dataset_follows_a_live_source(path, tmp_path, is_endless, hol
                 with route("engine"):
                     assert virtual[:step, 0].tolist() == list(range(1, step + 1))
         writer("f.close()")
+
+
+@pytest.mark.parametrize("name", ["v", "nested"])
+@pytest.mark.parametrize("filters", FILTERS)
+def test_endless_virtual_datasets_beside_their_live_source(path, name, filters):
+    create(path, (None, 6), filters)
+    with h5bind.File(path, "r+", libver="v110") as file:
+        last = file["d"]
+        last.append(np.ones((1, 6)))
+        for made in ("v", "nested"):
+            layout = h5bind.VirtualLayout((1, 6), "i4", maxshape=(None, 6))
+            layout[: h5bind.UNLIMITED] = h5bind.VirtualSource(last)[: h5bind.UNLIMITED]
+            last = file.create_virtual_dataset(made, layout, fillvalue=-1)
+    with Partner("h5py", path) as writer:
+        writer("f = h5.File(path, 'r+', libver='v110'); d = f['d']; f.swmr_mode = True")
+        with h5bind.File(path, swmr=True) as file:
+            virtual = file[name]
+            assert virtual[:, 0].tolist() == [1]
+            for step in range(2, 11):
+                writer(f"d.resize({step}, 0); d[-1] = {step}; d.flush()")
+                virtual.refresh()
+                expected = [*range(1, step + 1)]
+                # libhdf5 does not let the extent of one virtual dataset follow another's.
+                assert virtual[:, 0].tolist() == (expected if name == "v" else [1])
+                assert file["d"][:, 0].tolist() == expected
+        writer("f.close()")

@@ -312,3 +312,77 @@ def test_nested_datasets_that_push_out_each_others_files(tmp_path):
     """
     result = python(code, path)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("engine", ["0", "1"])
+@pytest.mark.parametrize("given", ["sys.argv[1]", "open(sys.argv[1], 'rb')"])
+def test_a_program_may_end_with_a_virtual_dataset_open(path, engine, given):
+    with h5bind.File(path, "w") as file, file.build_virtual_dataset("v", (2,), "i8") as layout:
+        layout[...] = VirtualSource(file.create_dataset("s", data=[1, 2]))
+    code = f"import sys, h5bind; f = h5bind.File({given}); v = f['v']; print(v[:])"
+    result = python(code, path, H5BIND_ENGINE=engine)
+    assert (result.returncode, result.stdout) == (0, "[1 2]\n")
+
+
+@pytest.mark.parametrize("is_whole", [False, True])
+@pytest.mark.parametrize("length", [0, 1, 17, 24, 35])
+def test_any_selection_of_a_short_source(file, is_whole, length):
+    source = file.create_dataset("s", data=np.arange(36), chunks=(7,), fillvalue=-7)
+    with file.build_virtual_dataset("v", (2, 3, 6), "i8", fillvalue=-1) as layout:
+        layout[...] = VirtualSource(source) if is_whole else VirtualSource(".", "s", (40,))[:36]
+    virtual, rng = file["v"], random.Random(length)
+    for kept in (length, 36):
+        source.resize(kept, 0)
+        expected = np.where(np.arange(36) < length, np.arange(36), -7).reshape(virtual.shape)
+        for _ in range(40):
+            key = random_key(rng, virtual.shape)
+            assert np.array_equal(virtual[key], expected[key]), key
+
+
+def test_sources_behind_external_links(tmp_path):
+    path = stack(tmp_path, 60)
+    with h5bind.File(path, "w") as file, file.build_virtual_dataset("v", (60, 6), "i4") as layout:
+        for number in range(60):
+            file[f"link{number}"] = h5bind.ExternalLink(f"{number}.h5", "d")
+            layout[number] = VirtualSource(".", f"link{number}", (6,))
+    for taken in ("0", "33"):
+        result = python(FEW_DESCRIPTORS, path, taken)
+        assert (result.stdout, result.stderr) == (f"[{sum(range(60))}, 420]\n", "")
+    (tmp_path / "1.h5").unlink()
+    (tmp_path / "2.h5").write_bytes(b"not HDF5")
+    with h5bind.File(path) as file:
+        with pytest.warns(MissingSourceWarning, match="link1"):
+            file["v"][1]
+        with pytest.raises(OSError, match=r"'link2'.* cannot be opened"):
+            file["v"][2]
+
+
+def test_a_loss_in_a_source_that_is_pushed_out_is_raised_to_its_writer(path, tmp_path):
+    with h5bind.File(tmp_path / "s.h5", "w") as other, h5bind.File(path, "w") as file:
+        source = other.create_dataset("d", (100_000,), "f8", chunks=(10_000,), compression="lzf")
+        with file.build_virtual_dataset("v", source.shape, "f8") as layout:
+            layout[...] = VirtualSource(source)
+    code = """
+        import resource, signal, sys, h5bind, numpy as np
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))
+        file = h5bind.File(sys.argv[1], "r+")
+        virtual = file["v"]
+        virtual[:9000] = np.random.rand(9000)
+        print(h5bind.File(sys.argv[2])["v"][:, 0].sum())
+        file.flush()
+        print("flushed")
+    """
+    result = python(code, path, stack(tmp_path, 30))
+    assert result.stdout == "435\n" and "s.h5" in result.stderr
+
+
+def test_a_program_may_close_the_files_of_sources(tmp_path):
+    with h5bind.File(stack(tmp_path, 2)) as file:
+        virtual = file["v"]
+        virtual[...]
+        for other in h5f.get_obj_ids(types=h5f.OBJ_FILE):
+            if other.name.endswith(b"1.h5") and bytes(tmp_path) in other.name:
+                h5bind.File(other).close()
+        assert virtual[:, 0].tolist() == [0, 1]

@@ -38,7 +38,16 @@ NEEDS = {
 }
 
 # What guards are made of: these keep the engine's cache and libhdf5's in step, and need no guard.
-OWNERS = {"chunk_cache", "chunk_index", "read_plans", "layout", "reopening", "states", "guards"}
+OWNERS = {
+    "chunk_cache",
+    "chunk_index",
+    "read_plans",
+    "layout",
+    "reopening",
+    "source_pool",
+    "states",
+    "guards",
+}
 
 # A generator has to be a `def`, though only Cython calls it.
 GENERATORS = {".true_origins"}

@@ -14,7 +14,6 @@ from h5bind._core.routes.read_plans cimport (
 )
 from h5bind._core.runtime.engine cimport pipeline_decodes_parts, threads
 from h5bind._core.storage cimport chunk_cache
-from h5bind._core.storage.states cimport DatasetState, all_states
 
 cimport cython
 
@@ -26,6 +25,10 @@ cdef enum:
     CONVINCING_SCORE = 4
     HIGHEST_SCORE = 12
     SCORE_AFTER_WASTE = -64
+    SHARE_OF_BUDGET = 8  # that all windows together may have, beside the cache
+
+cdef dict busy = {}  # address of each follower that has a window -> its bytes; the oldest first
+cdef size_t busy_bytes = 0
 
 
 @cython.final
@@ -43,13 +46,15 @@ cdef class Follower:
     def __dealloc__(self):
         if self.reading != NULL:
             h5b_reading_finish(self.reading)
+            note_idle(<void *>self)
 
     cdef int begin(self, Plan plan, int64_t start) except -1:
+        global busy_bytes
         cdef h5b_part part
         cdef int64_t key, size = plan.layout.pipeline.chunk_bytes
         cdef int64_t count = min(max(WINDOW_BYTES // size, 1), MOST_CHUNKS) * (threads() - 1)
         self.start, self.stop = start, min(start + count, plan.layout.chunk_count)
-        if self.stop <= start or <size_t>(count * size) > chunk_cache.budget // 16:
+        if self.stop <= start or not make_room(count * size):
             return 0
         cdef Plan window = new_plan(plan.state, plan.dataset, self.stop - start)
         window.mapping.rank, window.mapping.itemsize = 1, plan.layout.itemsize
@@ -59,6 +64,9 @@ cdef class Follower:
         if window.loading:
             window.as_part(&part)
             self.window, self.reading = window, h5b_reading_start(&part, window.count * size)
+        if self.reading != NULL:
+            busy[<size_t><void *>self] = count * size
+            busy_bytes += count * size
         return 0
 
     cdef bint collect(self) except -1:
@@ -66,9 +74,32 @@ cdef class Follower:
         cdef h5b_reading *reading = self.reading
         cdef Plan window = self.window
         self.reading, self.window = NULL, None
+        note_idle(<void *>self)
         with nogil:
             h5b_reading_finish(reading)
         return window.conclude()
+
+
+cdef void note_idle(void *follower) noexcept:
+    global busy_bytes
+    busy_bytes -= <size_t>busy.pop(<size_t>follower, 0)
+
+
+cdef bint make_room(size_t size) except -1:
+    """The window of a loop that has ended would otherwise stay as long as its dataset is open."""
+    cdef size_t room = chunk_cache.budget // SHARE_OF_BUDGET
+    while size <= room and busy_bytes + size > room and busy:
+        collect_oldest()
+    return size <= room
+
+
+cdef int collect_oldest() except -1:
+    cdef Follower oldest = <Follower><void *><size_t>next(iter(busy))
+    try:
+        oldest.collect()
+    except (OSError, MemoryError):
+        oldest.score = SCORE_AFTER_WASTE
+    return 0
 
 
 cdef int look_ahead(Plan plan) except -1:
@@ -81,6 +112,8 @@ cdef int look_ahead(Plan plan) except -1:
     if follower is None:
         # Without addresses, reading ahead would call on a file object or on MPI for nothing.
         if plan.state.file.writable or plan.state.file.descriptor < 0 or not plan.layout.filters:
+            return 0
+        if plan.state.file.is_unlocked:  # a chunk may yet change before it is asked for
             return 0
         if pipeline_decodes_parts(&plan.layout.pipeline):  # which is cheaper still
             return 0
@@ -102,7 +135,5 @@ cdef int look_ahead(Plan plan) except -1:
 
 def stop():
     """Leave the workers nothing to do. The caller holds the lock."""
-    cdef DatasetState state
-    for state in all_states():
-        if state.cache is not None:
-            state.cache.follower = None
+    while busy:
+        collect_oldest()

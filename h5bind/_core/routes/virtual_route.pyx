@@ -152,7 +152,6 @@ cdef int read_virtual(
     finally:
         depth -= 1
         transfer.release()
-    transfer.pool.is_retrying = outcome == CHANGED
     if missing and outcome == DONE:
         warn_of_missing(dataset.hid, missing)
     return outcome
@@ -161,12 +160,13 @@ cdef int read_virtual(
 cdef int read_shares(
     Transfer transfer, list missing, bint may_unlock, Reader read_source
 ) except -1:
-    cdef Share share
+    cdef Share share, part
     cdef Piece piece
     cdef Element element = transfer.state.known_element
     # Where mappings overlap, the later one has to be read later.
     cdef bint is_alone = len(transfer.shares) == 1 or overlaps(transfer)
-    is_alone |= transfer.pool.is_retrying
+    # A second try has to succeed, though opening one source may close another that waits.
+    is_alone |= not may_unlock
     cdef JointRead joint = JointRead(0 if is_alone else surely_open(), may_unlock)
     for share in transfer.shares:
         if not transfer.open(share, False):
@@ -177,13 +177,12 @@ cdef int read_shares(
             if transfer.is_covered:
                 fill(transfer.box, share.key(), element, transfer.pool.fill)
             continue
-        if not share.fits(transfer.alignment):
-            if not fill_beyond_source(transfer, share):
-                return FOR_LIBRARY
-            share = share.cut_to(transfer.alignment)
-        for piece in () if share is None else share.pieces(transfer.alignment, transfer.box):
-            if not read_piece(transfer, piece, joint, read_source):
-                return CHANGED
+        if not (share.fits(transfer.alignment) or fill_beyond_source(transfer, share)):
+            return FOR_LIBRARY
+        for part in share.present_parts(transfer.alignment):
+            for piece in part.pieces(transfer.alignment, transfer.box):
+                if not read_piece(transfer, piece, joint, read_source):
+                    return CHANGED
         if not (joint.count_source() and is_intact(transfer, may_unlock)):
             return CHANGED
     return DONE if joint.finish() and is_intact(transfer, may_unlock) else CHANGED
@@ -199,8 +198,6 @@ cdef bint is_intact(Transfer transfer, bint may_unlock) except -1:
 cdef bint fill_beyond_source(Transfer transfer, Share share) except -1:
     """An endless mapping ends with its source. Any other shows chunks that are yet to come."""
     cdef int axis
-    if not share.can_be_cut(transfer.alignment):
-        return False
     for axis in range(share.mapping.rank):
         if share.mapping.patterns[axis].is_endless:
             if transfer.is_covered:

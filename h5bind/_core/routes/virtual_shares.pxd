@@ -36,8 +36,7 @@ cdef class Share:
 
     cdef tuple key(self)
     cdef bint fits(self, Alignment alignment) except -1
-    cdef bint can_be_cut(self, Alignment alignment) except -1
-    cdef Share cut_to(self, Alignment alignment)  # None if nothing is left
+    cdef list present_parts(self, Alignment alignment)
     cdef list pieces(self, Alignment alignment, cnp.ndarray box)
 
 

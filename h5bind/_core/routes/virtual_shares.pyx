@@ -126,28 +126,28 @@ cdef class Share:
 
     cdef bint fits(self, Alignment alignment) except -1:
         """Whether the source has all of it."""
-        cdef int axis
-        for axis in range(len(alignment.shape) if alignment.is_short else 0):
-            ordinals = ordinals_along(self, alignment.feeders[axis])
-            largest = ordinals.last() if ordinals.values is None else ordinals.values.max()
-            if largest >= present_along(alignment, axis):
-                return False
-        return True
+        return short_axis(self, alignment) < 0
 
-    cdef bint can_be_cut(self, Alignment alignment) except -1:
-        return not self.is_points and all([len(axes) <= 1 for axes in alignment.feeders])
-
-    cdef Share cut_to(self, Alignment alignment):
-        cdef Share share = self
-        cdef int axis
-        for axis, feeders in enumerate(alignment.feeders):
-            ordinals = ordinals_along(share, feeders).as_array()
-            count = ordinals.searchsorted(present_along(alignment, axis))
-            if count == 0:
-                return None
-            if count < len(ordinals):
-                share = part_of(share, feeders[0], 0, count)
-        return share
+    cdef list present_parts(self, Alignment alignment):
+        """Return shares that make up what the source has of this one."""
+        cdef int axis = short_axis(self, alignment)
+        cdef Run run
+        if axis < 0:
+            return [self]
+        feeders = alignment.feeders[axis]
+        if self.is_points:
+            present = ordinals_along(self, feeders).as_array() < present_along(alignment, axis)
+            return some_points(self, present).present_parts(alignment) if present.any() else []
+        if outermost_ordinal(self, feeders, False) >= present_along(alignment, axis):
+            return []
+        for axis in feeders:  # one of them has several, since the first is there and the last not
+            run = self.positions[axis]
+            if run.count > 1:
+                break
+        return (
+            part_of(self, axis, 0, run.count // 2).present_parts(alignment)
+            + part_of(self, axis, run.count // 2, run.count).present_parts(alignment)
+        )
 
     cdef list pieces(self, Alignment alignment, cnp.ndarray box):
         if self.is_points:
@@ -160,6 +160,39 @@ cdef class Share:
             part_of(self, axis, 0, count // 2).pieces(alignment, box)
             + part_of(self, axis, count // 2, count).pieces(alignment, box)
         )
+
+
+cdef int short_axis(Share share, Alignment alignment) except -2:
+    """Return an axis of the source that ends before the share does, or -1."""
+    cdef int axis
+    for axis in range(len(alignment.shape) if alignment.is_short else 0):
+        if share.is_points:
+            largest = ordinals_along(share, alignment.feeders[axis]).as_array().max()
+        else:
+            largest = outermost_ordinal(share, alignment.feeders[axis], True)
+        if largest >= present_along(alignment, axis):
+            return axis
+    return -1
+
+
+cdef int64_t outermost_ordinal(Share share, tuple feeders, bint is_last) except -1:
+    cdef int64_t ordinal = 0
+    cdef Run run
+    cdef int axis
+    for axis in feeders:
+        run = share.ordinals[axis]
+        ordinal *= length_of(&share.mapping.patterns[axis])
+        ordinal += run.last() if is_last else run.start
+    return ordinal
+
+
+cdef Share some_points(Share share, mask):
+    cdef Share part = new_share(share.mapping)
+    cdef Run run
+    part.is_points, part.size = True, np.count_nonzero(mask)
+    part.positions = [listed(run.as_array()[mask]) for run in share.positions]
+    part.ordinals = [listed(run.as_array()[mask]) for run in share.ordinals]
+    return part
 
 
 cdef Share part_of(Share share, int axis, int64_t first, int64_t stop):
@@ -326,10 +359,10 @@ cdef tuple mapped_shape(tuple shape, list lengths):
     """Return the shape that a source had when all of it was mapped, if there is no doubt."""
     if math.prod(shape) == math.prod(lengths):
         return shape
-    lengths = lengths or [1]
-    if shape and 0 < lengths[0] < shape[0]:  # it has gained rows
-        if lengths[1:] == [length for length in shape[1:] if length != 1]:
-            return (lengths[0], *shape[1:])
+    row = [length for length in shape[1:] if length != 1]
+    leading = len(lengths) - len(row)
+    if shape and (leading > 0 or not row) and lengths[leading:] == row and -1 not in lengths:
+        return (math.prod(lengths[:leading]), *shape[1:])  # it has gained or lost rows
     return None
 
 

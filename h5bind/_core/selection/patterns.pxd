@@ -16,7 +16,7 @@ cdef struct Pattern:
 @cython.freelist(16)
 cdef class Run:
     cdef int64_t start, step, count  # with a step of at least 1
-    cdef cnp.ndarray values  # if not None, they stand for start and step
+    cdef cnp.ndarray values  # if not None, they stand for the step
 
     cdef cnp.ndarray as_array(self)
     cdef object as_index(self)

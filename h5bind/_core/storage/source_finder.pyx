@@ -5,9 +5,8 @@ libhdf5 takes any source that fails to open for missing. Here only one that is n
 
 from h5bind._core.runtime.errors cimport check, check_at, describe, take_failure
 from h5bind._core.runtime.identifiers cimport take
-from h5bind._libhdf5 cimport H5D, H5F, H5P
+from h5bind._libhdf5 cimport H5D, H5F, H5L, H5P
 from h5bind._libhdf5.H5I cimport H5Idec_ref, H5Iget_file_id
-from h5bind._libhdf5.H5L cimport H5Lexists
 from h5bind._libhdf5.H5O cimport H5Oexists_by_name
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 from h5bind._libhdf5.mpio cimport h5b_file_is_parallel
@@ -33,7 +32,7 @@ cdef class Finder:
         if opens_file and (file := self.open_file(dataset, file_name, dataset_name)) < 0:
             return -1
         try:
-            return open_dataset(dataset if file < 0 else file, dataset_name)
+            return open_dataset(self, dataset if file < 0 else file, dataset_name)
         except OSError as cause:
             raise refusal(self.label(file_name, dataset_name), dataset, cause) from None
         finally:
@@ -42,7 +41,7 @@ cdef class Finder:
 
     cdef hid_t open_file(self, hid_t dataset, bytes file_name, bytes dataset_name) except -2:
         try:
-            return search(self, file_name)
+            return search(self, file_name, self.folders)
         except OSError as cause:
             raise refusal(self.label(file_name, dataset_name), dataset, cause) from None
 
@@ -59,12 +58,12 @@ cdef object refusal(str label, hid_t dataset, cause):
     return OSError(cause.errno, message) if cause.errno else OSError(message)
 
 
-cdef hid_t search(Finder finder, bytes name) except -2:
+cdef hid_t search(Finder finder, bytes name, list folders) except -2:
     cdef hid_t file
     paths, failure = [], None
     if os.path.isabs(name):
         paths, name = [name], os.path.basename(name)
-    for path in paths + [os.path.join(folder, name) for folder in finder.folders]:
+    for path in paths + [os.path.join(folder, name) for folder in folders]:
         file = H5F.H5Fopen(path, finder.intent, finder.fapl.hid)
         if file >= 0:
             return file
@@ -86,7 +85,7 @@ cdef bint may_exist(path) except -1:
     return True
 
 
-cdef hid_t open_dataset(hid_t where, bytes name) except -2:
+cdef hid_t open_dataset(Finder finder, hid_t where, bytes name) except -2:
     cdef hid_t source = H5D.H5Dopen2(where, b"/" + name, H5P_DEFAULT)
     if source >= 0:
         return source
@@ -95,11 +94,35 @@ cdef hid_t open_dataset(hid_t where, bytes name) except -2:
     for step in name.split(b"/"):
         if step not in (b"", b"."):
             way += b"/" + step
-            if H5Lexists(where, way, H5P_DEFAULT) == 0:
+            if H5L.H5Lexists(where, way, H5P_DEFAULT) == 0:
                 return -1
             if H5Oexists_by_name(where, way, H5P_DEFAULT) == 0:  # the link leads nowhere
+                check_linked_file(finder, where, way)
                 return -1
     raise error
+
+
+cdef int check_linked_file(Finder finder, hid_t where, bytes link) except -1:
+    """Raise if an external link leads to a file that is there but will not open."""
+    cdef H5L.H5L_info1_t info
+    cdef const char *name
+    cdef const char *path
+    cdef unsigned flags
+    check(H5L.H5Lget_info1(where, link, &info, H5P_DEFAULT))
+    if info.type != H5L.H5L_TYPE_EXTERNAL:
+        return 0
+    value = bytearray(info.u.val_size)
+    check(H5L.H5Lget_val(where, link, <char *>value, len(value), H5P_DEFAULT))
+    check(H5L.H5Lunpack_elink_val(<char *>value, len(value), &flags, &name, &path))
+    prefixes = filter(None, os.environb.get(b"HDF5_EXT_PREFIX", b"").split(b":"))
+    file = search(finder, name, [*prefixes, os.path.dirname(file_name_of(where)), *finder.folders])
+    return 0 if file < 0 else check(H5Idec_ref(file))
+
+
+cdef bytes file_name_of(hid_t where):
+    text = bytearray(check(H5F.H5Fget_name(where, NULL, 0)) + 1)
+    check(H5F.H5Fget_name(where, text, len(text)))
+    return bytes(text[:-1])
 
 
 cdef Finder finder_for(hid_t dataset, int descriptor):
@@ -115,9 +138,7 @@ cdef Finder finder_for(hid_t dataset, int descriptor):
         H5Idec_ref(file)
     check(H5P.H5Pset_fclose_degree(finder.fapl.hid, H5F.H5F_CLOSE_WEAK))
 
-    text = bytearray(check(H5F.H5Fget_name(dataset, NULL, 0)) + 1)
-    check(H5F.H5Fget_name(dataset, text, len(text)))
-    name = finder.own_name = bytes(text[:-1])
+    name = finder.own_name = file_name_of(dataset)
     cdef ObjectID dapl = take(ObjectID, check(H5D.H5Dget_access_plist(dataset)))
     text = bytearray(check(H5P.H5Pget_virtual_prefix(dapl.hid, NULL, 0)) + 1)
     check(H5P.H5Pget_virtual_prefix(dapl.hid, text, len(text)))

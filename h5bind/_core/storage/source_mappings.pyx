@@ -6,6 +6,7 @@ from h5bind._core.runtime.errors cimport check
 from h5bind._core.runtime.identifiers cimport take
 from h5bind._core.selection.indices cimport MAX_RANK
 from h5bind._core.selection.patterns cimport first_from, last_of, may_share, set_pattern
+from h5bind._core.storage.kept_lists cimport close_at_exit
 from h5bind._libhdf5 cimport H5P, H5S
 from h5bind._libhdf5.H5 cimport hsize_t
 
@@ -198,6 +199,7 @@ cdef MappingIndex mappings_in(ObjectID dcpl):
     cdef size_t number, count
     cdef int axis, rank
     check(H5P.H5Pget_virtual_count(dcpl.hid, &count))
+    close_at_exit(dcpl.hid)
     index.mappings, index.overlap = [], -1
     for number in range(count):
         mapping = read_mapping(dcpl, number)

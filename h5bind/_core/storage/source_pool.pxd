@@ -1,4 +1,5 @@
 from h5bind._core.runtime.identifiers cimport ObjectID
+from h5bind._core.storage.open_files cimport OpenFile
 from h5bind._core.storage.source_finder cimport Finder
 from h5bind._core.storage.source_mappings cimport Mapping, MappingIndex
 from h5bind._core.storage.states cimport DatasetState, Holdings
@@ -13,8 +14,9 @@ cdef class SourcePool
 @cython.final
 cdef class SourceFile:
     cdef SourcePool pool
-    cdef bytes name
-    cdef ObjectID handle  # None for the virtual dataset's own file
+    cdef object name  # with that of its one source, if an external link leads here
+    cdef ObjectID handle  # None for that, and for the virtual dataset's own file
+    cdef unsigned long fileno
     cdef dict sources  # by name
     cdef int users  # transfers under way, for which it stays open
 
@@ -31,11 +33,10 @@ cdef class Source:
 @cython.final
 cdef class SourcePool(Holdings):
     cdef MappingIndex index
-    cdef int descriptor  # of the virtual dataset's own file, or -1
+    cdef OpenFile file  # the virtual dataset's own
     cdef Finder known_finder
     cdef bytes fill  # one element, or None for zeros
     cdef dict files  # by name
-    cdef bint is_retrying  # opening one source may have closed another that a read waited for
     cdef str obstacle  # which has turned up in a source, and leaves the dataset to libhdf5
 
     cdef Finder finder(self, hid_t dataset)
@@ -52,5 +53,5 @@ cdef ObjectID handle_on(hid_t source)
 # So many of the files that were asked for last are sure to be still open.
 cdef Py_ssize_t surely_open() except -1
 
-# For a refresh, while no handle on a dataset is open but that of the virtual one.
-cdef int refresh_sources() except -1
+# Before a dataset is refreshed. Its wrappers may get a new identifier.
+cdef int refresh_sources(hid_t dataset) except -1

@@ -8,17 +8,19 @@ from libc.errno cimport EMFILE, ENFILE
 from h5bind._core.runtime.errors cimport check_at
 from h5bind._core.runtime.identifiers cimport file_number, open_identifiers, take
 from h5bind._core.storage.closing cimport close_object
+from h5bind._core.storage.failures cimport note_failure
 from h5bind._core.storage.flushing cimport flush_dataset
 from h5bind._core.storage.guards cimport Guard, looking
 from h5bind._core.storage.handles cimport DatasetHandle
-from h5bind._core.storage.layout cimport fill_of
-from h5bind._core.storage.open_files cimport OpenFile, is_still_open
+from h5bind._core.storage.layout cimport VIRTUAL, fill_of
+from h5bind._core.storage.open_files cimport is_still_open
 from h5bind._core.storage.permissions cimport may_only_read
+from h5bind._core.storage.reopening cimport Reopening, handles_spoilt_by_refreshing
 from h5bind._core.storage.source_finder cimport finder_for
 from h5bind._core.storage.source_mappings cimport mappings_in
 from h5bind._core.storage.states cimport drop_idle_states, known_state, state_of
 from h5bind._libhdf5 cimport H5D, H5F
-from h5bind._libhdf5.H5I cimport H5Iis_valid
+from h5bind._libhdf5.H5I cimport H5Iget_name, H5Iis_valid
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 
 cimport cython
@@ -31,7 +33,7 @@ cdef enum:
 
 cdef dict in_other_files = {}  # as an ordered set, the least recently used first
 cdef Py_ssize_t room = MOST_FILES  # less, once the process has run out of descriptors
-cdef dict unlocked = {}  # OpenFile -> names of the sources that have been opened in it
+cdef dict unlocked = {}  # OpenFile -> paths of the sources that have been opened in it
 
 
 @cython.final
@@ -50,7 +52,7 @@ cdef class SourcePool(Holdings):
 
     cdef Finder finder(self, hid_t dataset):
         if self.known_finder is None:
-            self.known_finder = finder_for(dataset, self.descriptor)
+            self.known_finder = finder_for(dataset, self.file.descriptor)
         return self.known_finder
 
     cdef list sources(self):
@@ -58,32 +60,19 @@ cdef class SourcePool(Holdings):
         return [source for file in self.files.values() for source in file.sources.values()]
 
     cdef Source open(self, hid_t dataset, Mapping mapping, bint writes):
-        cdef SourceFile file = self.files.get(mapping.file_name)
-        if file is None and (file := open_file(self, dataset, mapping)) is None:
-            return None
-        if file.handle is not None:
-            in_other_files[file] = in_other_files.pop(file)
-        cdef Source source = file.sources.get(mapping.dataset_name)
+        global room
+        cdef Source source = held_source(self, mapping, writes)
         if source is not None:
-            # One in the same file goes with the handle on that file through which it was opened.
-            if H5Iis_valid(source.handle.hid) > 0 and not (
-                writes and file.handle is None and may_only_read(source.handle.hid)
-            ):
-                return source
-            close(source)
-        cdef hid_t found = self.finder(dataset).open(
-            dataset, file.name, mapping.dataset_name, -1 if file.handle is None else file.handle.hid
-        )
-        if found < 0:
-            if not file.sources and not file.users:  # it may be replaced by one that has it
-                close_file(file)
-            return None
-        source = file.sources[mapping.dataset_name] = Source.__new__(Source)
-        source.file, source.name, source.handle = file, mapping.dataset_name, handle_on(found)
-        cdef OpenFile opened = state_of(found, "use").file
-        if opened.is_unlocked:
-            unlocked.setdefault(opened, set()).add(source.name)
-        return source
+            return source
+        keep_open(most_files() - 1)
+        try:
+            return open_source(self, dataset, mapping)
+        except OSError as error:
+            if error.errno not in (EMFILE, ENFILE):
+                raise
+        room = max(min(room, len(in_other_files)) // 2, 1)
+        keep_open(0)
+        return open_source(self, dataset, mapping)
 
     cdef bint leads_to(self, DatasetState state) except -1:
         cdef Source source
@@ -184,36 +173,80 @@ cdef int keep_open(Py_ssize_t count) except -1:
                 break
         else:
             break
-        close_file(file)
+        try:
+            close_file(file)
+        except OSError as error:  # which is for the one who wrote to it
+            note_failure(file.pool.file.fileno, error)
     return 0
 
 
-cdef SourceFile open_file(SourcePool pool, hid_t dataset, Mapping mapping):
+cdef Source held_source(SourcePool pool, Mapping mapping, bint writes):
+    cdef SourceFile file = pool.files.get((mapping.file_name, mapping.dataset_name))
+    if file is None and (file := pool.files.get(mapping.file_name)) is None:
+        return None
+    if file.handle is not None and H5Iis_valid(file.handle.hid) <= 0:
+        close_file(file)
+        return None
+    if in_other_files.pop(file, False):
+        in_other_files[file] = True
+    cdef Source source = file.sources.get(mapping.dataset_name)
+    if source is None:
+        return None
+    # One in the same file goes with the handle on that file through which it was opened.
+    if H5Iis_valid(source.handle.hid) > 0 and not (
+        writes and mapping.file_name == b"." and may_only_read(source.handle.hid)
+    ):
+        return source
+    close_file(file) if type(file.name) is tuple else close(source)
+    return None
+
+
+cdef SourceFile add_file(SourcePool pool, name, unsigned long fileno):
     cdef SourceFile file = SourceFile.__new__(SourceFile)
-    cdef hid_t found
-    file.pool, file.name, file.sources = pool, mapping.file_name, {}
-    if file.name != b".":
-        found = open_within_limit(pool.finder(dataset), dataset, mapping)
-        if found < 0:
-            return None
-        file.handle = take(ObjectID, found)
-        file.handle.closer = close_source
-        in_other_files[file] = None
-    pool.files[file.name] = file
+    file.pool, file.name, file.fileno, file.sources = pool, name, fileno, {}
+    pool.files[name] = file
+    if name != b".":
+        in_other_files[file] = True
     return file
 
 
-cdef hid_t open_within_limit(Finder finder, hid_t dataset, Mapping mapping) except -2:
-    global room
-    keep_open(most_files() - 1)
-    try:
-        return finder.open_file(dataset, mapping.file_name, mapping.dataset_name)
-    except OSError as error:
-        if error.errno not in (EMFILE, ENFILE):
-            raise
-    room = max(min(room, len(in_other_files)) // 2, 1)
-    keep_open(0)
-    return finder.open_file(dataset, mapping.file_name, mapping.dataset_name)
+cdef SourceFile file_for(SourcePool pool, hid_t dataset, Mapping mapping):
+    if (known := pool.files.get(mapping.file_name)) is not None:
+        return known
+    if mapping.file_name == b".":
+        return add_file(pool, b".", pool.file.fileno)
+    found = pool.finder(dataset).open_file(dataset, mapping.file_name, mapping.dataset_name)
+    if found < 0:
+        return None
+    cdef ObjectID handle = take(ObjectID, found)
+    handle.closer = close_source
+    cdef SourceFile file = add_file(pool, mapping.file_name, file_number(found))
+    file.handle = handle
+    return file
+
+
+cdef Source open_source(SourcePool pool, hid_t dataset, Mapping mapping):
+    cdef SourceFile file = file_for(pool, dataset, mapping)
+    if file is None:
+        return None
+    cdef hid_t found = pool.finder(dataset).open(
+        dataset, file.name, mapping.dataset_name, -1 if file.handle is None else file.handle.hid
+    )
+    if found < 0:
+        if not file.sources and not file.users:  # it may be replaced by one that has it
+            close_file(file)
+        return None
+    cdef Source source = Source.__new__(Source)
+    source.name, source.handle = mapping.dataset_name, handle_on(found)
+    cdef OpenFile opened = state_of(found, "use").file
+    if opened.fileno != file.fileno:
+        file = add_file(pool, (mapping.file_name, mapping.dataset_name), opened.fileno)
+    source.file, file.sources[source.name] = file, source
+    if opened.is_unlocked:
+        path = bytearray(max(H5Iget_name(found, NULL, 0), 0) + 1)
+        H5Iget_name(found, path, len(path))
+        unlocked.setdefault(opened, set()).add(bytes(path[:-1]))
+    return source
 
 
 cdef ObjectID handle_on(hid_t source):
@@ -231,19 +264,32 @@ cdef SourcePool pool_of(DatasetState state, hid_t dataset):
         return <SourcePool>state.holdings
     cdef SourcePool pool = SourcePool.__new__(SourcePool)
     cdef ObjectID dcpl = take(ObjectID, check_at(H5D.H5Dget_create_plist(dataset), dataset, None))
-    pool.index, pool.files, pool.descriptor = mappings_in(dcpl), {}, state.file.descriptor
+    pool.index, pool.files, pool.file = mappings_in(dcpl), {}, state.file
     if state.element(dataset).verbatim:
         pool.fill = fill_of(dcpl.hid, state.known_element)
     state.holdings = pool
     return pool
 
 
-cdef int refresh_sources() except -1:
-    """libhdf5 keeps what it has read of a closed dataset for as long as its file stays open."""
+cdef int refresh_sources(hid_t dataset) except -1:
+    """libhdf5 keeps what it has read of a closed dataset for as long as its file stays open.
+
+    And it can refresh one only through its sole handle, which no virtual dataset may hold.
+    """
+    cdef DatasetState state = state_of(dataset, "refresh")
+    if state.layout(dataset).storage != VIRTUAL or state.file.writable or state.file.is_parallel:
+        return 0
+    if state.holdings is not None:
+        state.holdings.let_go()
+    if any([is_still_open(file) for file in unlocked]):
+        with Reopening(sorted([dataset, *handles_spoilt_by_refreshing(dataset)])):
+            refresh_closed_sources()
+    return 0
+
+
+cdef int refresh_closed_sources() except -1:
     cdef OpenFile file
     cdef hid_t source
-    if not unlocked:
-        return 0
     ways = {
         file_number(identifier): identifier
         for identifier in open_identifiers(H5F.H5F_OBJ_ALL, H5F.H5F_OBJ_FILE | H5F.H5F_OBJ_GROUP)
@@ -251,7 +297,7 @@ cdef int refresh_sources() except -1:
     while unlocked:
         file, names = unlocked.popitem()
         for name in names if file.fileno in ways else ():
-            source = H5D.H5Dopen2(ways[file.fileno], b"/" + name, H5P_DEFAULT)
+            source = H5D.H5Dopen2(ways[file.fileno], name, H5P_DEFAULT)
             if source >= 0:
                 try:
                     check_at(H5D.H5Drefresh(source), source, None)

@@ -13,7 +13,7 @@ from h5bind._core.storage.layout cimport filters_in
 from h5bind._core.storage.source_finder cimport finder_for, warn_of_missing
 from h5bind._core.storage.source_fit cimport check_fit
 from h5bind._core.storage.source_mappings cimport Mapping, mappings_in
-from h5bind._core.storage.source_pool cimport handle_on, pool_of, refresh_sources
+from h5bind._core.storage.source_pool cimport handle_on, pool_of
 from h5bind._core.storage.states cimport close_handle, is_out_of_order, state_of
 from h5bind._core.types.elements cimport PLAIN, Element
 from h5bind._libhdf5 cimport H5D, H5P, H5S, H5T
@@ -134,7 +134,7 @@ cdef int look_again(hid_t dataset) except -1:
     pool = pool_of(state, dataset)
     pool.obstacle = None
     forget_checks(pool.index)
-    return 0 if state.file.writable or state.file.is_parallel else refresh_sources()
+    return 0
 
 
 def open_source(ObjectID dataset not None, bytes file_name not None, bytes dataset_name not None):

@@ -67,6 +67,14 @@ def add_filters(
         raise TypeError("Compression method must be specified along with compression_opts")
     if fletcher32:
         dcpl.set_fletcher32()
+    if scaleoffset is not None or compression is not None:
+        _check_szip_after_scaleoffset(dcpl)
+
+
+def _check_szip_after_scaleoffset(dcpl: h5p.PropDCID) -> None:
+    if dcpl.get_nfilters() > 1 and {"scaleoffset", "szip"} <= get_filters(dcpl).keys():
+        message = "szip drops the last bytes of what scale-offset gives it: use another compression"
+        warn(message, DataLossWarning)
 
 
 def _add_scaleoffset(dcpl: h5p.PropDCID, dtype: np.dtype[Any], factor: Any) -> None:
