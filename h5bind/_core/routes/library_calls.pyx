@@ -2,6 +2,7 @@
 
 from h5bind._core.runtime.errors cimport check, check_as, check_at, describe
 from h5bind._core.runtime.identifiers cimport take
+from h5bind._core.runtime.reserve cimport expect_buffers
 from h5bind._core.storage.chunk_lengths cimport expect_any_chunks, expect_chunks_of
 from h5bind._core.storage.driver cimport h5b_driver_start_sieving, h5b_driver_stop_sieving
 from h5bind._core.storage.layout cimport CHUNKED
@@ -41,6 +42,8 @@ cdef int call_write(
 cdef int start(Guard guard, bint may_merge) except -1:
     """A write needs all that a read does: a chunk that is written in part is read first."""
     guard.load_filters()
+    if guard.state.known_layout.filters:
+        expect_buffers(guard.state.known_layout.pipeline.chunk_bytes)
     expect_chunks_of(guard.state, guard.where.hid)
     if may_merge and guard.state.known_layout.storage != CHUNKED:
         h5b_driver_start_sieving()

@@ -7,3 +7,6 @@ cdef void use_reserve() noexcept
 
 # Gives it back if it is large, for when nothing waits to be stored.
 cdef void trim_reserve() noexcept
+
+# Before libhdf5's filters work on chunks of this size.
+cdef void expect_buffers(size_t size) noexcept
