@@ -24,6 +24,12 @@ class MissingSourceWarning(UserWarning):
     __module__ = "h5bind"
 
 
+class RollbackWarning(UserWarning):
+    """A file has been taken back to its last flush or commit, and later changes are gone."""
+
+    __module__ = "h5bind"
+
+
 def warn(message: str, category: type[Warning]) -> None:
     """Give a warning that points at the nearest caller outside h5bind."""
     frame, level = sys._getframe(), 1
