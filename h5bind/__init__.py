@@ -11,7 +11,11 @@ from h5bind import h5py_warnings, version
 from h5bind._core import lifecycle as _lifecycle  # noqa: F401 (it registers its handlers)
 from h5bind._core.runtime.config import get_config
 from h5bind._core.runtime.threads import get_num_threads, set_num_threads
-from h5bind._core.runtime.warning_types import DataLossWarning, MissingSourceWarning, RollbackWarning
+from h5bind._core.runtime.warning_types import (
+    DataLossWarning,
+    MissingSourceWarning,
+    RollbackWarning,
+)
 from h5bind._core.selection.multiblock import MultiBlockSlice
 from h5bind._core.types.empty import Empty
 from h5bind._core.types.references import Reference, RegionReference
