@@ -17,7 +17,7 @@ enum {
 h5b_driver_status h5b_driver;
 
 static h5b_file *files; /* the newest first */
-static bool is_opening, wants_transaction, expects_flush, is_sieving;
+static bool is_opening, wants_transaction, wants_empty, expects_flush, is_sieving;
 
 /* Errors. The wording is libhdf5's, since programs search messages for it. */
 
@@ -138,6 +138,7 @@ static unsigned store_flags(unsigned flags)
     return (flags & H5F_ACC_RDWR ? H5B_WRITE : 0) | (flags & H5F_ACC_CREAT ? H5B_CREATE : 0)
            | (flags & H5F_ACC_EXCL ? H5B_EXCLUSIVE | H5B_REPLACE : 0)
            | (flags & H5F_ACC_TRUNC ? H5B_REPLACE : 0)
+           | (flags & H5F_ACC_CREAT && wants_empty ? H5B_IF_EMPTY : 0)
            | (wants_transaction ? H5B_TRANSACTIONAL : 0);
 }
 
@@ -398,9 +399,11 @@ hid_t h5b_driver_open(const char *name, unsigned flags, hid_t fcpl, hid_t fapl, 
 {
     is_opening = true;
     wants_transaction = transactional;
+    wants_empty = flags & H5F_ACC_EXCL;
+    flags &= flags & H5F_ACC_TRUNC ? ~H5F_ACC_EXCL : ~0u;
     hid_t identifier = flags & (H5F_ACC_TRUNC | H5F_ACC_EXCL) ? H5Fcreate(name, flags, fcpl, fapl)
                                                               : H5Fopen(name, flags, fapl);
-    is_opening = wants_transaction = false;
+    is_opening = wants_transaction = wants_empty = false;
     for (h5b_file *file = files; identifier >= 0 && file && file->is_provisional; file = file->next)
         file->is_provisional = false;
     return identifier;

@@ -37,7 +37,8 @@ const char *h5b_driver_cause(int error);
 hid_t h5b_driver_register(void);
 
 /* H5Fopen or, with H5F_ACC_TRUNC or H5F_ACC_EXCL, H5Fcreate, for a list that selects this
- * driver. Files that this one leads to inherit the driver, but not the transaction. */
+ * driver. Files that this one leads to inherit the driver, but not the transaction. With both
+ * flags, a file that exists is taken if it is still empty once it is locked. */
 hid_t h5b_driver_open(const char *name, unsigned flags, hid_t fcpl, hid_t fapl, bool transactional);
 
 /* The file that libhdf5 knows by this number, or NULL if it has another driver. */

@@ -115,6 +115,7 @@ int h5b_store_open(h5b_store *store, const char *path, unsigned flags, bool *is_
     struct stat status;
 
     *store = (h5b_store){.writable = flags & H5B_WRITE, .must_empty = flags & H5B_REPLACE};
+    store->spares_content = flags & H5B_IF_EMPTY;
     *is_torn = false;
     int error = open_recovered(store, path, flags, is_torn, &status);
     if (!error) {
@@ -141,6 +142,8 @@ int h5b_store_lock(h5b_store *store, bool exclusive)
     /* Since the opening, the last holder may have changed the file or put another in its place. */
     if (fstat(store->descriptor, &status) < 0)
         return errno;
+    if (store->spares_content && store->must_empty && status.st_size)
+        return EEXIST;
     set_lengths(store, &status);
     return store->writable && status.st_nlink < store->links ? EWOULDBLOCK : 0;
 }

@@ -24,6 +24,7 @@ enum {
     H5B_EXCLUSIVE = 4,
     H5B_REPLACE = 8, /* start empty; the old content goes only once the caller could lock it */
     H5B_TRANSACTIONAL = 16,
+    H5B_IF_EMPTY = 1 << 8, /* locking fails with EEXIST if another has filled it in the meantime */
 };
 
 typedef struct h5b_transaction h5b_transaction;
@@ -35,6 +36,7 @@ typedef struct {
     nlink_t links;
     bool writable, locked;
     bool must_empty;
+    bool spares_content; /* H5B_IF_EMPTY */
     bool is_live;   /* others read while it is written, so nothing is ever taken back */
     bool inherited; /* by a fork, or otherwise not this process's to write */
     int error;
