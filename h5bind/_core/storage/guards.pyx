@@ -10,8 +10,9 @@ tests/project/test_guards.py fails if such a call stands outside the guard that 
 from libc.errno cimport EPERM
 
 from h5bind._core.runtime.errors cimport describe
-from h5bind._core.runtime.identifiers cimport file_number
+from h5bind._core.runtime.identifiers cimport file_number, has_mounted
 from h5bind._core.runtime.lock cimport lock
+from h5bind._core.storage.changes cimport note_change, unchanged
 from h5bind._core.storage.chunk_cache cimport ChunkCache, caches_with_pending_writes
 from h5bind._core.storage.copy_sources cimport prepare_copy
 from h5bind._core.storage.driver cimport (
@@ -50,6 +51,8 @@ cdef enum Duty:
     CREATES = 64
     DELETES = 128
     COPIES = 256
+
+cdef unsigned long files_reached_before = 0  # the latest guard
 
 
 @cython.final
@@ -96,6 +99,7 @@ cdef list missing_filters(list filters):
 
 
 cdef int prepare(Guard guard) except -1:
+    global files_reached_before
     cdef hid_t where = 0 if guard.where is None else guard.where.hid
     if guard.duties & ON_DATASET:
         guard.state = state_of(where, guard.action)
@@ -122,6 +126,7 @@ cdef int prepare(Guard guard) except -1:
     if guard.duties & OUTDATES_LAYOUT and guard.state.holdings is not None:
         guard.state.holdings.let_go()
     guard.frozen_files_reached = driver_status.frozen_files_reached
+    files_reached_before = driver_status.files_reached
     return 0
 
 
@@ -133,11 +138,22 @@ cdef int conclude(Guard guard, bint succeeded) except -1:
         let_go_of(guard.held)
     if guard.duties & COPIES and succeeded:
         note_copy(where)
+    if unchanged and guard.duties & WRITES:
+        report_change(guard, where, succeeded)
     if not (succeeded and guard.duties & WRITES):
         return 0
     if guard.frozen_files_reached != driver_status.frozen_files_reached:
         require_writable_way(guard, where)
     return guard.raise_failures()
+
+
+cdef int report_change(Guard guard, hid_t where, bint succeeded) except -1:
+    if guard.state is not None:
+        return note_change(guard.state.file.fileno, succeeded)
+    if guard.name and b"/" in guard.name:
+        if has_mounted() or files_reached_before != driver_status.files_reached:
+            return note_change(0, succeeded)  # the path may have led into any file
+    return note_change(file_number(where), succeeded) if H5Iis_valid(where) > 0 else 0
 
 
 cdef int require_writable(Guard guard, hid_t where) except -1:
