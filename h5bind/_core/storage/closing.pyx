@@ -3,6 +3,7 @@
 from h5bind._core.runtime.errors cimport check, check_at, closed_objects, describe
 from h5bind._core.runtime.identifiers cimport file_number, has_mounted, open_identifiers, release
 from h5bind._core.runtime.object_paths cimport forget_identifier, forget_paths, has_paths
+from h5bind._core.storage.changes cimport note_file_flushed, note_rollback
 from h5bind._core.storage.chunk_cache cimport (
     ChunkCache,
     caches_with_pending_writes,
@@ -180,6 +181,7 @@ cdef int close_file(ObjectID file, bint commit) except -1:
     except BaseException as error:
         errors.append(error)
     if not commit or (errors and not may_only_read(handle)):
+        note_rollback(handle)
         give_up_transaction(handle)
 
     deadline = monotonic() + NAMING_SECONDS
@@ -235,4 +237,5 @@ cdef int flush_file(ObjectID where, bint with_mounted) except -1:
         with nogil:
             status = H5F.H5Fflush(where.hid, scope)
         commit_flushed(status >= 0)
-        return check_at(status, where.hid, None)
+        check_at(status, where.hid, None)
+        return note_file_flushed(where.hid)
