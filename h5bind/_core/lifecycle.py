@@ -13,10 +13,11 @@ from collections.abc import Callable
 from h5bind._core.mpi import mpi_files
 from h5bind._core.routes import read_ahead
 from h5bind._core.runtime.lock import LastCall, library_lock
-from h5bind._core.storage import chunk_cache, driver, guards, streams
+from h5bind._core.storage import chunk_cache, driver, guards, streams, timed_flushes
 
 
 def _before_fork() -> None:
+    timed_flushes.finish_before_fork()
     # A child must not inherit libhdf5 in the middle of another thread's call.
     library_lock.acquire()
     # It has no workers to finish an encoding, and must not store its parent's chunks again.
@@ -26,6 +27,7 @@ def _before_fork() -> None:
 
 
 def _in_child() -> None:
+    timed_flushes.forget_in_child()
     library_lock._reset_in_child()
     streams.reopen_in_child()
 
@@ -45,6 +47,7 @@ def flush_before_file_objects_end(flush: Callable[[], None]) -> None:
 
 # Each has a handler to itself, so that one which fails does not stop the others.
 _AT_EXIT: list[Callable[[], object]] = [
+    timed_flushes.stop_at_exit,
     mpi_files.close_at_exit,
     _store_what_is_held_back,
     driver.report_losses_directly,  # since a finalizer's exception would now go unnoticed

@@ -15,7 +15,7 @@ from h5bind._core.storage.permissions import is_for_reading, restrict
 from h5bind._high.attrs import AttributeManager
 from h5bind._high.group import Group
 from h5bind._high.mpi.marks import collective, renamed
-from h5bind._high.opening import drivers, file_options, origins, transactions
+from h5bind._high.opening import drivers, file_options, flush_intervals, origins, transactions
 from h5bind._high.opening.file_options import Access, Creation
 from h5bind._high.opening.request import Request
 from h5bind._high.operations import paths
@@ -61,6 +61,8 @@ class File(Group):
         *,
         track_times: bool | None = False,
         transactional: bool | None = None,
+        flush_every: float | None = None,
+        lock_timeout: float | None = None,
         **kwds: Any,
     ) -> None:
         """Open or create a file.
@@ -81,10 +83,18 @@ class File(Group):
         locking
             Whether to lock the file: True, False or "best-effort". The environment variable
             HDF5_USE_FILE_LOCKING takes precedence.
+        lock_timeout
+            How many seconds to wait while another process has the file locked, before
+            `BlockingIOError` is raised: by default none, and with `math.inf` for ever.
         transactional
             Let the file move only from one commit to the next. `flush` and `close` commit; a kill,
             a power cut, a full disk or an exception that leaves the `with` block goes back to the
             last commit. The default is True if the environment has H5BIND_TRANSACTIONAL=1.
+        flush_every
+            Flush each change within this many seconds, between two calls or while the program is
+            idle. A failure is raised by the next read or write of data, change, `flush` or `close`.
+            It cannot be combined with a transaction or MPI, and does nothing in mode "r". The
+            default is H5BIND_FLUSH_EVERY from the environment, which `math.inf` overrules.
         rdcc_nslots, rdcc_nbytes, rdcc_w0
             The slots, bytes and eviction policy of libhdf5's chunk cache for each dataset.
         page_buf_size, min_meta_keep, min_raw_keep
@@ -108,8 +118,13 @@ class File(Group):
             parallel_opening.agree_on_arguments(arguments)
         if fs_strategy is not None and mode not in ("w", "w-", "x"):
             raise ValueError("Unable to set file space strategy of an existing file")
+        interval = None if flush_every is None else flush_intervals.demanded(flush_every)
+        if lock_timeout is not None:
+            lock_timeout = file_options.seconds("lock_timeout", lock_timeout)
         if isinstance(name, ObjectID):
             super().__init__(h5i.get_file_id(name))
+            if interval and self.mode != "r":
+                interval.start(self._id, is_new=False)
             return
 
         if mode not in _MODES:
@@ -148,6 +163,7 @@ class File(Group):
             alignment_threshold,
             alignment_interval,
             meta_block_size,
+            lock_timeout,
         )
         creation = Creation(
             tracking(track_order, track_times),
@@ -159,6 +175,8 @@ class File(Group):
         )
         self._demands_transaction = bool(transactional)
         request = Request(encoded, driver, kwds, access, creation)
+        if mode != "r":
+            request.interval = request.default_interval() if flush_every is None else interval
         if driver == "mpio":
             super().__init__(parallel_opening.open_together(request, mode, transactional))
         else:
@@ -289,7 +307,8 @@ class File(Group):
         if not self.id:
             return
         if kind is not None and self.transactional and self.mode != "r":
-            self.id._close_all(commit=False)
+            what = getattr(kind, "__name__", "an exception")
+            self.id._close_all(commit=False, cause=f"{what} left its `with` block")
         else:
             self.close()
 

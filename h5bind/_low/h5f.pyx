@@ -13,7 +13,7 @@ from h5bind._core.mpi.mpi_files cimport (
     noted,
     parallel_file,
 )
-from h5bind._core.runtime.errors cimport check, check_as, check_at
+from h5bind._core.runtime.errors cimport check, check_as, check_at, describe
 from h5bind._core.runtime.identifiers cimport (
     ObjectID,
     file_number,
@@ -25,6 +25,7 @@ from h5bind._core.runtime.identifiers cimport (
 )
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
+from h5bind._core.storage.changes cimport Watch, watch_on
 from h5bind._core.storage.closing cimport close_file, flush_file
 from h5bind._core.storage.driver cimport go_live, has_transaction, open_path, with_own_driver
 from h5bind._core.storage.guards cimport changing, looking_at_file
@@ -123,7 +124,12 @@ import time  # no-cython-lint (unused, but a release has offered the name `h5f.t
 from collections import namedtuple
 from itertools import count
 
+from h5bind._core.runtime import warning_types as _warning_types
 from h5bind._low._superblock import with_valid_checksum as _with_valid_checksum
+
+
+cdef extern from "lock_probe.h":
+    int h5b_would_lock(hid_t fapl)
 
 ACC_RDONLY = H5F_ACC_RDONLY
 ACC_RDWR = H5F_ACC_RDWR
@@ -187,18 +193,35 @@ cdef class FileID(GroupID):
                 parallel_file(self.hid).close()
             self._close()
 
-    def _close_all(self, bint commit=True):
+    def _close_all(self, bint commit=True, str cause="closing it failed"):
         """Close what was opened through this identifier, then the identifier itself.
 
-        All of it is closed whatever fails, and the first failure is raised. Without `commit`, the
-        file's transaction is given up.
+        All of it is closed whatever fails, and the first failure is raised. Without `commit`, or
+        after a failure, the file's transaction is given up, and a warning gives the `cause`.
         """
-        with lock:
-            if self.hid <= 0 or H5Iis_valid(self.hid) <= 0:
-                return
-            if parallel_file(self.hid) is not None:
-                return parallel_file(self.hid).close()
-            close_file(self, commit)
+        cdef Watch watch
+        cdef str discarded = None
+        try:
+            with lock:
+                if self.hid <= 0 or H5Iis_valid(self.hid) <= 0:
+                    return
+                if parallel_file(self.hid) is not None:
+                    return parallel_file(self.hid).close()
+                watch = watch_on(self.hid)
+                try:
+                    close_file(self, commit)
+                finally:
+                    if watch is not None:
+                        discarded = describe(self.hid) if watch.has_lost_changes else None
+                        watch.has_lost_changes = False
+                        watch.goes_on()
+        finally:
+            if discarded is not None:
+                _warning_types.warn(
+                    f"The transaction on {discarded} was rolled back, since {cause}: all changes "
+                    "since it was opened or last flushed are discarded",
+                    _warning_types.RollbackWarning,
+                )
 
     def _keep_format(self):
         """Write no older format than the file's superblock has; libhdf5 2 would, unless told."""
@@ -383,15 +406,18 @@ def _open(name, unsigned flags, PropID fapl, bint transactional):
     with lock:
         before_opening(or_default(fapl), flags & H5F_ACC_RDWR)
         file = open_path(path, flags, 0, or_default(fapl), transactional, "open file")
-        return opened(file, flags & H5F_ACC_RDWR)
+        return opened(file, flags & H5F_ACC_RDWR, transactional, False)
 
 
 def create(name, unsigned flags=H5F_ACC_TRUNC, PropID fcpl=None, PropID fapl=None):
     """Create a file. One that exists is emptied with ACC_TRUNC, and is an error with ACC_EXCL."""
+    if flags & H5F_ACC_TRUNC and flags & H5F_ACC_EXCL:
+        raise OSError(f"Unable to create file {name!r} (ACC_TRUNC and ACC_EXCL exclude each other)")
     return _create(name, flags, fcpl, fapl, False)
 
 
 def _create(name, unsigned flags, PropID fcpl, PropID fapl, bint transactional):
+    """With both flags, h5bind's driver takes a file that exists only if that is empty."""
     cdef bytes path = encode_path(name)
     if not flags & H5F_ACC_TRUNC:
         flags |= H5F_ACC_EXCL  # libhdf5's default
@@ -402,11 +428,19 @@ def _create(name, unsigned flags, PropID fcpl, PropID fapl, bint transactional):
             path, flags, or_default(fcpl), or_default(fapl), transactional, "create file"
         )
         move_maps(copies)
-        return opened(file, True)
+        return opened(file, True, transactional, True)
 
 
-cdef ObjectID opened(hid_t identifier, bint for_writing):
+def _would_lock(PropID fapl not None):
+    """Return whether libhdf5 locks a file that is opened with this list, which is then spoilt."""
+    with lock:
+        return check(h5b_would_lock(fapl.hid)) > 0
+
+
+cdef ObjectID opened(hid_t identifier, bint for_writing, bint transactional, bint is_new):
     cdef ObjectID file = take(FileID, identifier)
+    if transactional and has_transaction(identifier) and watch_on(identifier) is None:
+        Watch().begin(identifier, is_new)
     if for_writing:
         note_writer(identifier)
         warn_if_maps_are_unseen(identifier)

@@ -209,3 +209,9 @@ def test_keep_format(path, libver, low):
 )
 def test_errors(both_raise, kind, call):
     both_raise(kind, call)
+
+
+def test_the_flags_of_create_exclude_each_other(path):
+    with pytest.raises(OSError, match=r"test\.h5.*exclude each other"):
+        h5f.create(path, h5f.ACC_TRUNC | h5f.ACC_EXCL)
+    assert not path.exists()

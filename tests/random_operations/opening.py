@@ -24,6 +24,9 @@ def open_handle(scene, file, mode, **options):
         options["transactional"] = bool(writable and file.committed and scene.chance(0.5))
     if writable and (mode == "w" or scene.chance(0.7)):
         options["libver"] = file.libver
+    is_in_transaction = options["transactional"] or file.committed
+    if writable and not is_in_transaction and scene.flush_every:
+        options["flush_every"] = scene.flush_every
 
     handle = Handle(scene.new_name("f"), file, writable)
     scene.do(f"{handle} = {file.opening('h5bind', mode, **options)}")

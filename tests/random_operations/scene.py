@@ -56,6 +56,7 @@ class Scene:
         self.maps = []  # places of the memory maps in variables
         self.latest = None  # the dataset that was picked last
         self.stays_in_one_file = False
+        self.flush_every = None  # for each writer that has no transaction
         self.ran = collections.Counter()
         self.indent = ""
         self.variables = {name: getattr(vocabulary, name) for name in vocabulary.__all__}

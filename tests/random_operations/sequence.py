@@ -18,6 +18,8 @@ def run_sequence(seed, log, skipped=()):
     scene.do(f"set_engine({plan.random() < 0.85})")
     scene.do(f"set_budget({plan.choice(CACHE_BUDGETS)})")
     scene.do(f"h5bind.set_num_threads({plan.choice([1, 2, 8, 8])})")
+    # No result may depend on when the flushes come. By its own numbers, to leave the plan as it is.
+    scene.flush_every = random.Random(f"{seed} flushes").choice([None] * 6 + [1e-5, 0.002])
     for number, file in enumerate(draw_files(plan)):
         _begin_file(scene, file, plan, first_step=1 + 5 * number)
 

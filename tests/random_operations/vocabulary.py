@@ -4,6 +4,7 @@ import io
 import os
 import tempfile
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import h5py
@@ -39,6 +40,7 @@ __all__ = [
     "compact",
     "moved_to_memory",
     "raises",
+    "warns_of_rollback",
 ]
 
 
@@ -61,6 +63,14 @@ def raises(function, *arguments):
     except (KeyError, OSError, RuntimeError, ValueError):
         return True
     return False
+
+
+def warns_of_rollback(file):
+    """Leave a file's `with` block by an exception, and return whether that gives the warning."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", h5bind.RollbackWarning)
+        file.__exit__(RuntimeError, RuntimeError(), None)
+    return any(warning.category is h5bind.RollbackWarning for warning in caught)
 
 
 def at_once(*jobs):

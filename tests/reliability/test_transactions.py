@@ -3,11 +3,13 @@
 import errno
 import io
 import os
+import re
 import shutil
 import signal
 import stat
 import struct
 import time
+import warnings
 from pathlib import Path
 
 import h5py
@@ -21,6 +23,10 @@ from h5bind._core.storage.driver import checksum
 
 VALUES = np.arange(20_000.0)
 LARGE = 5 << 20  # of 8 bytes, which is more than a transaction keeps in memory
+
+
+# The tests of that warning ask for it.
+pytestmark = pytest.mark.filterwarnings("ignore::h5bind.RollbackWarning")
 
 
 def journal_of(path):
@@ -254,6 +260,95 @@ def test_a_live_writer_is_left_alone(old):
         other = python(code, old)
         assert other.stdout == "['old']\n" and "BlockingIOError" in other.stderr
         assert before == (old.read_bytes(), journal_of(old).read_bytes())
+
+
+# ---- A rollback says so ----
+
+
+def fail_to_change(file):
+    with pytest.raises(ValueError, match="exists"):
+        file.create_group("old")
+
+
+def warnings_of_rollback(path, mode, work):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        with pytest.raises(SystemExit), h5bind.File(path, mode, transactional=True) as file:
+            work(file)
+            raise SystemExit(0)
+    return caught
+
+
+@pytest.mark.parametrize(
+    ("mode", "work"),
+    [
+        ("w", lambda file: None),
+        ("a", lambda file: file["old"].__setitem__(0, 1)),
+        ("a", lambda file: file.pop("old")),
+        ("a", lambda file: (file.flush(), file.attrs.create("a", 1))),
+        ("a", lambda file: (file.create_group("g"), h5bind.File(file.filename).flush())),
+        ("a", lambda file: h5bind.File(file.filename, "a", transactional=True).create_group("g")),
+        (
+            "a",
+            lambda file: (
+                file.create_group("g"),
+                h5bind.File(file.filename, "a", transactional=True),
+            ),
+        ),
+    ],
+)
+def test_a_rollback_that_discards_changes_warns(old, mode, work):
+    (warning,) = warnings_of_rollback(old, mode, work)
+    assert (warning.category, warning.filename) == (h5bind.RollbackWarning, __file__)
+    assert re.search(r"test\.h5.*rolled back, since SystemExit left", str(warning.message))
+
+
+@pytest.mark.parametrize(
+    ("mode", "work"),
+    [
+        ("a", lambda file: file["old"][...]),
+        ("a", fail_to_change),
+        ("w", lambda file: (file.create_group("g"), file.flush())),
+        ("a", lambda file: (file.create_group("g"), h5bind.File(file.filename, "a").close())),
+    ],
+)
+def test_one_that_discards_nothing_does_not(old, mode, work):
+    assert warnings_of_rollback(old, mode, work) == []
+
+
+def test_as_an_error_the_warning_comes_after_the_rollback(old):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        with pytest.raises(h5bind.RollbackWarning) as raised:
+            with h5bind.File(old, "w", transactional=True) as file:
+                raise KeyError
+    assert isinstance(raised.value.__context__, KeyError) and not file and names_in(old) == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_kept"),
+    [
+        ("with file: sys.exit(0)", False),
+        ("def job():\n    with file: yield\nunfinished = job(); next(unfinished)", False),
+        ("del file", True),
+        ("sys.exit(0)", True),
+    ],
+)
+def test_a_program_that_ends_either_commits_or_warns(path, ending, is_kept):
+    code = f"import sys, h5bind\nfile = h5bind.File(sys.argv[1], 'w')\nfile['new'] = 1\n{ending}"
+    done = python(code, path, H5BIND_TRANSACTIONAL="1")
+    assert done.returncode == 0 and path.exists() == is_kept
+    assert done.stderr == "" if is_kept else "RollbackWarning" in done.stderr
+
+
+def test_a_forked_child_rolls_nothing_back(path):
+    code = """
+        import os, sys, h5bind
+        with h5bind.File(sys.argv[1], "w", transactional=True) as file:
+            file["new"] = 1
+            os.wait() if os.fork() else sys.exit(0)
+    """
+    assert python(code, path).stderr == "" and names_in(path) == ["new"]
 
 
 # ---- Files that lose their name ----

@@ -10,6 +10,8 @@ class LibraryLock:
 
 library_lock: LibraryLock
 
+def have_finalizers_wait(on: bool) -> None: ...
+
 @final
 class LastCall:
     def __call__(self, *args: object, **kwargs: object) -> None: ...

@@ -12,6 +12,7 @@ from cpython.pythread cimport (
     PyThread_get_thread_ident,
     PyThread_release_lock,
 )
+from posix.unistd cimport usleep
 
 from h5bind._libhdf5.compat cimport H5B_HAVE_PARALLEL
 from h5bind._libhdf5.H5 cimport H5open
@@ -31,6 +32,8 @@ cdef extern from "Python.h":
 
 # Once the interpreter is ending, the thread that ends it. No other gets the lock again.
 cdef unsigned long last_user = 0
+# A thread of h5bind's own, while it has or awaits the lock for work that waits for no other.
+cdef unsigned long helper = 0
 
 
 @cython.final
@@ -64,7 +67,8 @@ cdef class LibraryLock:
         return self.depth > 0 and self.owner == <unsigned long>PyThread_get_thread_ident()
 
     def _reset_in_child(self):
-        self.waiting = 0
+        global helper
+        helper = self.waiting = 0
         self.signalled = False
         self.doorbell = new_doorbell()
         self.leave()
@@ -103,9 +107,17 @@ cdef class LibraryLock:
             PyThread_release_lock(self.doorbell)
 
     cdef void abandon(self, hid_t identifier, closer_t closer) noexcept:
-        """Give up a reference from a finalizer, which may neither wait nor interrupt libhdf5."""
+        """Give up a reference from a finalizer, which may neither wait nor interrupt libhdf5.
+
+        It does wait for the helper: a program that has no threads expects `del` to close a file.
+        """
         if self.abandoned is None or self.library_has_ended:  # or the interpreter is torn down
             return
+        while helper and (self.owner == helper or not self.depth) and not last_user:
+            if helper == <unsigned long>PyThread_get_thread_ident():
+                break
+            with nogil:
+                usleep(100)
         if self.depth or self.waiting:
             self.abandoned.append((identifier, <size_t>closer))
         else:
@@ -117,6 +129,12 @@ cdef class LibraryLock:
         while self.abandoned:
             identifier, closer = <tuple>self.abandoned.pop()
             close_aside(<closer_t><size_t>closer, identifier)
+
+
+def have_finalizers_wait(bint on):
+    """Say that the calling thread is the helper from now on, or is so no longer."""
+    global helper
+    helper = PyThread_get_thread_ident() if on else 0
 
 
 cdef void close_aside(closer_t closer, hid_t identifier) noexcept:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable
 from typing import Any
@@ -10,8 +11,8 @@ from h5bind._core.mpi import mpi_files
 from h5bind._core.mpi.ranks import Ranks, Role, Statement
 from h5bind._core.runtime.mpi_library import load_mpi
 from h5bind._high.mpi.arguments import describe, describe_all
-from h5bind._high.opening import diagnosis, transactions
-from h5bind._high.opening.request import Request, refuse_if_locked
+from h5bind._high.opening import diagnosis, locks, transactions
+from h5bind._high.opening.request import Request
 from h5bind._low import h5f
 
 _OPTIONS = ("comm", "info", "check_ranks")
@@ -48,7 +49,8 @@ def open_together(request: Request, mode: str, transactional: bool | None) -> h5
     checks_ranks = bool(request.driver_options.pop("check_ranks", True))
     _settle_earlier_openings(ranks, path, mode)
     # One rank looks at the disk: others might see what a quicker one has already done to it.
-    mode = _from_first_rank(ranks, lambda: _mode_for_disk(request, mode))
+    look = functools.partial(_mode_for_disk, request, mode)
+    mode = _from_first_rank(ranks, lambda: locks.patiently(look, request.access.lock_timeout))
     try:
         file = request.open(mode, False, transactional)
     except OSError as error:
@@ -98,8 +100,9 @@ def _mode_for_disk(request: Request, mode: str) -> str:
         raise diagnosis.already_exists(request.name)
     try:
         os.close(os.open(request.name, os.O_RDONLY if mode == "r" else os.O_RDWR))
-        if mode != "r" and request.wants_lock():  # MPI-IO pays no heed to a serial program's
-            refuse_if_locked(request.name)
+        # MPI-IO pays no heed to a serial program's lock.
+        if mode != "r" and locks.are_taken(request.access.locking):
+            locks.refuse_if_locked(request.name)
     except OSError as error:
         raise diagnosis.of_path(error, request.name, mode == "w") from None
     if mode == "r":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable
 from typing import Any
@@ -113,6 +114,12 @@ def driver_name(plist: h5p.PropFAID) -> str:
         h5fd.fileobj_driver: "fileobj",
     }
     return names.get(plist.get_driver(), "unknown")
+
+
+@functools.cache
+def default_name() -> str:
+    """Return the name of the driver that libhdf5 took from HDF5_DRIVER at its start, or "sec2"."""
+    return driver_name(h5p.create(h5p.FILE_ACCESS))
 
 
 def ros3_url(name: bytes, options: dict[str, Any]) -> bytes:

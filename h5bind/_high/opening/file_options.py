@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import numbers
 import operator
 import os
 from typing import Any, NamedTuple
@@ -57,6 +58,7 @@ class Access(NamedTuple):
     alignment_threshold: int = 1
     alignment_interval: int = 1
     meta_block_size: int | None = None
+    lock_timeout: float | None = None
 
     def for_writing(self) -> Access:
         """Leave out the page buffer: a write across pages that it holds overruns them."""
@@ -137,7 +139,7 @@ def _build_access_plist(access: Access, new: bool, *, local: bool) -> h5p.PropFA
     if access.meta_block_size is not None:
         plist.set_meta_block_size(access.meta_block_size)
     if access.locking is not None:
-        plist.set_file_locking(*_locking(access.locking))
+        plist.set_file_locking(*locking_flags(access.locking))
     return plist
 
 
@@ -160,12 +162,22 @@ def _bounds(libver: Any) -> tuple[int, int]:
     return _FORMATS[names[0]], _FORMATS[names[1]]
 
 
-def _locking(locking: bool | str) -> tuple[bool, bool]:
+def locking_flags(locking: bool | str) -> tuple[bool, bool]:
+    """Return the arguments of `set_file_locking`."""
     if locking not in _LOCKING:
         raise ValueError(
             f"Unsupported locking value: {locking!r}; use True, False, 'best-effort' or None"
         )
     return _LOCKING[locking]
+
+
+def seconds(option: str, value: object) -> float:
+    """Check an option that is a length of time."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{option} must be a number of seconds, not {value!r}")
+    if not float(value) >= 0:
+        raise ValueError(f"{option} cannot be {value} seconds")
+    return float(value)
 
 
 def userblock_bytes(size: Any) -> int | None:
@@ -221,6 +233,6 @@ def external_link_plist(
 
     if locking is not None:
         access = file.get_access_plist()
-        access.set_file_locking(*_locking(locking))
+        access.set_file_locking(*locking_flags(locking))
         plist.set_elink_fapl(access)
     return plist

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import errno
-import fcntl
+import contextlib
 import io
 import os
 import stat
@@ -11,18 +10,30 @@ from typing import Any
 
 from h5bind._core.runtime.lock import library_lock
 from h5bind._core.storage import driver as own_driver
-from h5bind._high.opening import diagnosis, file_options, transactions
+from h5bind._high.opening import (
+    diagnosis,
+    drivers,
+    file_options,
+    flush_intervals,
+    locks,
+    transactions,
+)
 from h5bind._high.opening.file_options import Access, Creation
+from h5bind._high.opening.flush_intervals import Interval
 from h5bind._low import h5f, h5p
 
 # Drivers whose file is the one file on disk that has its name.
-_OWN_DRIVER = (None, "sec2")
+_OWN_DRIVER = "sec2"
 _OTHER_SINGLE_FILE_DRIVERS = ("stdio", "core", "direct")
-_SINGLE_FILE_DRIVERS = _OWN_DRIVER + _OTHER_SINGLE_FILE_DRIVERS
+_SINGLE_FILE_DRIVERS = (_OWN_DRIVER, *_OTHER_SINGLE_FILE_DRIVERS)
 
 
 class Request:
     """A file, and how it is to be opened."""
+
+    interval: Interval | None = None  # between its flushes
+    transactional = False
+    is_new = False
 
     def __init__(
         self,
@@ -33,39 +44,89 @@ class Request:
         creation: Creation,
     ) -> None:
         self.name = name
-        self.driver = driver
+        self.named_driver = driver
+        self.driver = drivers.default_name() if driver is None else driver
         self.driver_options = driver_options
         self.access = access
         self.creation = creation
         self.fileobj = driver_options.get("fileobj") if driver == "fileobj" else None
-        self.transactional = False
+
+    def default_interval(self) -> Interval | None:
+        """Return the interval that the environment asks for, if that suits a file of this kind."""
+        interval = flush_intervals.by_default()
+        if interval is None or isinstance(self.fileobj, io.BytesIO):
+            return None
+        if self.fileobj is not None:
+            interval.decline(self.name, "its file object may not expect calls from another thread")
+            return None
+        return interval if self.driver_options.get("backing_store", True) else None
 
     def open(self, mode: str, swmr: bool, transactional: bool | None) -> h5f.FileID:
         """Open or create the file as `mode` says. None leaves transactions to the environment."""
+        if self.interval and self._is_parallel():
+            self.interval.decline(self.name, flush_intervals.NO_MPI)
+            self.interval = None
         demanded = bool(transactional)
-        if not (demanded or (transactional is None and mode != "r" and transactions.by_default())):
-            return self._open(mode, swmr)
-        obstacle = self._obstacle_to_transaction(mode, swmr)
-        if obstacle is None:
-            self.transactional = mode != "r"
-            file = self._open(mode, swmr)
-            if mode == "r" or (obstacle := transactions.obstacle_in(file)) is None:
-                return file
-            file._close_all(commit=False)
+        if demanded or (transactional is None and mode != "r" and transactions.by_default()):
+            outcome = self._obstacle_to_transaction(mode, swmr) or self._in_transaction(mode)
+            if not isinstance(outcome, str):
+                return outcome
             self.transactional = False
-        transactions.decline(self.name, obstacle, demanded)
-        return self._open(mode, swmr)
+            transactions.decline(self.name, outcome, demanded)
+        file = self._open_patiently(mode, swmr)
+        if self.interval:
+            try:
+                self.interval.start(file, self.is_new)
+            except BaseException:
+                file.close()  # which leaves a transaction that it has joined as it is
+                raise
+        return file
+
+    def _is_parallel(self) -> bool:
+        return self.driver == "mpio" or "comm" in self.driver_options
 
     def _obstacle_to_transaction(self, mode: str, swmr: bool) -> str | None:
-        if self.driver not in _OWN_DRIVER:
+        if self.named_driver not in (None, _OWN_DRIVER):
             return f"the {self.driver!r} driver has none"
         if swmr:
             return transactions.NO_SWMR
-        if not self._locks_on_disk():
+        if not locks.are_taken(self.access.locking):
             return "it needs the file lock, which locking=False or HDF5_USE_FILE_LOCKING turns off"
         if self.creation.fs_persist:
             return "fs_persist=True cannot be combined with one"
-        return None if mode == "r" else transactions.obstacle_at(self.name)
+        if mode == "r":
+            return None
+        if self.driver != _OWN_DRIVER:
+            return "HDF5_DRIVER has chosen a driver that has none"
+        if self.interval and self.interval.is_demanded:
+            return "flush_every cannot be combined with one"
+        return transactions.obstacle_at(self.name, mode)
+
+    def _in_transaction(self, mode: str) -> h5f.FileID | str:
+        """Return the file, or an obstacle that shows only in opening it, which changes nothing."""
+        if mode == "r":
+            return self._open_patiently(mode, False)
+        if self.interval:
+            self.interval.decline(self.name, flush_intervals.NO_TRANSACTION)
+        self.transactional = True
+        try:
+            file = self._open_patiently(mode, False)
+        except OSError as error:
+            if obstacle := transactions.obstacle_behind(error, self.name):
+                return obstacle
+            raise
+        if obstacle := transactions.obstacle_in(file):
+            file._close_all(commit=False)
+        return obstacle or file
+
+    def _open_patiently(self, mode: str, swmr: bool) -> h5f.FileID:
+        if not self._may_wait():
+            return self._open(mode, swmr)
+        return locks.patiently(lambda: self._open(mode, swmr), self.access.lock_timeout)
+
+    def _may_wait(self) -> bool:
+        """A file object has no lock, and of the ranks of MPI the first has waited already."""
+        return bool(self.access.lock_timeout) and self.fileobj is None and not self._is_parallel()
 
     def _open(self, mode: str, swmr: bool) -> h5f.FileID:
         if self.driver in _OTHER_SINGLE_FILE_DRIVERS and self._reads_disk(mode):
@@ -77,16 +138,26 @@ class Request:
             transactions.roll_back_if_torn(self.name)
             size = self._size()
         if mode == "w":
-            return self._new(h5f.ACC_TRUNC, replacing=size is not None)
+            return self._new(h5f.ACC_TRUNC)
         if mode in ("w-", "x"):
             if size and self.fileobj is not None:
                 raise diagnosis.already_exists(self.name)
             return self._new(h5f.ACC_EXCL)
+        if mode == "a" and size is None:
+            if self.driver not in _SINGLE_FILE_DRIVERS:
+                return self._existing_or_new()
+            with contextlib.suppress(FileExistsError):  # another process was quicker
+                return self._new(h5f.ACC_EXCL)
+            size = self._size()
         # As tempfile makes them. A file also looks empty until its transaction's first commit.
         if size == 0 and not own_driver.is_writing(self.name):
-            return self._new(h5f.ACC_TRUNC, replacing=True)
-        if mode == "a" and size is None:
-            return self._new_or_existing()
+            if self.driver != _OWN_DRIVER:
+                return self._new(h5f.ACC_TRUNC)
+            try:
+                return self._new(h5f.ACC_TRUNC | h5f.ACC_EXCL)
+            except FileExistsError:
+                if not self._size():  # or else its maker has filled it before we had the lock
+                    raise
         return self._existing(h5f.ACC_RDWR)
 
     def _reads_disk(self, mode: str) -> bool:
@@ -106,14 +177,11 @@ class Request:
         # A device has no length, but may well hold a file.
         return status.st_size if stat.S_ISREG(status.st_mode) else -1
 
-    def _new_or_existing(self) -> h5f.FileID:
-        if self.driver in _SINGLE_FILE_DRIVERS:
-            try:
-                return self._new(h5f.ACC_EXCL)
-            except FileExistsError:  # another process was quicker
-                return self._existing(h5f.ACC_RDWR)
+    def _existing_or_new(self) -> h5f.FileID:
         try:
             return self._existing(h5f.ACC_RDWR)
+        except BlockingIOError:
+            raise
         except OSError as error:
             try:
                 return self._new(h5f.ACC_EXCL)
@@ -122,7 +190,7 @@ class Request:
 
     def _existing(self, flags: int) -> h5f.FileID:
         access = self.access.for_writing() if flags & h5f.ACC_RDWR else self.access
-        fapl = file_options.access_plist(access, self.driver, self.driver_options, new=False)
+        fapl = file_options.access_plist(access, self.named_driver, self.driver_options, new=False)
         try:
             file = h5f._open(self.name, flags, fapl, self.transactional)
         except OSError as error:
@@ -139,18 +207,20 @@ class Request:
                 file._keep_format()
         return file
 
-    def _new(self, flags: int, replacing: bool = False) -> h5f.FileID:
+    def _new(self, flags: int) -> h5f.FileID:
         access = self.access.for_writing()
-        fapl = file_options.access_plist(access, self.driver, self.driver_options, new=True)
+        fapl = file_options.access_plist(access, self.named_driver, self.driver_options, new=True)
         fcpl = file_options.creation_plist(self.creation)
         try:
             if self.creation.fs_strategy or self.access.page_buf_size or self._aligns_userblock():
                 self._rehearse(fcpl)
-            if replacing and self.driver not in _OWN_DRIVER and self._locks_on_disk():
-                refuse_if_locked(self.name)
-            return h5f._create(self.name, flags, fcpl, fapl, self.transactional)
+            if flags & h5f.ACC_TRUNC and self.driver != _OWN_DRIVER:
+                self._refuse_if_locked()
+            file = h5f._create(self.name, flags, fcpl, fapl, self.transactional)
         except OSError as error:
             raise self._explained(error, creating=True) from None
+        self.is_new = True
+        return file
 
     def _aligns_userblock(self) -> bool:
         return bool(self.creation.userblock_size) and self.access.alignment_interval > 1
@@ -166,41 +236,25 @@ class Request:
                 error.args = (str(error).replace("/(trial)'", "'"),)
             raise
 
-    def _locks_on_disk(self) -> bool:
-        if self.driver not in _SINGLE_FILE_DRIVERS:
-            return False
-        if not self.driver_options.get("backing_store", True):
-            return False
-        return self.wants_lock()
-
-    def wants_lock(self) -> bool:
-        """Whether the options and the environment leave file locking on."""
-        forced = os.environ.get("HDF5_USE_FILE_LOCKING")
-        if forced in ("FALSE", "0", "TRUE", "1", "BEST_EFFORT"):
-            return forced not in ("FALSE", "0")
-        return self.access.locking not in (False, "false")
+    def _refuse_if_locked(self) -> None:
+        """libhdf5's own drivers empty a file before they ask for the lock, so ask first."""
+        if self.driver in _SINGLE_FILE_DRIVERS:
+            is_on_disk = self.driver_options.get("backing_store", True)
+            if is_on_disk and locks.are_taken(self.access.locking):
+                locks.refuse_if_locked(self.name)
+        elif self._may_wait():  # only the driver knows the names of its files
+            try:
+                self._existing(h5f.ACC_RDWR).close()
+            except (OSError, ValueError) as error:
+                if isinstance(error, BlockingIOError):
+                    raise
 
     def _explained(self, error: OSError, creating: bool) -> OSError:
         if self.fileobj is not None:
             return diagnosis.of_file_object(error, self.name, self.fileobj, creating)
         if (image := self.driver_options.get("_image")) is not None:
             return diagnosis.of_file_object(error, self.name, io.BytesIO(image), creating)
+        error = locks.with_errno(error)
         if self.driver in _SINGLE_FILE_DRIVERS:
             return diagnosis.of_path(error, self.name, creating)
         return error
-
-
-def refuse_if_locked(name: bytes) -> None:
-    """libhdf5's own drivers empty a file before they ask for the lock, so ask first."""
-    try:
-        descriptor = os.open(name, os.O_RDWR | os.O_NONBLOCK)
-    except OSError:
-        return  # libhdf5 will run into the same, and report it
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        fcntl.flock(descriptor, fcntl.LOCK_UN)  # a child forked meanwhile would keep it
-    except OSError as error:
-        if error.errno == errno.EWOULDBLOCK:
-            raise
-    finally:
-        os.close(descriptor)

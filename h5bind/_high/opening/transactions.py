@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import stat
 from typing import Any
 
 from h5bind._core.runtime.warning_types import warn
@@ -14,7 +15,8 @@ from h5bind._low import h5f
 VARIABLE = "H5BIND_TRANSACTIONAL"
 NO_SWMR = "SWMR cannot be combined with one"
 
-_LONGEST_NAME = 255 - len(".h5bind-journal")
+_JOURNAL = b".h5bind-journal"
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, 524)  # the last is Linux's own ENOTSUPP
 
 
 def by_default() -> bool:
@@ -27,20 +29,46 @@ def by_default() -> bool:
     return True
 
 
-def obstacle_at(name: bytes) -> str | None:
-    """Say why the file at a path can have no journal, if that is so."""
+def obstacle_at(name: bytes, mode: str) -> str | None:
+    """Say why the file at a path can have no transaction, unless it will not open in any case."""
+    try:
+        status = os.stat(name)
+    except FileNotFoundError:
+        status = None
+    except OSError:
+        return None
+    if status is None:
+        folder = os.path.dirname(os.path.realpath(name) if os.path.islink(name) else name)
+        if mode == "r+" or not _may(folder or b".", os.W_OK):
+            return None
+    elif mode in ("x", "w-") or stat.S_ISDIR(status.st_mode) or not _may(name, os.W_OK):
+        return None
+    elif not stat.S_ISREG(status.st_mode):
+        return "it is not a regular file"
+
     path = os.path.realpath(name)
     folder, base = os.path.split(path)
-    if os.path.exists(path):
-        if os.path.isdir(path) or not os.access(path, os.W_OK):
-            return None  # opening it fails, and says why
-        if not os.path.isfile(path):
-            return "it is not a regular file"
-        if not os.access(folder, os.R_OK | os.W_OK):
-            return "its folder, where the journal goes, is not writable"
-    if len(base) > _LONGEST_NAME:
-        return f"its name has over {_LONGEST_NAME} bytes, which leaves no room for the journal's"
+    if not _may(folder, os.R_OK | os.W_OK):
+        return f"its folder, where the journal goes, is {_what_it_lacks(folder)}"
+    longest = os.pathconf(folder, "PC_NAME_MAX")
+    longest = (longest if 0 < longest < 255 else 255) - len(_JOURNAL)
+    if len(base) > longest:
+        return f"its name has over {longest} bytes, which leaves no room for the journal's"
+    if status is not None and (mode == "w" or status.st_size == 0):
+        if not _may_remove(path):
+            return (
+                "its folder has the sticky bit, so only its owner may put a new file in its place"
+            )
+        if len({*_mount_of(path), *_mount_of(folder)}) > 1:
+            return "it is a mount point, so no new file can be put in its place"
     return None
+
+
+def obstacle_behind(error: OSError, name: bytes) -> str | None:
+    """Say why an opening has failed, if only for want of what a transaction needs."""
+    if error.errno in _NO_LOCKS:
+        return f"it needs the file lock, which its file system refuses: {os.strerror(error.errno)}"
+    return _journal_in_the_way(name) if error.errno == errno.EEXIST else None
 
 
 def obstacle_in(file: h5f.FileID) -> str | None:
@@ -49,7 +77,53 @@ def obstacle_in(file: h5f.FileID) -> str | None:
         return "this process already has it open without one"
     if file.get_create_plist().get_file_space_strategy()[1]:
         return "it was created with fs_persist=True"
+    return _journal_in_the_way(file.name)
+
+
+def _journal_in_the_way(name: bytes) -> str | None:
+    """For a caller that has had the lock: before that, it may be the journal of a live writer."""
+    journal = os.path.realpath(name) + _JOURNAL
+    if os.path.lexists(journal) and (os.path.isdir(journal) or not _may_remove(journal)):
+        return f"{os.fsdecode(journal)!r} has its journal's name, and cannot be removed"
     return None
+
+
+def _may(path: bytes, access: int) -> bool:
+    return os.access(path, access, effective_ids=os.access in os.supports_effective_ids)
+
+
+def _what_it_lacks(folder: bytes) -> str:
+    if not _may(folder, os.F_OK):
+        return "out of reach by its full path"
+    return "not readable" if _may(folder, os.W_OK) else "not writable"
+
+
+def _may_remove(path: bytes) -> bool:
+    """Whether the sticky bit, if its folder has that, lets this process take a file's name."""
+    try:
+        folder, user = os.stat(os.path.dirname(path)), os.geteuid()
+        if not folder.st_mode & stat.S_ISVTX or user in (folder.st_uid, os.lstat(path).st_uid):
+            return True
+        if not hasattr(os, "O_NOATIME"):
+            return user == 0
+        # This flag takes the very same privilege, which root can lack and others can have.
+        os.close(os.open(path, os.O_RDONLY | os.O_NOATIME | os.O_NOFOLLOW | os.O_NONBLOCK))
+    except OSError as error:
+        return error.errno == errno.ENOENT
+    return True
+
+
+def _mount_of(path: bytes) -> list[bytes]:
+    """Tell mounts apart where Linux does. A file that a container was given may be one."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            with open(f"/proc/self/fdinfo/{descriptor}", "rb") as facts:
+                return [line for line in facts if line.startswith(b"mnt_id")]
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return []
 
 
 def decline(name: str | bytes, obstacle: str, demanded: bool) -> None:

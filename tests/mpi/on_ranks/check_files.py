@@ -1,6 +1,7 @@
 """Opening and closing, and the low-level calls."""
 
 import gc
+import math
 import os
 import pickle
 
@@ -13,6 +14,7 @@ import h5bind
 from h5bind import h5f, h5fd, h5p, h5s
 from h5bind._core.mpi import mpi_files
 from h5bind._core.runtime.threads import ranks_on_node, usable_cpus
+from h5bind._high.opening import locks
 from h5bind.h5py_warnings import H5pyWarning
 
 
@@ -108,6 +110,32 @@ def test_a_file_in_use_is_not_overwritten(file, path):
         with pytest.raises(BlockingIOError):
             open_file(path, "w")
         assert serial["x"][()] == 1
+
+
+def test_the_first_rank_waits_for_a_lock(file, path, monkeypatch):
+    file["x"] = 1
+    with by_h5py(file, path) as serial:
+        with pytest.raises(BlockingIOError, match="lock_timeout"):
+            open_file(path, "w", lock_timeout=0.01)
+        if rank:
+            serial.close()
+        monkeypatch.setattr(locks.time, "sleep", lambda _: serial.close())
+        with open_file(path, "a", lock_timeout=math.inf) as again:
+            assert list(again) == ["x"]
+
+
+def test_no_rank_flushes_by_its_own_clock(file, path, monkeypatch):
+    file["x"] = 1
+    with pytest.raises(ValueError, match="flush together"):
+        h5bind.File(file.id, flush_every=1)
+    file.close()
+    with pytest.raises(ValueError, match="flush together"):
+        open_file(path, "w", flush_every=1)
+    monkeypatch.setenv("H5BIND_FLUSH_EVERY", "1")
+    with pytest.warns(UserWarning, match="despite H5BIND_FLUSH_EVERY"):
+        again = open_file(path, "a")
+    with again:
+        assert list(again) == ["x"]
 
 
 def test_closing_closes_what_only_some_ranks_hold(file, path):

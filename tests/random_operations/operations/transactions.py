@@ -8,7 +8,10 @@ from .registry import operation
 def roll_back(scene):
     handle = scene.pick(one for one in scene.handles if one.writable and one.file.committed)
     file = handle.file
-    scene.do(f"{handle}.__exit__(RuntimeError, RuntimeError(), None)")
+    if scene.model.files[file.name].root.links.keys() != file.committed.root.links.keys():
+        scene.expect(f"warns_of_rollback({handle})", True)
+    else:  # the model does not know whether anything was done
+        scene.do(f"warns_of_rollback({handle})")
     scene.model.files[file.name] = file.committed
     opening.forget_handle(scene, handle)
     for other in list(file.handles):

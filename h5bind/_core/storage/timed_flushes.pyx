@@ -1,0 +1,255 @@
+"""The thread that flushes a file some time after its first change, for `flush_every`.
+
+It takes the library lock, which every call of the program holds from its first change to its last.
+It is a bare thread, which gevent cannot turn into a greenlet that would share that lock with the
+program. It starts with the first change, and leaves when it has had nothing to do for a while.
+"""
+
+from cpython.pythread cimport (
+    WAIT_LOCK,
+    PyThread_acquire_lock,
+    PyThread_allocate_lock,
+    PyThread_release_lock,
+    PyThread_type_lock,
+)
+from libc.math cimport INFINITY
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+
+from h5bind._core.runtime.errors cimport check_at, describe
+from h5bind._core.runtime.identifiers cimport ObjectID, constant
+from h5bind._core.runtime.lock cimport lock
+from h5bind._core.storage.changes cimport Watch, end_all_watches, unchanged, watch_on
+from h5bind._core.storage.closing cimport close_object, flush_file
+from h5bind._core.storage.driver cimport h5b_store, store_of
+from h5bind._core.storage.failures cimport failures, note_failure
+from h5bind._libhdf5 cimport H5I
+from h5bind._libhdf5.H5I cimport hid_t
+
+cimport cython
+
+import os
+
+from h5bind._core.runtime.lock import have_finalizers_wait
+
+
+cdef extern from "Python.h":
+    int PyThread_acquire_lock_timed(PyThread_type_lock, long long, int) nogil
+
+cdef extern from "<pthread.h>" nogil:
+    ctypedef struct pthread_t:
+        pass
+
+    int pthread_detach(pthread_t)
+    int pthread_join(pthread_t, void **)
+
+cdef extern from *:
+    """
+    #include <signal.h>
+
+    /* Signals are for the program's own threads, whose sleep they have to end. */
+    static int h5b_start_deaf_thread(pthread_t *thread, void *(*run)(void *))
+    {
+        sigset_t all, before;
+
+        sigfillset(&all);
+        pthread_sigmask(SIG_SETMASK, &all, &before);
+        int error = pthread_create(thread, NULL, run, NULL);
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        return error;
+    }
+    """
+    int start_deaf_thread "h5b_start_deaf_thread" (pthread_t *, void *(*)(void *) noexcept nogil)
+
+cdef double LONGEST_SLEEP = 2
+
+# All of this is guarded by the GIL.
+cdef dict due = {}  # each Schedule whose file has changed -> when it is to be flushed
+cdef pthread_t thread
+cdef PyThread_type_lock alarm = NULL
+cdef bint is_running = False, is_awaited = False, has_rung = False, is_exiting = False
+cdef double wakes_at = 0
+
+
+cdef double now() noexcept:
+    cdef timespec moment
+    clock_gettime(CLOCK_MONOTONIC, &moment)
+    return moment.tv_sec + moment.tv_nsec * 1e-9
+
+
+@cython.final
+cdef class Schedule(Watch):
+    cdef double seconds
+    cdef bint has_file_object
+
+    cdef int changed(self, bint succeeded) except -1:
+        """A call that fails may have done a part of its work, so that counts too."""
+        global wakes_at
+        if is_exiting:
+            return 0
+        cdef int error = 0 if is_running else start_thread()
+        if error:
+            self.flushed()  # for the next change to try again
+            return note_failure(self.fileno, OSError(
+                error,
+                f"Unable to flush {describe(self.identifier())} every {self.seconds:g} s (there "
+                f"is no thread to be had for it: {os.strerror(error)})",
+            ))
+        unchanged.discard(self.fileno)
+        cdef double moment = min(due.get(self, INFINITY), now() + self.seconds)
+        due[self] = moment
+        if moment < wakes_at:
+            wakes_at = moment
+            ring()
+        return 0
+
+    cdef int flushed(self) except -1:
+        due.pop(self, None)
+        return Watch.flushed(self)
+
+    cdef int flush(self) except -1:
+        """A failure waits for the program's next call, and only a new change brings another try."""
+        cdef const h5b_store *store = store_of(self.fileno)
+        self.flushed()
+        if store != NULL and store.error:  # which each change raises, and the close too
+            return 0
+        if self.has_file_object:  # its methods may wait for any thread
+            have_finalizers_wait(False)
+        earlier = failures.pop(self.fileno, None)  # which the flush would only raise
+        try:
+            flush_whole(self.identifier())
+        except BaseException as error:
+            error.add_note(f"This happened in the flush that is made every {self.seconds:g} s.")
+            note_failure(self.fileno, error)
+        if earlier is not None:
+            failures[self.fileno] = earlier
+        return 0
+
+
+cdef int flush_whole(hid_t where) except -1:
+    """By a handle on the file, since flushing may close a dataset that nobody holds."""
+    cdef hid_t file = where
+    if where == 0:  # libhdf5 alone keeps it open, and flushed it when its last handle closed
+        return 0
+    if H5I.H5Iget_type(where) == H5I.H5I_FILE:  # of a mounted one, libhdf5 gives the parent's
+        H5I.H5Iinc_ref(file)
+    else:
+        file = check_at(H5I.H5Iget_file_id(where), where, None)
+    try:
+        return flush_file(constant(ObjectID, file), False)
+    finally:
+        close_object(file)
+
+
+cdef void ring() noexcept:
+    global has_rung
+    if not has_rung:
+        has_rung = True
+        PyThread_release_lock(alarm)
+
+
+cdef int start_thread() except -1:
+    """Return the errno of a failure."""
+    global alarm, has_rung, is_running, wakes_at
+    if alarm == NULL:
+        alarm, has_rung = PyThread_allocate_lock(), False
+        if alarm == NULL:
+            raise MemoryError()
+        PyThread_acquire_lock(alarm, WAIT_LOCK)
+    wakes_at = now() + LONGEST_SLEEP
+    cdef int error = start_deaf_thread(&thread, run)
+    is_running = error == 0
+    return error
+
+
+cdef void *run(void *_) noexcept with gil:
+    global has_rung, is_awaited, is_running
+    cdef long long microseconds
+    cdef bint is_woken, goes_on = True
+    while goes_on:
+        microseconds = <long long>(max(wakes_at - now(), 0) * 1e6) + 1
+        with nogil:
+            is_woken = PyThread_acquire_lock_timed(alarm, microseconds, 0) == 1
+        if is_woken:
+            has_rung = False
+            if not is_awaited:  # the time has changed
+                continue
+        have_finalizers_wait(True)
+        lock.enter()
+        goes_on = take_turn()
+        if not goes_on:
+            if not is_awaited:
+                pthread_detach(thread)
+            is_running = is_awaited = False
+            put_off_what_is_due()
+        have_finalizers_wait(False)
+        lock.leave()
+    return NULL
+
+
+cdef void put_off_what_is_due() noexcept:
+    """Only a change starts another thread."""
+    for each in list(due):
+        (<Schedule>each).flushed()
+
+
+cdef bint take_turn() noexcept:
+    """Flush what is due, and return whether to stay."""
+    global wakes_at
+    cdef Schedule each
+    cdef bint is_last = is_awaited
+    if is_exiting or not due:
+        return False
+    for each in list(due):
+        if not each.goes_on():
+            due.pop(each, None)
+        elif is_last or due.get(each, INFINITY) <= now():
+            each.flush()
+    wakes_at = min(now() + LONGEST_SLEEP, min(due.values(), default=INFINITY))
+    return not is_last
+
+
+cdef int end_thread() except -1:
+    global is_awaited
+    cdef pthread_t leaving = thread
+    if is_running and not is_awaited and not lock._is_owned():  # or else it could never leave
+        is_awaited = True
+        ring()
+        with nogil:
+            pthread_join(leaving, NULL)
+    return 0
+
+
+def schedule(ObjectID file not None, double seconds, bint is_changed, bint has_file_object):
+    """Have a file flushed until it is closed. Of several intervals, the shortest holds."""
+    cdef Schedule plan
+    with lock:
+        known = watch_on(file.hid)
+        if isinstance(known, Schedule):
+            plan = known
+            plan.seconds = min(plan.seconds, seconds)
+            if plan in due:
+                plan.changed(True)
+        else:
+            plan = Schedule()
+            plan.seconds, plan.has_file_object = seconds, has_file_object
+            plan.begin(file.hid, is_changed)
+
+
+def finish_before_fork():
+    """Flush all that has changed, so that no thread is needed until the next change."""
+    end_thread()
+
+
+def forget_in_child():
+    """Its files are the parent's to flush."""
+    global alarm, is_awaited, is_running
+    alarm, is_running, is_awaited = NULL, False, False
+    due.clear()
+    end_all_watches()
+
+
+def stop_at_exit():
+    """Python must not end under the thread. What is left is written as the files are closed."""
+    global is_exiting
+    is_exiting = True
+    end_thread()
