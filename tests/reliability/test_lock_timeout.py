@@ -173,20 +173,28 @@ def test_a_file_that_looked_empty_is_not_emptied(path, monkeypatch, mode, transa
     assert os.listdir(path.parent) == [path.name]
 
 
-@pytest.mark.parametrize("transactional", [False, True])
-def test_processes_take_turns_at_files_that_none_has_made_yet(tmp_path, transactional):
+def test_with_another_driver_nobody_comes_between_the_look_and_the_lock(path, monkeypatch):
+    code = "import sys, h5bind; h5bind.File(sys.argv[1], 'a', driver='stdio', lock_timeout=0.001)"
+    others = []
+    monkeypatch.setattr(locks, "refuse_if_locked", lambda name: others.append(python(code, path)))
+    h5bind.File(path, "w", driver="stdio", lock_timeout=1).close()
+    assert "BlockingIOError" in others[0].stderr and python(code, path).returncode == 0
+
+
+@pytest.mark.parametrize("options", [{}, {"transactional": True}, {"driver": "stdio"}], ids=str)
+def test_processes_take_turns_at_files_that_none_has_made_yet(tmp_path, options):
     code = """
         import os, sys, h5bind
+        options = eval(sys.argv[2]) | {"lock_timeout": 100}
         for worker in range(6):
             if not os.fork():
                 for number in range(20):
-                    options = {"lock_timeout": 100, "transactional": sys.argv[2] == "True"}
                     with h5bind.File(f"{sys.argv[1]}/{number}.h5", "a", **options) as file:
                         file.append("workers", worker)
                 os._exit(0)
         sys.exit(any([os.wait()[1] for _ in range(6)]))
     """
-    done = python(code, tmp_path, transactional)
+    done = python(code, tmp_path, options)
     assert (done.returncode, done.stderr, len(os.listdir(tmp_path))) == (0, "", 20)
     for path in tmp_path.iterdir():
         with h5py.File(path) as file:

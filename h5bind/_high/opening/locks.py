@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import fcntl
 import functools
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from h5bind._high.opening import file_options
@@ -41,6 +42,34 @@ def refuse_if_locked(name: bytes) -> None:
             raise
     finally:
         os.close(descriptor)
+
+
+@contextlib.contextmanager
+def turn_at(name: bytes, writes: bool) -> Iterator[None]:
+    """Keep other waiting processes from opening a file between our look at it and our lock.
+
+    libhdf5's own drivers would empty it under them. It may not exist, so this locks its folder.
+    """
+    try:
+        folder = os.open(os.path.dirname(os.path.realpath(name)), os.O_RDONLY | os.O_DIRECTORY)
+    except OSError:
+        folder = None
+    if folder is None:
+        yield
+        return
+    try:
+        try:
+            fcntl.flock(folder, (fcntl.LOCK_EX if writes else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            message = f"Unable to open file {os.fsdecode(name)!r} (another has locked its folder)"
+            raise BlockingIOError(error.errno, message) from None
+        except OSError:  # the file system has no locks on folders
+            pass
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            fcntl.flock(folder, fcntl.LOCK_UN)  # a child forked meanwhile would keep it
+        os.close(folder)
 
 
 def with_errno(error: OSError) -> OSError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import io
 import os
 import stat
@@ -26,6 +27,8 @@ from h5bind._low import h5f, h5p
 _OWN_DRIVER = "sec2"
 _OTHER_SINGLE_FILE_DRIVERS = ("stdio", "core", "direct")
 _SINGLE_FILE_DRIVERS = (_OWN_DRIVER, *_OTHER_SINGLE_FILE_DRIVERS)
+
+_TRIES_FOR_A_NAME = 5
 
 
 class Request:
@@ -122,7 +125,21 @@ class Request:
     def _open_patiently(self, mode: str, swmr: bool) -> h5f.FileID:
         if not self._may_wait():
             return self._open(mode, swmr)
-        return locks.patiently(lambda: self._open(mode, swmr), self.access.lock_timeout)
+        return locks.patiently(lambda: self._open_in_turn(mode, swmr), self.access.lock_timeout)
+
+    def _open_in_turn(self, mode: str, swmr: bool) -> h5f.FileID:
+        if self.driver != _OWN_DRIVER:
+            with locks.turn_at(self.name, writes=mode != "r"):
+                return self._open(mode, swmr)
+        # Until we have locked the empty file that holds the name for a transaction, another process
+        # takes that for a dead writer's, and removes it.
+        for _ in range(_TRIES_FOR_A_NAME if self.transactional else 0):
+            try:
+                return self._open(mode, swmr)
+            except OSError as error:
+                if error.errno not in (errno.ESTALE, errno.ENOENT):
+                    raise
+        return self._open(mode, swmr)
 
     def _may_wait(self) -> bool:
         """A file object has no lock, and of the ranks of MPI the first has waited already."""
