@@ -316,6 +316,25 @@ def test_one_that_discards_nothing_does_not(old, mode, work):
     assert warnings_of_rollback(old, mode, work) == []
 
 
+def test_a_close_that_fails_warns_of_its_rollback_too(path):
+    with h5bind.File(path, "w") as file:
+        file.create_dataset("rows", data=VALUES, chunks=(10_000,), compression="gzip")
+    patch(path, path.read_bytes().index(b"TREE"), b"????")  # so that no chunk can be stored
+    file = h5bind.File(path, "a", transactional=True)
+    file["new"], rows = 1, file["rows"]
+    rows[:10_000] = -VALUES[:10_000]
+    with pytest.warns(h5bind.RollbackWarning, match="closing it failed"), pytest.raises(OSError):
+        file.close()
+    assert names_in(path) == ["rows"]
+
+
+def test_a_draft_that_is_thrown_away_needs_no_warning(old, monkeypatch):
+    monkeypatch.setenv("H5BIND_TRANSACTIONAL", "1")
+    with warnings.catch_warnings(action="error"), pytest.raises(TypeError):
+        h5bind.save(old, {"fine": 1, "odd": object()})
+    assert names_in(old) == ["old"]
+
+
 def test_as_an_error_the_warning_comes_after_the_rollback(old):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
