@@ -66,7 +66,7 @@ def save(
     require_lossless(compression)
     with (
         whole_output(name, overwrite=True) as draft,
-        File(draft, "w", libver=_FORMAT, track_order=True) as file,
+        File(draft, "w", libver=_FORMAT, track_order=True, transactional=False) as file,
     ):
         file.attrs[_LAYOUT] = LAYOUT_VERSION
         writer = _Writer(name, compression)

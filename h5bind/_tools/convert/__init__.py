@@ -81,5 +81,8 @@ def convert(job: Job) -> None:
         "text": importing.from_text,
         "images": images.from_folder,
     }[kind]
-    with whole_output(job.target, overwrite=job.overwrite) as draft, File(draft, "w") as file:
+    with (
+        whole_output(job.target, overwrite=job.overwrite) as draft,
+        File(draft, "w", transactional=False) as file,
+    ):
         fill(job, file)

@@ -219,7 +219,7 @@ class _Source:
         # In this order each chunk would be decoded many times, so it goes through a plain copy.
         with (
             tempfile.TemporaryDirectory(prefix=".h5bind-", dir=self._scratch) as folder,
-            File(Path(folder, "copy.h5"), "w") as file,
+            File(Path(folder, "copy.h5"), "w", transactional=False) as file,
         ):
             copy = file.create_dataset("copy", dataset.shape, dataset.dtype)
             for block in blocks.blocks(dataset):
