@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-from typing import NamedTuple
 
 from h5bind._core.mpi import mpi_files
 from h5bind._core.runtime.lock import library_lock
@@ -18,11 +17,12 @@ NO_TRANSACTION = "it has a transaction, which each flush would commit"
 NO_MPI = "the ranks of MPI have to flush together"
 
 
-class Interval(NamedTuple):
+class Interval:
     """How long a change may wait for a flush, and whether the program itself says so."""
 
-    seconds: float
-    is_demanded: bool
+    def __init__(self, seconds: float, is_demanded: bool) -> None:
+        self.seconds = seconds
+        self.is_demanded = is_demanded
 
     def decline(self, name: str | bytes, obstacle: str) -> None:
         """Raise if the program itself asked for the flushes, and warn if the environment did."""
