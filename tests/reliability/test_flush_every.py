@@ -1,11 +1,13 @@
 """`flush_every`. The tests wait for what must come, and never for a length of time."""
 
 import errno
+import functools
 import gc
 import io
 import math
 import shutil
 import signal
+import sys
 import threading
 import time
 
@@ -127,22 +129,25 @@ def test_no_flush_without_a_change(old):
         wait_until(lambda: stream.flushed)
 
 
-def test_a_busy_program_is_flushed_between_its_calls():
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda file: file.append("rows", np.ones(7), chunks=(100,), compression="gzip"),
+        lambda file: file.create_dataset(f"{len(file)}/data", data=np.ones(7), compression="gzip"),
+        lambda file: file.attrs.create("text", "x" * 100),
+    ],
+    ids=["append", "create_dataset", "attribute"],
+)
+def test_a_busy_program_is_flushed_between_its_calls(call, request):
+    request.addfinalizer(functools.partial(sys.setswitchinterval, sys.getswitchinterval()))
+    sys.setswitchinterval(1e-6)
     stream = Recorder()
     with h5bind.File(stream, "w", flush_every=1e-6) as file:
-
-        def work():
-            number = len(file)
-            file.create_dataset(f"{number}/data", data=VALUES[1:50], compression="gzip")
-            file.append("rows", np.ones(70), chunks=(100,), compression="gzip")
-            file.attrs["text"] = "x" * number
-            return len(stream.flushed) > 30
-
-        wait_until(work, pause=0)
+        wait_until(lambda: (call(file), len(stream.flushed))[1] >= 40, pause=0)
     for content in stream.flushed:
         with h5py.File(io.BytesIO(content)) as file:
-            assert "rows" not in file or (file["rows"][...] == 1).all()
-            assert all(np.array_equal(file[n]["data"], VALUES[1:50]) for n in file if n != "rows")
+            for name, member in file.items():
+                assert (member if name == "rows" else member["data"])[...].all()
             assert list(file.attrs) in ([], ["text"])
 
 
