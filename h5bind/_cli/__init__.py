@@ -32,6 +32,7 @@ COMMANDS = {
     "repack": "copy a file to reclaim space, or to compress it anew",
     "convert": "convert to and from .npy, .npz and CSV, or from a folder of images",
     "recover": "make a file whose writer died open again",
+    "salvage": "copy what can still be read from a truncated or damaged file",
     "info": "print versions and build features",
     "run": "run a program written for h5py on h5bind",
 }
@@ -41,7 +42,7 @@ _EPILOG = """\
 
 exit status:
   0  success
-  1  diff found a difference, check found a problem, or convert left something out
+  1  diff found a difference, check a problem, or convert or salvage left something out
   2  the command could not do its job"""
 
 

@@ -18,34 +18,17 @@ from h5bind._cli.status import FOUND, OK
 from h5bind._tools.check import Check
 from h5bind._tools.text import counted
 
-_LONGEST_TIMEOUT = 1e8  # what every system's timer can hold
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("file", metavar="FILE")
-    add(
-        "--memory",
-        type=options.positive_integer,
-        default=2000,
-        metavar="MB",
-        help="the most memory for reading (default: %(default)s)",
-    )
-    add(
-        "--timeout",
-        type=options.amount,
-        default=30,
-        metavar="SECONDS",
-        help="the longest time without progress, or 0 for no limit (default: %(default)s)",
-    )
+    parser.add_argument("file", metavar="FILE")
+    options.add_caps(parser)
     options.add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     problems = []
     with terminal.progress_bar("check") as progress:
-        seconds = min(args.timeout, _LONGEST_TIMEOUT)
-        check = Check(args.file, memory=args.memory * 10**6, seconds=seconds, progress=progress)
+        check = Check(args.file, options.caps_of(args), progress=progress)
         for problem in check:
             problems.append(dataclasses.asdict(problem))
             if not args.json:

@@ -17,9 +17,9 @@ import collections
 import dataclasses
 from collections.abc import Iterator
 
-import h5bind
 from h5bind._cli import options, terminal
 from h5bind._cli.status import FAILED, FOUND, OK
+from h5bind._tools.inputs import open_input
 from h5bind._tools.diff import UNREADABLE, Difference, differences
 from h5bind._tools.text import counted
 
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
                 kinds[difference.kind] += 1
                 yield difference
 
-    with h5bind.File(args.a) as a, h5bind.File(args.b) as b:
+    with open_input(args.a) as a, open_input(args.b) as b:
         if args.json:
             listed = [dataclasses.asdict(difference) for difference in found()]
             terminal.say_json({"equal": not listed, "differences": listed})

@@ -7,6 +7,10 @@ import contextlib
 import math
 import re
 
+from h5bind._tools.watching import Caps
+
+_LONGEST_TIMEOUT = 1e8  # what every system's timer can hold
+
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
@@ -14,6 +18,27 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 def add_force(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-f", "--force", action="store_true", help="replace an existing output")
+
+
+def add_caps(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--memory",
+        type=positive_integer,
+        default=2000,
+        metavar="MB",
+        help="the most memory for reading (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=amount,
+        default=30,
+        metavar="SECONDS",
+        help="the longest time without progress, or 0 for no limit (default: %(default)s)",
+    )
+
+
+def caps_of(args: argparse.Namespace) -> Caps:
+    return Caps(args.memory * 10**6, min(args.timeout, _LONGEST_TIMEOUT))
 
 
 def positive_integer(text: str) -> int:

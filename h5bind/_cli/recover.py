@@ -1,16 +1,22 @@
 """Make a file whose writer died open again.
 
-An interrupted transaction is rolled back, and the flag that says "open for write" is cleared.
-Damage done by a writer that had no transaction is not repaired.
+The writer's journal is rolled back, and the flag that says "open for write" is cleared. The exit
+status is 0 only if the file then opens, and all its objects can be listed. Of a file that is
+damaged beyond that, `h5bind salvage` copies what is left.
 """
 
 from __future__ import annotations
 
 import argparse
+import os
 
 import h5bind
-from h5bind._cli import terminal
+from h5bind._cli import options, terminal
 from h5bind._cli.status import OK
+from h5bind._tools.check import Check
+from h5bind._tools.text import describe_error
+
+_HINT = "`h5bind salvage` copies what can still be read"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,9 +27,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="give your word that the writer is dead, where no lock can show it (SWMR)",
     )
+    options.add_caps(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    changed = h5bind.recover(args.file, force=args.force)
+    try:
+        changed = h5bind.recover(args.file, force=args.force)
+    except OSError as error:
+        if error.errno is not None or "--force" in str(error):  # the file itself may be sound
+            raise
+        raise OSError(f"{describe_error(error)}; {_HINT}") from error
+    if not os.path.exists(args.file):
+        raise OSError(f"{args.file} is gone: its writer died before the first commit")
+    check = Check(args.file, options.caps_of(args), only_lists=True)
+    for problem in check:
+        state = "is still damaged" if changed else "is damaged, and has nothing to roll back"
+        raise OSError(f"{args.file} {state}: {problem.path}: {problem.message}; {_HINT}")
     terminal.say(f"{args.file}: {'recovered' if changed else 'nothing to recover'}")
     return OK

@@ -18,6 +18,7 @@ from typing import Any
 import h5bind
 from h5bind._cli import options, terminal
 from h5bind._cli.status import OK
+from h5bind._tools.inputs import open_input
 from h5bind._tools.inspect import plot, show
 from h5bind._tools.slicing import Part, parse_index
 
@@ -52,7 +53,7 @@ def _index(text: str) -> tuple[Any, ...]:
 def run(args: argparse.Namespace) -> int:
     if args.kind and not args.plot:
         raise ValueError("--kind needs --plot")
-    with h5bind.File(args.file) as file:
+    with open_input(args.file) as file:
         obj = file[args.path]
         part = None
         if isinstance(obj, h5bind.Dataset):

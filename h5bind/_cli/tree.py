@@ -12,9 +12,9 @@ from __future__ import annotations
 
 import argparse
 
-import h5bind
 from h5bind._cli import options, terminal
 from h5bind._cli.status import OK
+from h5bind._tools.inputs import open_input
 from h5bind._tools.inspect.tree import tree_facts, tree_lines
 
 
@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with h5bind.File(args.file) as file:
+    with open_input(args.file) as file:
         top = file if args.path is None else file[args.path]
         if args.json:
             terminal.say_json_list(facts for _, facts in tree_facts(top, args.depth, args.attrs))

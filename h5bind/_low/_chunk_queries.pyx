@@ -412,6 +412,16 @@ def written_origins(ObjectID dataset not None):
         return origins_in(Index(guard.state, dataset.hid))
 
 
+def stored_size_at(ObjectID dataset not None, tuple origin not None):
+    """Look a chunk up as a read would, and return its bytes in the file, or 0 if it has none."""
+    cdef hsize_t values[H5S_MAX_RANK]
+    cdef Guard guard = looking(dataset, "find a chunk of")
+    with guard:
+        for axis in range(guard.state.rank):
+            values[axis] = origin[axis]
+        return stored_size(dataset.hid, values)
+
+
 cdef object origins_in(Index query):
     cdef ChunkList chunks = ChunkList(query)
     cdef int64_t index

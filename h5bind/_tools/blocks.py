@@ -50,7 +50,8 @@ def stored_blocks(dataset: Dataset, shape: Shape | None = None) -> Iterator[Bloc
     if origins is None:
         yield from blocks(dataset, shape)
     elif len(origins):
-        yield from _blocks_of_chunks(dataset, origins, shape or block_shape(dataset))
+        chunk = dataset.chunks or dataset.shape
+        yield from blocks_of_chunks(origins, chunk, dataset.shape, shape or block_shape(dataset))
 
 
 def sparse_origins(dataset: Dataset) -> NDArray[np.uint64] | None:
@@ -66,23 +67,24 @@ def sparse_origins(dataset: Dataset) -> NDArray[np.uint64] | None:
     return inside
 
 
-def _blocks_of_chunks(
-    dataset: Dataset, origins: NDArray[np.uint64], shape: Shape
+def blocks_of_chunks(
+    origins: NDArray[np.uint64], chunk: Shape, extent: Shape, shape: Shape
 ) -> Iterator[Block]:
-    """Yield a whole block where all its chunks are written, and otherwise single chunks."""
-    chunk = dataset.chunks or dataset.shape
+    """Yield a whole block of `shape` where all its chunks are given, and otherwise single ones."""
+    if not len(origins):
+        return
     rounded = tuple(-(-length // step) * step for length, step in zip(shape, chunk, strict=True))
     corners = origins - origins % np.array(rounded, np.uint64)
     order = np.lexsort(corners.T[::-1])
     origins, corners = origins[order], corners[order]
     starts = [0, *(np.flatnonzero((corners[1:] != corners[:-1]).any(1)) + 1).tolist()]
     for start, stop in zip(starts, [*starts[1:], len(origins)], strict=True):
-        block = block_at(corners[start].tolist(), rounded, dataset.shape)
+        block = block_at(corners[start].tolist(), rounded, extent)
         if stop - start == chunk_count(shape_of(block), chunk):
             yield from tiles(block, shape)
         else:
             for origin in origins[start:stop].tolist():
-                yield from tiles(block_at(origin, chunk, dataset.shape), shape)
+                yield from tiles(block_at(origin, chunk, extent), shape)
 
 
 def block_shape(dataset: Dataset, suits: Dataset | None = None) -> Shape:
@@ -157,6 +159,28 @@ def tiles(region: Block, shape: Shape) -> Iterator[Block]:
         for start in range(first.start, first.stop, shape[0]):
             for rest in tiles(region[1:], shape[1:]):
                 yield (slice(start, min(start + shape[0], first.stop)), *rest)
+
+
+def span(shape: Shape, start: int, stop: int) -> Iterator[Block]:
+    """Yield the few blocks that hold the elements from `start` to `stop`, counted in C order."""
+    if start >= stop:
+        return
+    if not shape:
+        yield ()
+        return
+    row = math.prod(shape[1:])
+    first, last = -(-start // row), stop // row  # of the whole rows
+
+    def part_of(number: int) -> Iterator[Block]:
+        for rest in span(shape[1:], max(start - number * row, 0), min(stop - number * row, row)):
+            yield (slice(number, number + 1), *rest)
+
+    if start % row:
+        yield from part_of(first - 1)
+    if first < last:
+        yield (slice(first, last), *whole(shape[1:]))
+    if first <= last:
+        yield from part_of(last)
 
 
 def whole(shape: Shape) -> Block:

@@ -1,23 +1,13 @@
-"""Checking a file from a safe distance: damage can make libhdf5 crash, hang or take all memory.
-
-A child process (`check_child`) does the reading, and announces each step before it takes it. If it
-dies, that step is to blame, and a new child carries on after it.
-"""
+"""Checking a file in a child process (`check_child`). If that dies, a new one carries on."""
 
 from __future__ import annotations
 
-import dataclasses
-import json
 import os
-import signal
-import subprocess
-import sys
-import tempfile
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import Any
 
 from h5bind._tools.progress import Progress, no_progress
+from h5bind._tools.watching import Caps, Child, Death
 
 DAMAGED = "damaged"
 DANGLING = "dangling link"
@@ -40,78 +30,42 @@ class Order:
     """What a child is to do."""
 
     file: str
-    memory: int  # bytes, beyond what it needs to start
-    seconds: float  # for one step
+    only_lists: bool
     fatal_steps: list[list[int]] = field(default_factory=list)  # number of the link, and stage
 
 
 class Check:
-    """Iterating gives the problems, after which `objects` says how many were looked at."""
+    """Iterating gives the problems, after which `objects` says how many were looked at.
+
+    With `only_lists`, objects are opened and groups are listed, and nothing else is read.
+    """
 
     def __init__(
-        self, file: str, *, memory: int, seconds: float, progress: Progress = no_progress
+        self, file: str, caps: Caps, *, only_lists: bool = False, progress: Progress = no_progress
     ) -> None:
         self.objects = 0
-        self._order = Order(file, memory, seconds)
+        self._caps, self._order = caps, Order(file, only_lists)
         self._progress = progress
         self._done, self._total = 0, os.path.getsize(file)
 
-    def __iter__(self) -> Iterator[Problem]:
+    def __iter__(self) -> Generator[Problem, None, None]:
         fatal_steps = self._order.fatal_steps
         while death := (yield from self._run_child()):
-            status, (step, path) = death
-            yield Problem(path, None, *self._cause(status))
+            step, path = death.step
+            yield Problem(path, None, DAMAGED if death.is_crash else UNCHECKED, death.cause)
             if step is None or len(fatal_steps) + 1 == _MOST_DEATHS:
                 yield Problem("/", None, UNCHECKED, "the rest of the file is out of reach")
                 return
             fatal_steps.append(step)
 
-    def _run_child(self) -> Generator[Problem, None, tuple[int, Any] | None]:
-        """Return the status and the last step of a child that did not finish."""
-        order = json.dumps(dataclasses.asdict(self._order))
-        last_step: list[Any] | None = None
-        with (
-            tempfile.TemporaryFile() as complaints,
-            subprocess.Popen(
-                [sys.executable, "-P", "-m", "h5bind._tools.check_child", order],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=complaints,
-            ) as child,
-        ):
-            assert child.stdout is not None
-            try:
-                for line in child.stdout:
-                    match json.loads(line) if line.endswith(b"\n") else None:
-                        case ["step", *last_step]:
-                            pass
-                        case ["done", objects, size]:
-                            self.objects += objects
-                            self._done += size
-                            self._progress(min(self._done, self._total), self._total)
-                        case ["problem", *fields]:
-                            yield Problem(*fields)
-                        case ["refused", message]:
-                            raise OSError(message)
-                        case ["end"]:
-                            return None
-                status = child.wait()
-            finally:
-                child.kill()
-            if last_step is None:
-                complaints.seek(0)
-                said = complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
-                raise RuntimeError(f"The reading process did not start: {said or status}")
-        return status, last_step
-
-    def _cause(self, status: int) -> tuple[str, str]:
-        if status == -signal.SIGALRM:
-            return (
-                UNCHECKED,
-                f"reading it made no progress in {self._order.seconds:g} s (--timeout)",
-            )
-        if status == -signal.SIGKILL:
-            return UNCHECKED, "the reading process was killed, perhaps for lack of memory"
-        how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        return DAMAGED, f"reading it ended the process ({how})"
+    def _run_child(self) -> Generator[Problem, None, Death | None]:
+        child = Child("h5bind._tools.check_child", self._caps, self._order)
+        for message in child:
+            match message:
+                case ["done", objects, size]:
+                    self.objects += objects
+                    self._done += size
+                    self._progress(min(self._done, self._total), self._total)
+                case ["problem", *fields]:
+                    yield Problem(*fields)
+        return child.death

@@ -3,32 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
-import re
-import resource
-import signal
-import sys
 from collections.abc import Iterator
-from pathlib import Path
-from typing import NoReturn, TextIO
 
 from h5bind._core.runtime import plugins
-from h5bind._core.runtime.threads import get_num_threads, set_num_threads
 from h5bind._high.dataset import Dataset
 from h5bind._high.files import File
 from h5bind._high.group import Group
 from h5bind._low import h5l
 from h5bind._tools import blocks, sources
 from h5bind._tools.check import DAMAGED, DANGLING, MISSING, UNCHECKED, Order
+from h5bind._tools.confinement import Parent, is_out_of_memory, serve
+from h5bind._tools.inputs import open_input
 from h5bind._tools.storage import missing_filter
 from h5bind._tools.survey import Entry, describe_link, survey
 from h5bind._tools.text import counted, decoded, describe_error
 
 _OPENING = 0  # the first stage of each link
 _MOST_FAILURES = 1000  # in one dataset, whose shape may be what is damaged
-_MOST_THREADS = 8  # their stacks count as memory
-_OUT_OF_MEMORY = re.compile(r"memory allocation failed|can't allocate|unable to allocate", re.I)
 
 
 def _needs_a_missing_filter(dataset: Dataset) -> bool:
@@ -39,17 +31,11 @@ def _needs_a_missing_filter(dataset: Dataset) -> bool:
 
 
 class _Reader:
-    def __init__(self, order: Order, pipe: TextIO) -> None:
-        self.order, self.pipe = order, pipe
+    def __init__(self, order: Order, parent: Parent) -> None:
+        self.order, self.parent, self.send = order, parent, parent.send
         self.path = "/"
         self.problems = 0
         self.sources_read: set[tuple[str, str]] = set()
-
-    def send(self, *message: object) -> None:
-        """Report, and start the clock anew. Its signal ends the process even within libhdf5."""
-        signal.setitimer(signal.ITIMER_REAL, 0)  # the parent may be waiting for a pager
-        print(json.dumps(message), file=self.pipe, flush=True)
-        signal.setitimer(signal.ITIMER_REAL, self.order.seconds)
 
     def report(self, kind: str, message: str, attribute: str | None = None) -> None:
         self.problems += 1
@@ -61,19 +47,17 @@ class _Reader:
             yield
         except Exception as error:
             kind, message = DAMAGED, describe_error(error)
-            if _is_out_of_memory(error):
-                kind = UNCHECKED
-                message = f"it needs more than {self.order.memory / 1e6:,.0f} MB (--memory)"
+            if is_out_of_memory(error):
+                kind, message = UNCHECKED, self.parent.lack_of_memory
             self.report(kind, about + message, attribute)
 
     def read_file(self) -> None:
         self.send("step", None, "/")
         with self.reporting():
             try:
-                file = File(self.order.file)
+                file = open_input(self.order.file)
             except (PermissionError, BlockingIOError, IsADirectoryError) as error:
-                self.send("refused", describe_error(error))
-                return
+                self.parent.refuse(describe_error(error))
             self.read_links(file)
 
     def read_links(self, file: File) -> None:
@@ -83,6 +67,8 @@ class _Reader:
             stages = [self.read_link]
             if entry.is_new_object:
                 stages = [self.open_object, self.read_attributes, self.read_dataset]
+            if self.order.only_lists:
+                stages = [self.open_object] if entry.is_new_object else []
             for stage, read in enumerate(stages):
                 step = [number, stage]
                 if step in fatal:
@@ -180,41 +166,11 @@ def _failure(dataset: Dataset, block: blocks.Block) -> str | None:
     try:
         dataset[block]
     except OSError as error:
-        if _is_out_of_memory(error):
+        if is_out_of_memory(error):
             raise
         return describe_error(error)
     return None
 
 
-def _is_out_of_memory(error: Exception) -> bool:
-    return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))
-
-
-def _confine(memory: int) -> None:
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    set_num_threads(min(get_num_threads(), _MOST_THREADS))
-    with contextlib.suppress(OSError):  # only Linux has this file, and enforces the limit
-        in_use = 1024 * int(
-            re.findall(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())[0]
-        )
-        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-        if in_use + memory < (sys.maxsize if soft == resource.RLIM_INFINITY else soft):
-            resource.setrlimit(resource.RLIMIT_DATA, (in_use + memory, hard))
-
-
-def main() -> NoReturn:
-    order = Order(**json.loads(sys.argv[1]))
-    pipe = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # some filters print
-    _confine(order.memory)
-    reader = _Reader(order, pipe)
-    with blocks.small_cache():
-        reader.read_file()
-    reader.send("end")
-    os._exit(0)  # nothing was written, and libhdf5 may not survive closing a damaged file
-
-
 if __name__ == "__main__":
-    main()
+    serve(lambda fields, parent: _Reader(Order(**fields), parent).read_file())

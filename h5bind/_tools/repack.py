@@ -14,6 +14,7 @@ from h5bind._high.operations.data_copying import Method
 from h5bind._high.operations.tree_copying import TreeCopier, track_like
 from h5bind._low import _value_copier, h5d, h5f, h5g, h5i, h5p, h5t
 from h5bind._tools import blocks
+from h5bind._tools.inputs import open_input
 from h5bind._tools.output import whole_output
 from h5bind._tools.progress import Progress, no_progress
 from h5bind._tools.storage import KeptAsItIs, Storage, new_creation_list
@@ -37,12 +38,17 @@ def repack(
 ) -> Repacked:
     """Write a copy of `source`, which may also be the `target`."""
     # The source stays open, and so locked against writers, until the copy has taken its name.
-    with File(source) as old, whole_output(target, overwrite=overwrite) as draft:
+    with open_input(source) as old, whole_output(target, overwrite=overwrite) as draft:
+        if old.swmr_mode and os.path.exists(target) and os.path.samefile(source, target):
+            raise OSError(
+                f"{os.fspath(target)} is open for SWMR writing, and its writer would go on with "
+                "the file that is replaced; if it is dead, run `h5bind recover --force` first"
+            )
         bytes_before = os.path.getsize(source)
         with _create_like(old, draft) as new:
             copier = _Repacker(new, storage, progress)
             copier.copy_file(old)
-        _copy_user_block(source, draft, old.userblock_size)
+        copy_user_block(source, draft, old.userblock_size)
         moved = Path(source).resolve().parent != draft.parent
         if moved and copier.relative_names:
             _warn(
@@ -58,15 +64,19 @@ def _warn(message: str) -> None:
 
 def _create_like(old: File, path: Path) -> File:
     fcpl = old.id.get_create_plist()
-    superblock_version = fcpl.get_version()[0]
     track_like(fcpl, h5g.open(old.id, b"/").get_create_plist())
+    return create_copy(path, fcpl, fcpl.get_version()[0])
+
+
+def create_copy(path: str | Path, fcpl: h5p.PropFCID, superblock_version: int) -> File:
+    """Create a file in a format that can hold all that one with such a superblock does."""
     fapl = h5p.create(h5p.FILE_ACCESS)
     oldest = h5f.LIBVER_V110 if superblock_version >= 3 else h5f.LIBVER_V18
     fapl.set_libver_bounds(oldest, h5f.LIBVER_LATEST)
     return File(h5f.create(path, h5f.ACC_TRUNC, fcpl, fapl))
 
 
-def _copy_user_block(source: str | os.PathLike[str], target: Path, size: int) -> None:
+def copy_user_block(source: str | os.PathLike[str], target: Path, size: int) -> None:
     with open(source, "rb") as old, open(target, "r+b") as new:
         for start in range(0, size, blocks.BLOCK_BYTES):
             new.write(old.read(min(blocks.BLOCK_BYTES, size - start)))
@@ -133,7 +143,7 @@ class _Repacker(TreeCopier):
         """Go in blocks that suit the chunks of both datasets, which may differ here."""
         old, new = Dataset(original), Dataset(copy)
         end = self.done + old.nbytes
-        as_array = _is_exact_in_numpy(old)
+        as_array = is_exact_in_numpy(old)
         for block in blocks.stored_blocks(old, blocks.block_shape(old, suits=new)):
             if as_array:
                 new[block] = old[block]
@@ -147,7 +157,7 @@ class _Repacker(TreeCopier):
         self.done = end
 
 
-def _is_exact_in_numpy(dataset: Dataset) -> bool:
+def is_exact_in_numpy(dataset: Dataset) -> bool:
     """Whether values keep every bit as an array, in which form they are coded in parallel."""
     dtype = dataset.dtype
     return not dtype.hasobject and h5t.py_create(dtype, logical=True) == dataset.id.get_type()

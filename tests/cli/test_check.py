@@ -1,35 +1,16 @@
 """`h5bind check`, on files that are sound, damaged, incomplete or deadly."""
 
 import os
-import shutil
-import subprocess
 import sys
 
 import numpy as np
 import pytest
 from support.command import error_of, h5bind_command
+from support.moody_filter import add_encoded, install_moody_filter
 
 import h5bind
 from h5bind import h5d, h5o, h5p, h5s, h5t
 
-# A filter plugin that does what a chunk's first letter says: crash, hang, or pass it on.
-PLUGIN = """
-#include <stdlib.h>
-#include <unistd.h>
-static size_t filter(unsigned f, size_t n, const unsigned *v, size_t size, size_t *r, void **data) {
-    if (**(char **)data == 'c') abort();
-    while (**(char **)data == 'h') pause();
-    return size;
-}
-static struct {
-    int version, id;
-    unsigned encodes, decodes;
-    const char *name;
-    void *can_apply, *set_local, *filter;
-} class = {1, 300, 1, 1, "moody", 0, 0, filter};
-int H5PLget_plugin_type(void) { return 0; }
-const void *H5PLget_plugin_info(void) { return &class; }
-"""
 
 
 def problems_in(path, *words):
@@ -50,11 +31,6 @@ def add_virtual(file, name, *sources):
     for row, source in enumerate(sources):
         layout[row] = h5bind.VirtualSource(*source, shape=(4,))
     file.create_virtual_dataset(name, layout)
-
-
-def add_encoded(file, name, chunk):
-    dataset = file.create_dataset(name, 4, "u1", compression=300, allow_unknown_filter=True)
-    dataset.id.write_direct_chunk((0,), chunk)
 
 
 def test_a_sound_file(path):
@@ -164,16 +140,13 @@ def test_a_missing_filter_is_not_passed_over(path):
     assert (where, kind) == ("/x", "not checked") and "300" in message
 
 
-@pytest.mark.skipif(not shutil.which("cc"), reason="the plugin needs a C compiler")
 def test_the_check_goes_on_after_a_crash_and_a_hang(path, tmp_path, monkeypatch):
-    compiler = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "libmoody.so"]
-    subprocess.run(compiler, input=PLUGIN, text=True, check=True)
     with h5bind.File(path, "w") as file:
         file["a"] = h5bind.SoftLink("/nowhere")
         for name in ("g/crash", "g/fine", "g/hang"):
             add_encoded(file, name, name[2:6].encode())
         file["z"] = h5bind.SoftLink("/nowhere")
-    monkeypatch.setenv("HDF5_PLUGIN_PATH", str(tmp_path))
+    install_moody_filter(tmp_path, monkeypatch)
     assert problems_in(path, "--timeout", 3) == [
         ("/a", "dangling link", "soft link to /nowhere"),
         ("/g/crash", "damaged", "reading it ended the process (Aborted)"),

@@ -1,8 +1,15 @@
-"""The command on files from other tools. It takes a minute, so only `make test-samples` runs it."""
+"""The command on files from other tools. It takes minutes, so only `make test-samples` runs it.
+
+H5BIND_DAMAGE_SEED chooses other places for the damage that `salvage` meets.
+"""
+
+import os
+from random import Random
 
 import h5py
 import pytest
 from support.command import h5bind_command
+from support.salvaging import DAMAGES, salvage_damaged, unlisted
 from test_samples import FOLDER, SAMPLES, Comparison
 
 import h5bind
@@ -51,3 +58,17 @@ def test_repack_and_diff(sample, path):
             # External links name files beside the original.
             if name == "/" or original.id.links.get_info(name.encode()).type == h5py.h5l.TYPE_HARD:
                 comparison.link(name)
+
+
+def test_salvage_of_a_sound_file(sample, path):
+    result = h5bind_command("salvage", sample, path, "--json")
+    assert result[::2] == (bool(result.json["lost"]), "")
+    assert unlisted(sample, path, result.json["lost"]) == []
+    for loss in result.json["lost"]:
+        assert loss["kind"] == "references" or "is not available" in loss["reason"], loss
+
+
+@pytest.mark.parametrize("how", DAMAGES)
+def test_salvage_of_a_damaged_copy(sample, how, tmp_path):
+    random = Random(f"{sample.name} {how} {os.environ.get('H5BIND_DAMAGE_SEED', 0)}")
+    salvage_damaged(sample, tmp_path, how, random, "--timeout", 5)

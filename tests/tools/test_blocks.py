@@ -54,6 +54,15 @@ def test_a_huge_dataset_with_one_chunk(file):
     assert list(blocks.stored_blocks(dataset)) == [np.s_[20:30, 10**7 : 10**7 + 10]]
 
 
+@given(st.lists(st.integers(1, 5), max_size=4), st.data())
+def test_a_span_covers_its_elements_once_and_in_order(shape, data):
+    numbers = np.arange(np.prod(shape, dtype=int)).reshape(shape)
+    start, stop = (data.draw(st.integers(0, numbers.size)) for _ in range(2))
+    found = list(blocks.span(tuple(shape), start, stop))
+    assert [n for block in found for n in np.ravel(numbers[block])] == list(range(start, stop))
+    assert len(found) <= max(2 * len(shape) - 1, 1)
+
+
 def test_long_strings_make_short_blocks(file):
     file["x"] = ["x" * 100_000] * 200
     assert blocks.block_shape(file["x"])[0] * 100_000 <= blocks.BLOCK_BYTES

@@ -31,8 +31,8 @@ from h5bind._low import (
 )
 
 # The attributes in which a dataset lists its dimension scales, and a scale its datasets.
-_SCALES = b"DIMENSION_LIST"
-_USERS = b"REFERENCE_LIST"
+SCALES = b"DIMENSION_LIST"
+USERS = b"REFERENCE_LIST"
 
 # An attribute of about 64 KiB needs a header of the 1.8 format.
 _LARGE_ATTRIBUTE = 60_000
@@ -56,8 +56,8 @@ class _Source:
         keeps = self.is_destination and not expands_references
         self.values = copier({} if keeps else self.addresses, keeps)
         self.scale_lists = {
-            _SCALES: copier(self.addresses, keeps),
-            _USERS: copier(self.addresses, False),
+            SCALES: copier(self.addresses, keeps),
+            USERS: copier(self.addresses, False),
         }
 
 
@@ -157,10 +157,8 @@ class TreeCopier:
         self, original: h5g.GroupID, copy: h5g.GroupID, name: bytes, depth: int
     ) -> tuple[h5g.GroupID, h5g.GroupID] | None:
         """Copy one link. If that makes a group, return its original and the group."""
-        link, lcpl = original.links.get_info(name), None
-        if link.cset == h5t.CSET_UTF8:
-            lcpl = h5p.create(h5p.LINK_CREATE)
-            lcpl.set_char_encoding(h5t.CSET_UTF8)
+        link = original.links.get_info(name)
+        lcpl = link_list_for(link)
         if self._follows.get(link.type):
             try:
                 member: Any = h5o.open(original, name)
@@ -171,16 +169,8 @@ class TreeCopier:
                 group = self._make_object(member, copy, name, lcpl, depth)
                 return None if group is None else (member, group)
 
-        if link.type == h5l.TYPE_SOFT:
-            path: Any = original.links.get_val(name)
-            copy.links.create_soft(name, path, lcpl)
-        elif link.type == h5l.TYPE_EXTERNAL:
-            file_and_path: Any = original.links.get_val(name)
-            self.note_external_link(file_and_path[0])
-            copy.links.create_external(name, file_and_path[0], file_and_path[1], lcpl)
-        else:
-            value = _custom_links.read_custom_link(original, name, link.type)
-            _custom_links.create_custom_link(copy, name, link.type, value, lcpl)
+        if (file_name := copy_link(original, copy, name, link.type, lcpl)) is not None:
+            self.note_external_link(file_name)
         return None
 
     def note_external_link(self, file_name: bytes) -> None:
@@ -198,7 +188,7 @@ class TreeCopier:
         elif self._max_depth is not None and depth >= self._max_depth:
             raise nesting.TooDeep
         elif isinstance(original, h5d.DatasetID):
-            if _waits_for_fill_value(original, group):
+            if waits_for_fill_value(original, group):
                 self._postponed.append((original, group, name, lcpl, depth))
             else:
                 self._make_dataset(original, group, name, lcpl, depth)
@@ -311,7 +301,7 @@ class TreeCopier:
             datatype = attribute.get_type()
             self._type_for(datatype, made.depth)  # which may have references of its own
             # A dataset needs its scales, but a scale does not need the datasets that use it.
-            is_list_of_users = attribute.name == _USERS and isinstance(original, h5d.DatasetID)
+            is_list_of_users = attribute.name == USERS and isinstance(original, h5d.DatasetID)
             if datatype.detect_class(h5t.REFERENCE) and not is_list_of_users:
                 yield from values.targets_in(attribute)
         if made.method is Method.VALUES and original.get_type().detect_class(h5t.REFERENCE):
@@ -351,7 +341,33 @@ class TreeCopier:
             values.copy_selection(original, copy, space)
 
 
-def _waits_for_fill_value(dataset: h5d.DatasetID, group: h5g.GroupID) -> bool:
+def link_list_for(link: h5l.LinkInfo) -> h5p.PropLCID | None:
+    """Return the creation list that the copy of a link needs, if any."""
+    if link.cset != h5t.CSET_UTF8:
+        return None
+    lcpl = h5p.create(h5p.LINK_CREATE)
+    lcpl.set_char_encoding(h5t.CSET_UTF8)
+    return lcpl
+
+
+def copy_link(
+    original: h5g.GroupID, copy: h5g.GroupID, name: bytes, kind: int, lcpl: h5p.PropLCID | None
+) -> bytes | None:
+    """Copy a link that is not hard. Of an external one, return the name of its file."""
+    if kind == h5l.TYPE_EXTERNAL:
+        file_and_path: Any = original.links.get_val(name)
+        copy.links.create_external(name, file_and_path[0], file_and_path[1], lcpl)
+        return bytes(file_and_path[0])
+    if kind == h5l.TYPE_SOFT:
+        path: Any = original.links.get_val(name)
+        copy.links.create_soft(name, path, lcpl)
+    else:
+        value = _custom_links.read_custom_link(original, name, kind)
+        _custom_links.create_custom_link(copy, name, kind, value, lcpl)
+    return None
+
+
+def waits_for_fill_value(dataset: h5d.DatasetID, group: h5g.GroupID) -> bool:
     """Whether a dataset is made last, since its fill value refers to an object, as MATLAB's do.
 
     Where that would change the order of links, the fill value may become null instead.

@@ -11,6 +11,7 @@ from pathlib import Path
 from h5bind import File, is_hdf5
 from h5bind._tools.convert import exporting, images, importing
 from h5bind._tools.convert.job import Job
+from h5bind._tools.inputs import open_input
 from h5bind._tools.lossless import require_lossless
 from h5bind._tools.output import whole_output
 
@@ -60,7 +61,7 @@ def convert(job: Job) -> None:
     if os.path.exists(job.target) and os.path.samefile(job.source, job.target):
         raise ValueError(f"{job.target} is both the source and the destination")
     if kind == "hdf5":
-        with File(job.source, "r") as file:
+        with open_input(job.source) as file:
             if export is None:
                 raise ValueError(
                     f"{job.target} must end in one of {', '.join(_EXPORTS)}; from HDF5 to HDF5, "

@@ -1,0 +1,131 @@
+"""Copying all that can still be read from a damaged file.
+
+A child process (`child`) reads the one file and writes the other. If it dies, its copy is thrown
+away, and a new child starts again without the step that was to blame.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import fcntl
+import os
+import shutil
+import stat
+import tempfile
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from h5bind._high.opening.transactions import recover
+from h5bind._tools.output import whole_output
+from h5bind._tools.progress import Progress, no_progress
+from h5bind._tools.repack import copy_user_block
+from h5bind._tools.salvage.losses import Loss
+from h5bind._tools.salvage.steps import MOST_DEATHS, Order
+from h5bind._tools.superblock import find_superblock
+from h5bind._tools.text import describe_error
+from h5bind._tools.watching import Caps, Child
+
+_JOURNALS = (".h5bind-journal", ".h5bind-undo")
+
+
+@dataclass
+class Salvaged:
+    objects: int = 0
+    listed_in: str | None = None  # the path of the list of losses in the copy
+    notes: list[str] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)
+
+
+def salvage(
+    source: str,
+    target: str,
+    caps: Caps,
+    *,
+    overwrite: bool = False,
+    progress: Progress = no_progress,
+) -> Salvaged:
+    """Write to `target` what `source` still holds. That is only ever opened for reading."""
+    if os.path.exists(target) and os.path.samefile(source, target):
+        raise ValueError(f"{target} is both the source and the destination")
+    with _without_writers(source), whole_output(target, overwrite=overwrite) as draft:
+        order = Order(source, source, str(draft))
+        with _rolled_back(order, draft.parent) as notes:
+            result = _copy(order, caps, progress)
+            with open(order.readable, "rb") as file:
+                superblock = find_superblock(file.fileno())
+            copy_user_block(order.readable, draft, superblock.position if superblock else 0)
+    result.notes[:0] = notes
+    return result
+
+
+@contextlib.contextmanager
+def _without_writers(source: str) -> Iterator[None]:
+    mode = os.stat(source).st_mode
+    if not stat.S_ISREG(mode):
+        code = errno.EISDIR if stat.S_ISDIR(mode) else errno.EINVAL
+        raise OSError(code, "Not a regular file", source)
+    with open(source, "rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            cause = "It is open for writing, here or in another process: close it first"
+            raise BlockingIOError(error.errno, cause, source) from None
+        except OSError:  # the file system has no locks
+            pass
+        yield
+
+
+@contextlib.contextmanager
+def _rolled_back(order: Order, folder: Path) -> Iterator[list[str]]:
+    """If a dead writer left a journal, apply it to a copy of the source, and have that read."""
+    source = os.path.realpath(order.source)
+    endings = [ending for ending in _JOURNALS if os.path.isfile(source + ending)]
+    if not endings:
+        yield []
+        return
+    with tempfile.TemporaryDirectory(".partial", ".salvage.", folder) as scratch:
+        copy = os.path.join(scratch, os.path.basename(source))
+        for ending in ("", *endings):
+            shutil.copyfile(source + ending, copy + ending)
+        notes = []
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                if recover(copy, force=True):
+                    notes.append("its writer died: with its journal, it is read as last flushed")
+            order.readable = copy
+        except OSError as error:
+            if error.errno is not None:
+                raise
+            order.journal_problem = describe_error(error).partition(f"{copy!r} ")[2].strip("()")
+        yield notes
+
+
+def _copy(order: Order, caps: Caps, progress: Progress) -> Salvaged:
+    total = os.path.getsize(order.readable)
+    while True:
+        result = Salvaged()
+        child = Child("h5bind._tools.salvage.child", caps, order)
+        try:
+            for message in child:
+                match message:
+                    case ["alive"]:
+                        progress(min(os.path.getsize(order.target), total), total)
+                    case ["note", text]:
+                        result.notes.append(text)
+                    case ["loss", *fields]:
+                        result.losses.append(Loss(*fields))
+                    case ["copied", objects, listed_in]:
+                        result.objects, result.listed_in = objects, listed_in
+        finally:
+            for ending in _JOURNALS:  # of a child that did not close its copy
+                Path(order.target + ending).unlink(missing_ok=True)
+        if child.death is None:
+            return result
+        (step,) = child.death.step
+        if step is None or len(order.fatal_steps) == 2 * MOST_DEATHS:
+            raise OSError(f"Unable to salvage {order.source!r} ({child.death.cause})")
+        order.fatal_steps.append((step, child.death.cause))
+        os.truncate(order.target, 0)

@@ -1,0 +1,76 @@
+"""The file that is salvaged, and its objects by their addresses."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, NamedTuple
+
+from h5bind._low import _addresses, h5f
+from h5bind._tools.salvage.view import View
+from h5bind._tools.superblock import Superblock, find_superblock
+from h5bind._tools.survey import READ_ERRORS
+
+_LONGEST = 1 << 62
+
+
+class Opening(NamedTuple):
+    view: View
+    file: h5f.FileID
+
+
+class Source:
+    """A file that lacks its end is opened twice.
+
+    If it claims its full length, libhdf5 fails on sound metadata just before the cut, of which it
+    reads more than it needs. If it admits what it has, libhdf5 refuses each dataset that was cut.
+    """
+
+    def __init__(self, path: str, name: str) -> None:
+        self.descriptor = os.open(path, os.O_RDONLY)
+        found = find_superblock(self.descriptor)
+        if found is None:
+            raise OSError("file signature not found" if self.size else "the file is empty")
+        self.is_torn = found.is_torn
+        self.superblock: Superblock = found.unmarked() if found.is_torn else found
+        if not self.superblock.is_understood:
+            raise OSError("its superblock is damaged, or of an unknown version")
+        self.lacks_extension = False
+
+        longest = min(_LONGEST, 256**self.superblock.address_size - 2)
+        size = min(self.size, longest)
+        # A writer that has not closed the file has not recorded its length either.
+        claimed = longest if self.superblock.is_open else min(self.superblock.end, longest)
+        self.openings = [self._open(name, size)]
+        if claimed > size:
+            self.openings.insert(0, self._open(name, claimed))
+
+    @property
+    def size(self) -> int:
+        return os.fstat(self.descriptor).st_size
+
+    def _open(self, name: str, length: int) -> Opening:
+        view = View(self.descriptor, self.superblock, length, self.lacks_extension)
+        try:
+            return Opening(view, view.open(name))
+        except READ_ERRORS:
+            if self.lacks_extension:
+                raise
+        self.lacks_extension = True
+        return self._open(name, length)
+
+    def open_object(self, address: int) -> tuple[Any, Opening]:
+        """Return an object's identifier, and the opening that it belongs to."""
+        first, last = self.openings[0], self.openings[-1]
+        try:
+            return _addresses.open_at(first.file, address), first
+        except READ_ERRORS as error:
+            if first is last:
+                raise
+            try:
+                return _addresses.open_at(last.file, address), last
+            except READ_ERRORS:
+                raise error from None
+
+    def open_group(self, address: int) -> Any:
+        """Return a group for listing, in the opening that reads all up to the cut."""
+        return _addresses.open_at(self.openings[-1].file, address)
