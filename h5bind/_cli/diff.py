@@ -19,8 +19,8 @@ from collections.abc import Iterator
 
 from h5bind._cli import options, terminal
 from h5bind._cli.status import FAILED, FOUND, OK
-from h5bind._tools.inputs import open_input
 from h5bind._tools.diff import UNREADABLE, Difference, differences
+from h5bind._tools.inputs import open_input
 from h5bind._tools.text import counted
 
 

@@ -159,6 +159,7 @@ cdef extern from "hdf5_compat.h" nogil:
     herr_t H5Pget_libver_bounds(hid_t plist_id, H5F_libver_t *low, H5F_libver_t *high)
     herr_t H5Pset_alignment(hid_t fapl_id, hsize_t threshold, hsize_t alignment)
     herr_t H5Pget_alignment(hid_t fapl_id, hsize_t *threshold, hsize_t *alignment)
+    herr_t H5Pset_metadata_read_attempts(hid_t plist_id, unsigned attempts)
     herr_t H5Pset_page_buffer_size(
         hid_t plist_id, size_t buf_size, unsigned min_meta_per, unsigned min_raw_per
     )

@@ -276,6 +276,11 @@ cdef class PropFAID(PropInstanceID):
             check(H5P.H5Pget_sieve_buf_size(self.hid, &size))
         return size
 
+    def _set_read_attempts(self, unsigned attempts):
+        """Limit how often an SWMR reader tries metadata that fails its checksum."""
+        with lock:
+            check(H5P.H5Pset_metadata_read_attempts(self.hid, attempts))
+
     def set_page_buffer_size(
         self, size_t buf_size, unsigned min_meta_per=0, unsigned min_raw_per=0
     ):

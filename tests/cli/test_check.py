@@ -12,7 +12,6 @@ import h5bind
 from h5bind import h5d, h5o, h5p, h5s, h5t
 
 
-
 def problems_in(path, *words):
     result = h5bind_command("check", path, "--json", *words)
     problems = result.json["problems"]

@@ -146,6 +146,14 @@ def test_strings_are_lost_one_by_one(path, saved):
     assert read(saved, "text").tolist() == [line.encode() for line in lines]
 
 
+def test_a_heap_that_would_hang_libhdf5_costs_no_timeout(path, saved):
+    with h5bind.File(path, "w") as file:
+        file.attrs.update(a="first", b="other")
+    flip(path, path.read_bytes().index(b"other") - 7)  # its size now leads into free space
+    lost = report_of(path, saved)["lost"]
+    assert [it["attribute"] for it in lost if "block of the heap" in it["reason"]] == ["a", "b"]
+
+
 def test_objects_attributes_and_references(path, saved):
     with h5bind.File(path, "w") as file:
         file.update(bad=1, good=2, soft=h5bind.SoftLink("/good"))
@@ -354,8 +362,6 @@ def test_an_earlier_list_is_kept(path, saved):
     flip(saved, offset)
     assert report_of(saved, path, "--force")["list"] == "/h5bind-salvage-2/lost"
     assert listed_in(path) == first["lost"]
-
-
 
 
 def kill_writer(path, code):

@@ -42,7 +42,7 @@ def write_varied(path, libver):
 def test_a_sound_file_is_copied_whole(path, libver):
     write_varied(path, libver)
     saved = path.with_name("saved.h5")
-    assert h5bind_command("salvage", path, saved) == (0, f"{saved}: 24 objects, nothing lost\n", "")
+    assert h5bind_command("salvage", path, saved) == (0, f"{saved}: 26 objects, nothing lost\n", "")
     assert h5bind_command("diff", path, saved) == (0, "", "")
     assert unlisted(path, saved, []) == []
     assert saved.read_bytes().startswith(b"for the user")
@@ -57,8 +57,8 @@ def test_whatever_differs_is_listed(path, tmp_path, libver, how):
     assert any(report and report["lost"] for report in reports)
 
 
-@pytest.mark.parametrize("how", DAMAGES[:2])
-def test_the_comparison_misses_no_loss(path, tmp_path, how):
+@pytest.mark.parametrize(("how", "kind"), [("cut", "members"), ("bits in chunks", "values")])
+def test_the_comparison_misses_no_loss(path, tmp_path, how, kind):
     write_varied(path, "v108")
     lost = salvage_damaged(path, tmp_path, how, Random(1))["lost"]
-    assert unlisted(path, tmp_path / "saved.h5", [it for it in lost if it["kind"] != "values"])
+    assert unlisted(path, tmp_path / "saved.h5", [it for it in lost if it["kind"] != kind])

@@ -43,7 +43,9 @@ class _Job:
             home, path = self.make_home(salvager.root)
             listed_in = self.losses.store(home, path.decode(), self.order.source)
         file.close()
-        folders = {os.path.dirname(os.path.realpath(it)) for it in (self.order.source, self.order.target)}
+        folders = {
+            os.path.dirname(os.path.realpath(it)) for it in (self.order.source, self.order.target)
+        }
         if salvager.relative_names and len(folders) > 1:
             name = min(salvager.relative_names)
             self.note(f"the copy is in another folder, and names {name!r} by a relative path")

@@ -18,7 +18,7 @@ from h5bind._high.operations.data_copying import Method
 from h5bind._low import _addresses, h5a, h5d, h5g, h5l, h5o, h5p, h5t
 from h5bind._low._value_copier import ValueCopier
 from h5bind._tools.salvage import datasets, losses
-from h5bind._tools.salvage.listing import list_attributes, list_links
+from h5bind._tools.salvage.listing import list_attributes, list_links, open_attribute
 from h5bind._tools.salvage.losses import Losses, Place
 from h5bind._tools.salvage.source import Source
 from h5bind._tools.salvage.steps import Failure, Steps
@@ -92,7 +92,10 @@ class Salvager:
         if failure:
             made.place.lose(losses.MEMBERS, failure)
         for number, (name, info) in enumerate(links):
-            path, lcpl = made.place.path.rstrip(b"/") + b"/" + name, tree_copying.link_list_for(info)
+            path, lcpl = (
+                made.place.path.rstrip(b"/") + b"/" + name,
+                tree_copying.link_list_for(info),
+            )
             if name in (b"", b".") or b"/" in name:  # libhdf5 would take it for a path
                 made.place.lose(losses.MEMBERS, f"the name {name!r} is damaged")
             elif info.type != h5l.TYPE_HARD:
@@ -226,7 +229,7 @@ class Salvager:
             is_list = made.method is not None and name in (tree_copying.SCALES, tree_copying.USERS)
             try:
                 with self.steps.take(made.address, f"attribute {number}"):
-                    attribute = h5a.open(original, name)
+                    attribute = open_attribute(original, name, number)
                     datatype = self._type_for(attribute.get_type(), made.place.path)
                     values.copy_attribute(attribute, copy, datatype, is_list)
             except Failure as reason:
@@ -254,7 +257,9 @@ class Salvager:
             address = self._address_of_copy_at(path)
             if address is None:
                 return lacks_objects
-            return bool(self.losses.affected.get(address, set()) & {losses.VALUES, losses.UNVERIFIED})
+            return bool(
+                self.losses.affected.get(address, set()) & {losses.VALUES, losses.UNVERIFIED}
+            )
 
         waiting = self._own_sources
         while hurt := [(place, paths) for place, paths in waiting if any(map(is_hurt, paths))]:

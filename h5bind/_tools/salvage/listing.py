@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from h5bind._low import h5, h5a, h5g
 from h5bind._tools.salvage.steps import Failure, Steps
+from h5bind._tools.survey import READ_ERRORS
 
 
 class Listed(NamedTuple):
@@ -27,6 +29,20 @@ def list_attributes(steps: Steps, address: int, owner: Any) -> Listed:
         h5a.iterate(owner, note, index_type=index, order=h5.ITER_NATIVE, info=True)
 
     return _listed(steps, address, "attributes", iterate)
+
+
+def open_attribute(owner: Any, name: bytes, number: int) -> h5a.AttrID:
+    """Open a listed attribute by its name, or else by its place in the order of creation."""
+    try:
+        return h5a.open(owner, name)
+    except READ_ERRORS:
+        with contextlib.suppress(*READ_ERRORS):
+            found = h5a.open(
+                owner, None, number, index_type=h5.INDEX_CRT_ORDER, order=h5.ITER_NATIVE
+            )
+            if found.name == name:
+                return found
+        raise
 
 
 def _listed(

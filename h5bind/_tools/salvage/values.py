@@ -85,13 +85,17 @@ class Transfer:
             else:
                 present = elements_present(self.original, self.file_size)
         if self._chunk:
-            search = ChunkSearch(self.original, self.address, self.place, self.steps, self.file_size)
+            search = ChunkSearch(
+                self.original, self.address, self.place, self.steps, self.file_size
+            )
             origins = search.find(shape, self._chunk)
             return blocks.blocks_of_chunks(origins, self._chunk, shape, self._block_shape())
         for block in blocks.span(shape, present, math.prod(shape)):
             self.place.lose(VALUES, "they lie beyond the end of the file or of their space", block)
         size = self._block_shape()
-        return (tile for part in blocks.span(shape, 0, present) for tile in blocks.tiles(part, size))
+        return (
+            tile for part in blocks.span(shape, 0, present) for tile in blocks.tiles(part, size)
+        )
 
     def _block_shape(self) -> Shape:
         # NumPy may have no such type, and the size of ragged rows is judged from some of them.

@@ -12,6 +12,9 @@ from h5bind._tools.superblock import Superblock
 # superblock that no object can have, and the true root is opened like any other group.
 _STAND_IN = 1
 
+_HEAP = b"GCOL\x01"
+_CUT = "it reaches beyond the end of the file"
+
 
 class View:
     """A read-only file object, which claims to be `length` bytes long.
@@ -22,7 +25,8 @@ class View:
     def __init__(self, descriptor: int, superblock: Superblock, length: int, is_bare: bool) -> None:
         self.last_read = (0, 0)  # its start and its end
         self._descriptor, self._length, self._offset = descriptor, length, 0
-        self._base = superblock.position
+        self._base, self._length_size = superblock.position, superblock.length_size
+        self._sound_heaps: set[int] = set()
         self._superblock = superblock.rewritten(end=length, root=_STAND_IN, is_bare=is_bare)
         self._root = _empty_group(superblock.address_size)
         self._is_opening = False
@@ -47,13 +51,38 @@ class View:
         start, size = self._offset, len(buffer)
         within = start - self._base
         self.last_read = start, start + size
-        if self._is_opening and 0 <= within < len(self._superblock):
+        if within == _STAND_IN or (self._is_opening and 0 <= within < len(self._superblock)):
             data = self._root if within == _STAND_IN else self._superblock[within:]
             buffer[:] = data[:size].ljust(size, b"\0")
         elif not (size := os.preadv(self._descriptor, [buffer], start)):
-            raise OSError("it reaches beyond the end of the file")
+            raise OSError(_CUT)
+        elif buffer[:5] == _HEAP and start not in self._sound_heaps:
+            self._require_sound_heap(start)
         self._offset += size
         return size
+
+    def _require_sound_heap(self, start: int) -> None:
+        """libhdf5 goes round for ever in a damaged block of the heap, for each value in it."""
+        head = 8 + _padded(self._length_size)  # of the block, and of each object in it
+
+        def size_in(data: bytes, at: int) -> int:
+            return int.from_bytes(data[at + 8 : at + 8 + self._length_size], "little")
+
+        size = size_in(os.pread(self._descriptor, head, start), 0)
+        if start + size > os.fstat(self._descriptor).st_size:
+            raise OSError(_CUT)
+        data, at = os.pread(self._descriptor, size, start), head
+        while at + head <= size:
+            is_free_space = data[at : at + 2] == b"\0\0"  # whose size includes its head
+            step = size_in(data, at) if is_free_space else head + _padded(size_in(data, at))
+            if not head <= step <= size - at:
+                raise OSError(f"the block of the heap at byte {start:,} is damaged")
+            at += step
+        self._sound_heaps.add(start)
+
+
+def _padded(size: int) -> int:
+    return (size + 7) & -8
 
 
 def _empty_group(address_size: int) -> bytes:
