@@ -38,6 +38,10 @@ class Superblock:
         return self.version <= 3 and self.address_size in _SIZES and self.length_size in _SIZES
 
     @property
+    def size(self) -> int:
+        return len(self._sealed(self.data))
+
+    @property
     def is_intact(self) -> bool:
         """Whether it has its signature and, from version 2 on, fits its checksum."""
         return self.data.startswith(SIGNATURE) and self.data.startswith(self._sealed(self.data))

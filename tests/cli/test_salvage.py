@@ -411,6 +411,10 @@ def test_what_it_refuses(path, saved):
     with h5bind.File(path, "w"):
         assert "open for writing" in complaint(path, saved)
     assert "both the source and the destination" in complaint(path, path, "--force")
+    whole = path.read_bytes()
+    path.write_bytes(whole[:40])
+    assert "ends within its superblock" in complaint(path, saved)
+    path.write_bytes(whole)
     assert os.listdir(path.parent) == [path.name]
     saved.write_text("precious")
     assert "--force" in complaint(path, saved) and saved.read_text() == "precious"

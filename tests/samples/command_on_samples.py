@@ -64,8 +64,11 @@ def test_salvage_of_a_sound_file(sample, path):
     result = h5bind_command("salvage", sample, path, "--json")
     assert result[::2] == (bool(result.json["lost"]), "")
     assert unlisted(sample, path, result.json["lost"]) == []
-    for loss in result.json["lost"]:
-        assert loss["kind"] == "references" or "is not available" in loss["reason"], loss
+    with h5py.File(sample) as file:
+        for loss in [each for each in result.json["lost"] if each["kind"] != "references"]:
+            with pytest.raises((KeyError, OSError)):
+                member = file[loss["path"]]
+                member.attrs[loss["attribute"]] if loss["attribute"] else member[()]
 
 
 @pytest.mark.parametrize("how", DAMAGES)

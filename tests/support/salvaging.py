@@ -87,7 +87,7 @@ def salvage_damaged(original, folder, how, random, *words):
     result = h5bind_command("salvage", damaged, saved, "--force", "--json", *words)
     assert damaged.read_bytes() == before
     if result.status == 2:
-        assert "signature not found" in result.err or "its superblock is damaged" in result.err
+        assert "signature not found" in result.err or "its superblock" in result.err, result.err
         return None
     report = result.json
     assert (result.status, result.err) == (bool(report["lost"]), "")

@@ -34,6 +34,8 @@ class Source:
         self.superblock: Superblock = found.unmarked() if found.is_torn else found
         if not self.superblock.is_understood:
             raise OSError("its superblock is damaged, or of an unknown version")
+        if self.size < self.superblock.position + self.superblock.size:
+            raise OSError("it ends within its superblock")
         self.lacks_extension = False
 
         longest = min(_LONGEST, 256**self.superblock.address_size - 2)
