@@ -189,6 +189,16 @@ def test_the_members_of_a_lost_group_are_found(path, saved, libver, victim):
     assert np.array_equal(read(saved, f"{found}/{'inner/' * (victim == '/')}x"), VALUES)
 
 
+@pytest.mark.parametrize("victim", ["/", "/type"])
+def test_the_start_of_a_header_does_not_pass_for_the_whole(path, saved, victim):
+    with h5bind.File(path, "w") as file:
+        file["type"] = np.dtype("i2")
+        file.create_dataset("a", 1, file["type"])
+        file[victim].attrs["long"] = np.full(500, 77, "u1")
+    flip(path, path.read_bytes().index(bytes([77] * 500)))
+    assert victim in [where for where, _, _ in losses_of(path, saved)]
+
+
 def test_a_group_is_listed_as_far_as_it_goes(path, saved):
     with h5bind.File(path, "w", libver="earliest") as file:
         file.update({f"x{number:02}": number for number in range(40)})

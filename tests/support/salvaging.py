@@ -92,7 +92,8 @@ def salvage_damaged(original, folder, how, random, *words):
     report = result.json
     assert (result.status, result.err) == (bool(report["lost"]), "")
     assert not report["lost"] or listed_in(saved, report["list"]) == report["lost"]
-    assert unlisted(original, saved, report["lost"], is_strict=how != "bits anywhere") == []
+    differences = unlisted(original, saved, report["lost"], is_strict=how != "bits anywhere")
+    assert not differences, differences
     return report
 
 

@@ -242,7 +242,8 @@ class Salvager:
 
     def _transfer_of(self, made: _Made, method: Method) -> Transfer:
         with self.steps.take(made.address, "open for values"):
-            original, (view, _) = self.source.open_object(made.address)
+            original, opening = self.source.open_object(made.address)
+            view = opening.view
             copy, values = self._open_copy(made.address), self._copiers[view]
             size, place = self.source.size, made.place
             return Transfer(

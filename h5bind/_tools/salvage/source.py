@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import Any, NamedTuple
+from typing import Any
 
-from h5bind._low import _addresses, h5f
+from h5bind._low import _addresses, h5t
 from h5bind._tools.salvage.view import View
 from h5bind._tools.superblock import Superblock, find_superblock
 from h5bind._tools.survey import READ_ERRORS
@@ -13,9 +13,19 @@ from h5bind._tools.survey import READ_ERRORS
 _LONGEST = 1 << 62
 
 
-class Opening(NamedTuple):
-    view: View
-    file: h5f.FileID
+class Opening:
+    def __init__(self, view: View, name: str) -> None:
+        self.view, self.file = view, view.open(name)
+        self._failures: dict[int, Exception] = {}
+
+    def open_at(self, address: int) -> Any:
+        """At a second try, libhdf5 1.10 takes the start of a damaged header for the whole."""
+        if address not in self._failures:
+            try:
+                return _addresses.open_at(self.file, address)
+            except READ_ERRORS as error:
+                self._failures[address] = error
+        raise self._failures[address]
 
 
 class Source:
@@ -39,40 +49,41 @@ class Source:
         self.lacks_extension = False
 
         longest = min(_LONGEST, 256**self.superblock.address_size - 2)
-        size = min(self.size, longest)
+        self._name, self._length = name, min(self.size, longest)
         # A writer that has not closed the file has not recorded its length either.
         claimed = longest if self.superblock.is_open else min(self.superblock.end, longest)
-        self.openings = [self._open(name, size)]
-        if claimed > size:
-            self.openings.insert(0, self._open(name, claimed))
+        self.openings = [self._open(self._length)]
+        if claimed > self._length:
+            self.openings.insert(0, self._open(claimed))
 
     @property
     def size(self) -> int:
         return os.fstat(self.descriptor).st_size
 
-    def _open(self, name: str, length: int) -> Opening:
+    def _open(self, length: int) -> Opening:
         view = View(self.descriptor, self.superblock, length, self.lacks_extension)
         try:
-            return Opening(view, view.open(name))
+            return Opening(view, self._name)
         except READ_ERRORS:
             if self.lacks_extension:
                 raise
         self.lacks_extension = True
-        return self._open(name, length)
+        return self._open(length)
 
     def open_object(self, address: int) -> tuple[Any, Opening]:
         """Return an object's identifier, and the opening that it belongs to."""
         first, last = self.openings[0], self.openings[-1]
         try:
-            return _addresses.open_at(first.file, address), first
+            found = first.open_at(address), first
         except READ_ERRORS as error:
-            if first is last:
-                raise
             try:
-                return _addresses.open_at(last.file, address), last
+                found = last.open_at(address), last
             except READ_ERRORS:
                 raise error from None
+        if isinstance(found[0], h5t.TypeID):  # whose first try may have been made by a dataset
+            self._open(self._length).open_at(address)
+        return found
 
     def open_group(self, address: int) -> Any:
         """Return a group for listing, in the opening that reads all up to the cut."""
-        return _addresses.open_at(self.openings[-1].file, address)
+        return self.openings[-1].open_at(address)

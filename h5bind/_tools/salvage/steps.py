@@ -18,8 +18,6 @@ from h5bind._tools.text import describe_error
 MOST_DEATHS_OF_OBJECT = 10
 MOST_DEATHS = 50
 
-_SUBJECT = re.compile(r"^Unable to .*? an unnamed object in (['\"]).*?\1:? ")
-
 
 @dataclass
 class Order:
@@ -50,6 +48,8 @@ class Steps:
     def __init__(self, order: Order, parent: Parent) -> None:
         self.target: h5f.FileID | None = None
         self._parent = parent
+        files = "|".join(re.escape(repr(name)) for name in (order.source, order.target))
+        self._subject = re.compile(rf"^.*?(?:{files}):? (?=.)")
         self._fatal = dict(order.fatal_steps)
         self._deaths: collections.Counter[int] = collections.Counter()  # so far, by object
         self._ahead = set(self._fatal)
@@ -84,5 +84,5 @@ class Steps:
         if is_out_of_memory(error):
             return self._parent.lack_of_memory
         message = describe_error(error)
-        reason = _SUBJECT.sub("", message)  # the list names the object, and by its path
+        reason = self._subject.sub("", message)  # the list names the object, and by its path
         return reason[1:-1] if reason[0] + reason[-1] == "()" else reason
