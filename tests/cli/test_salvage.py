@@ -133,6 +133,18 @@ def test_headers_just_before_the_cut_are_read(path, saved, libver):
         assert (lost, file["x"][49]) == ([("/x", "values", "50:1000")], 50)
 
 
+@pytest.mark.parametrize("values", [VALUES, ["text"] * 1000])
+@pytest.mark.parametrize("length", [992, 1016])
+def test_a_shape_that_does_not_fit_the_data(path, saved, values, length):
+    with h5bind.File(path, "w", libver="earliest") as file:
+        file.update(x=values, neighbour=VALUES)
+        header = h5o.get_info(file["x"].id).addr
+    data, shapes = path.read_bytes(), [struct.pack("<QQ", n, n) for n in (1000, length)]
+    path.write_bytes(data[:header] + data[header:].replace(*shapes, 1))
+    beyond = [("/x", "values", "1000:1016")] * (length > 1000)
+    assert losses_of(path, saved) == [("/x", "unverified", ""), *beyond]
+
+
 def test_strings_are_lost_one_by_one(path, saved):
     lines = [f"{number:5}" * 400 for number in range(100)]
     with h5bind.File(path, "w") as file:

@@ -8,7 +8,7 @@ from h5bind._core.runtime import plugins
 from h5bind._high.operations import data_copying, pipelines
 from h5bind._high.operations.chunking import guess_chunk
 from h5bind._high.operations.data_copying import Method
-from h5bind._low import _copy_hazards, h5d, h5g, h5p, h5s, h5t, h5z
+from h5bind._low import _addresses, _copy_hazards, h5d, h5g, h5p, h5s, h5t, h5z
 from h5bind._low._value_copier import ValueCopier
 from h5bind._tools.survey import READ_ERRORS
 
@@ -17,14 +17,28 @@ def has_addresses(datatype: h5t.TypeID) -> bool:
     return datatype.detect_class(h5t.REFERENCE) or _copy_hazards.has_variable_length(datatype)
 
 
+def element_size(dataset: h5d.DatasetID) -> int | None:
+    """Return the bytes of an element in the file. Its type tells that only if it has no address."""
+    datatype = dataset.get_type()
+    if not has_addresses(datatype):
+        return datatype.get_size()
+    if datatype.get_class() in (h5t.STRING, h5t.VLEN):  # a length, a block of the heap, a number
+        return 8 + _addresses.sizes_in_file(dataset)[0]
+    return None
+
+
+def fills_its_space(dataset: h5d.DatasetID) -> bool:
+    """Whether shape and type agree with the length of the piece in which the data is stored."""
+    count, stored = dataset.get_space().get_simple_extent_npoints(), dataset.get_storage_size()
+    return stored == count * (element_size(dataset) or stored // count)
+
+
 def elements_present(dataset: h5d.DatasetID, file_size: int) -> int:
     """Return how many of a dataset's elements the file holds, if they are stored in one piece."""
     count, stored = dataset.get_space().get_simple_extent_npoints(), dataset.get_storage_size()
     if not count or not stored:
         return count
-    datatype = dataset.get_type()
-    # An element with addresses has another size in the file than its type says.
-    size = max(stored // count, 4) if has_addresses(datatype) else datatype.get_size()
+    size = element_size(dataset) or max(stored // count, 4)
     if (offset := dataset.get_offset()) is not None:
         stored = min(stored, max(file_size - offset, 0))
     return min(count, stored // size)

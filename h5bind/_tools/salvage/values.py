@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import time
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,15 +19,16 @@ from h5bind._tools import blocks
 from h5bind._tools.blocks import Block, Shape
 from h5bind._tools.repack import is_exact_in_numpy
 from h5bind._tools.salvage.chunk_search import ChunkSearch
-from h5bind._tools.salvage.datasets import elements_present, has_addresses
+from h5bind._tools.salvage.datasets import elements_present, fills_its_space, has_addresses
 from h5bind._tools.salvage.losses import REFERENCES, UNVERIFIED, VALUES, Place
 from h5bind._tools.salvage.steps import Failure, Fatal, GivenUp, Steps
 from h5bind._tools.salvage.view import View
 from h5bind._tools.storage import missing_filter
 from h5bind._tools.text import counted
 
-# Each element that is lost costs two reads that fail. After so many, small blocks go as a whole.
-_MOST_FAILURES = 20_000
+# Each element that is lost costs two reads that fail, and with a wild length each takes a second.
+# After so many, or so long, small blocks go as a whole.
+_MOST_FAILURES, _MOST_SECONDS = 20_000, 30
 _SMALL_BLOCK = 1024
 
 
@@ -51,7 +53,7 @@ class Transfer:
         self._filters: tuple[int, ...] = ()
         self._missing_filter: str | None = None
         self._is_array = self._has_addresses = False
-        self._failures = 0
+        self._failures, self._seconds_in_vain = 0, 0.0
         self._stored = array("Q")  # of each chunk: its start and end in the file, and its origin
 
     def run(self) -> None:
@@ -84,6 +86,8 @@ class Transfer:
                 return []
             else:
                 present = elements_present(self.original, self.file_size)
+                if not fills_its_space(self.original):
+                    self.place.lose(UNVERIFIED, "its shape and type do not fit its stored size")
         if self._chunk:
             search = ChunkSearch(
                 self.original, self.address, self.place, self.steps, self.file_size
@@ -105,12 +109,14 @@ class Transfer:
         return self._chunk or blocks.run_shape(self._shape, _SMALL_BLOCK)
 
     def _rescue(self, block: Block) -> None:
+        start = time.monotonic()
         try:
             with self.steps.take(self.address, f"copy {[(it.start, it.stop) for it in block]}"):
                 self._copy(block)
             return
         except Failure as failure:
             self._failures += 1
+            self._seconds_in_vain += time.monotonic() - start
             parts = self._parts_of(block, failure)
             if parts is None:
                 self.place.lose(VALUES, failure, block)
@@ -127,7 +133,8 @@ class Transfer:
             return blocks.tiles(block, self._chunk)
         if isinstance(failure, Fatal) or (self._chunk and not self._has_addresses):
             return None
-        if math.prod(lengths) <= (1 if self._failures < _MOST_FAILURES else _SMALL_BLOCK):
+        is_patient = self._failures < _MOST_FAILURES and self._seconds_in_vain < _MOST_SECONDS
+        if math.prod(lengths) <= (1 if is_patient else _SMALL_BLOCK):
             return None
         axis = next(axis for axis, length in enumerate(lengths) if length > 1)
         return blocks.tiles(block, (*lengths[:axis], -(-lengths[axis] // 2), *lengths[axis + 1 :]))
