@@ -407,6 +407,16 @@ def test_a_file_that_is_flagged_as_open(path, saved, library, swmr):
     assert np.array_equal(read(saved, "x"), VALUES)
 
 
+@pytest.mark.parametrize("library", ["h5py", "h5bind"])
+def test_a_writer_that_died_between_flushes(path, saved, library):
+    code = "f['x'] = np.arange(1, 1001); f.flush(); f['y'] = np.ones(10**6)"
+    kill_writer(path, f"f = {library}.File(path, 'w'); {code}")
+    report = report_of(path, saved)
+    assert report["ok"] and "its writer" in report["notes"][0]
+    with h5py.File(saved) as file:
+        assert list(file) == ["x"] and np.array_equal(file["x"], VALUES)
+
+
 @pytest.mark.parametrize("libver", ["earliest", "v108"])
 def test_a_torn_file_is_read_with_its_journal_and_stays_torn(path, saved, libver):
     with h5bind.File(path, "w", libver=libver) as file:

@@ -94,7 +94,7 @@ def _rolled_back(order: Order, folder: Path) -> Iterator[list[str]]:
         try:
             with warnings.catch_warnings(action="ignore"):
                 if recover(copy, force=True):
-                    notes.append("its writer died: with its journal, it is read as last flushed")
+                    notes.append("its writer has left a journal: it is read as at its last flush")
             order.readable = copy
         except OSError as error:
             if error.errno is not None:

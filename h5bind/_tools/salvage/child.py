@@ -8,7 +8,7 @@ from typing import Any
 
 from h5bind._high.files import File
 from h5bind._high.operations.tree_copying import track_like
-from h5bind._low import h5g, h5p
+from h5bind._low import _addresses, h5g, h5p
 from h5bind._tools.confinement import Parent, serve
 from h5bind._tools.repack import create_copy
 from h5bind._tools.salvage import losses
@@ -28,10 +28,10 @@ class _Job:
         self.home: tuple[h5g.GroupID, bytes] | None = None
 
     def run(self) -> None:
-        self.note_state()
         file = self.create_target()
         self.steps.target = file.id
         salvager = Salvager(self.source, h5g.open(file.id, b"/"), self.steps, self.losses)
+        self.note_state(Place(self.losses, b"/", _addresses.address_of(salvager.root)))
         salvager.make_root(self.source.superblock.root)
         if self.losses.has(losses.OBJECT, losses.MEMBERS):
             self.make_strays(salvager)
@@ -57,10 +57,9 @@ class _Job:
     def note(self, text: str) -> None:
         self.parent.send("note", text)
 
-    def note_state(self) -> None:
+    def note_state(self, whole: Place) -> None:
         """Say what is wrong with the file as a whole."""
         source, superblock = self.source, self.source.superblock
-        whole = Place(self.losses, b"/")
         if problem := self.order.journal_problem:
             whole.lose(losses.UNVERIFIED, f"old and new bytes may be mixed: {problem}")
         elif source.is_torn:
@@ -70,6 +69,8 @@ class _Job:
             whole.lose(losses.UNVERIFIED, "the file's superblock is damaged")
         elif superblock.end > source.size:
             self.note(f"it is truncated, to {source.size:,} of {superblock.end:,} bytes")
+        elif superblock.end < source.size and not superblock.is_open:
+            self.note("it is longer than it says: perhaps its writer died, and had not flushed all")
         if superblock.is_open:
             self.note("its writer has not closed it: what was not flushed may be missing")
         if source.lacks_extension:
