@@ -179,7 +179,8 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t fapl, haddr_t l
         return NULL;
     }
     file->name = strcpy((char *)(file + 1), name);
-    file->reads_live = flags & H5F_ACC_SWMR_READ;
+    file->reads_live = file->is_followed = flags & H5F_ACC_SWMR_READ;
+    h5b_driver.has_read_live |= file->reads_live;
     file->tolerates_no_locks &= !file->store.transaction;
     h5b_choose_family(file, files);
     note_trouble(file);
@@ -240,10 +241,18 @@ static herr_t query(const H5FD_t *base, unsigned long *flags)
     return 0;
 }
 
+/* libhdf5 refuses what lies beyond this, and a reader has it from the superblock, once. An SWMR
+ * writer does not keep that up to date, nor the length of the file up with its contiguous data. */
 static haddr_t get_allocated(const H5FD_t *base, H5FD_mem_t kind)
 {
-    (void)kind;
-    return ((const h5b_file *)base)->allocated;
+    const h5b_file *file = (const h5b_file *)base;
+    struct stat status;
+
+    if (file->reads_live && kind == H5FD_MEM_DRAW)
+        return INT64_MAX;
+    if (file->is_followed && fstat(file->store.descriptor, &status) == 0)
+        return h5b_max(file->allocated, (uint64_t)status.st_size);
+    return file->allocated;
 }
 
 static herr_t set_allocated(H5FD_t *base, H5FD_mem_t kind, haddr_t address)
@@ -433,6 +442,13 @@ void h5b_driver_stop_sieving(void)
 {
     is_sieving = false;
     empty_sieve();
+}
+
+void h5b_driver_follow(unsigned long fileno)
+{
+    for (h5b_file *file = files; file != NULL; file = file->next)
+        if (!file->store.writable && !file->store.locked && (!fileno || file->base.fileno == fileno))
+            file->is_followed = true;
 }
 
 bool h5b_driver_is_writing(const char *path)

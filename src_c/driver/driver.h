@@ -18,6 +18,7 @@ typedef struct h5b_file {
     unsigned long twin;   /* 0, or the number of an earlier opening that has the same content */
     bool is_borrowed;     /* libhdf5 takes it for writable, but nothing reaches the disk */
     bool reads_live;      /* beside an SWMR writer */
+    bool is_followed;     /* read as a file that grows, which one with `reads_live` always is */
     bool has_read_cache_image;
     bool wants_lock;
     bool tolerates_no_locks;
@@ -50,6 +51,9 @@ unsigned long h5b_driver_identity(unsigned long fileno);
 /* Between these two, small transfers of raw data are merged, as sieve.h says. */
 void h5b_driver_start_sieving(void);
 void h5b_driver_stop_sieving(void);
+
+/* Sets `is_followed` in the file of this number or, with 0, in all: if it is read without a lock. */
+void h5b_driver_follow(unsigned long fileno);
 
 /* Whether this process is writing the file at `path`. */
 bool h5b_driver_is_writing(const char *path);
