@@ -2,6 +2,7 @@
 
 from h5bind._core.runtime.errors cimport check_as, check_at
 from h5bind._core.runtime.identifiers cimport file_number, open_identifiers
+from h5bind._core.storage.chunk_cache cimport ChunkCache, caches_with_pending_writes
 from h5bind._libhdf5 cimport H5F
 from h5bind._libhdf5.H5D cimport H5Dflush
 from h5bind._libhdf5.H5I cimport H5I_FILE, H5Idec_ref, H5Iget_file_id, H5Iget_type, H5Iinc_ref
@@ -20,6 +21,9 @@ cdef int flush_dataset(hid_t dataset) except -1:
     # H5Ocopy files the index of a large group under one of its members. Whenever that index has
     # changed, for as long as the file is open, H5Dflush fails on that member and ruins the file.
     if files_with_copies and file_number(dataset) in files_with_copies:
+        for cache in caches_with_pending_writes():  # or their extents would reach the file alone
+            if (<ChunkCache>cache).file.fileno == file_number(dataset):
+                (<ChunkCache>cache).store_all()
         flush_through(dataset)
     with nogil:
         status = H5Dflush(dataset)
