@@ -9,6 +9,7 @@ import numpy as np
 
 from h5bind._core.runtime.errors import describe_object, name_subject
 from h5bind._core.runtime.lock import library_lock
+from h5bind._core.storage.live_files import publish_heap
 from h5bind._core.types.extension_numbers import holds_extension
 from h5bind._core.types.lazy_values import computed
 from h5bind._core.types.losses import check_rounding, checked_array
@@ -48,6 +49,8 @@ def append(dataset: Dataset, rows: Any) -> None:
         try:
             _grow(dataset, length + count)
             dataset[length:] = values
+            if dtype.hasobject:
+                publish_heap(dataset.id)
         except BaseException:
             with contextlib.suppress(Exception):  # the first failure is the one to tell
                 if len(dataset) != length:

@@ -20,8 +20,9 @@ from h5bind._core.runtime.object_paths cimport opened_below
 from h5bind._core.storage.chunk_io cimport ABSENT, read_stored, stored_size, write_stored
 from h5bind._core.storage.flushing cimport flush_dataset
 from h5bind._core.storage.guards cimport Guard, changing_data, creating, handing_over, looking
+from h5bind._core.storage.live_files cimport follow_file_of
 from h5bind._core.storage.permissions cimport with_access_of
-from h5bind._core.storage.reopening cimport Reopening, handles_spoilt_by_refreshing
+from h5bind._core.storage.reopening cimport Reopening, handles_spoilt_by_refreshing, refresh_handle
 from h5bind._core.storage.source_pool cimport refresh_sources
 from h5bind._core.storage.virtual_sources cimport look_again
 from h5bind._core.types.datatypes cimport dtype_of
@@ -59,7 +60,6 @@ from h5bind._libhdf5.H5D cimport (
     H5Dget_storage_size,
     H5Dget_type,
     H5Dopen2,
-    H5Drefresh,
 )
 from h5bind._libhdf5.H5E cimport H5E_DEFAULT, H5Eget_num
 from h5bind._libhdf5.H5I cimport H5Iis_valid, hid_t
@@ -264,9 +264,10 @@ cdef class DatasetID(DatasetHandle):
     def refresh(self):
         """Forget all that is cached of the dataset, so as to see what a SWMR writer has added."""
         with lock:
+            follow_file_of(self.hid)
             refresh_sources(self.hid)
             with handing_over(self, "refresh"), Reopening(handles_spoilt_by_refreshing(self.hid)):
-                check_at(H5Drefresh(self.hid), self.hid, None)
+                refresh_handle(self.hid)
                 look_again(self.hid)
 
     def write_direct_chunk(self, offsets, data, uint32_t filter_mask=0, PropID dxpl=None):

@@ -1,49 +1,16 @@
 """SWMR writers and readers take the engine, and each works with h5py as the other."""
 
 import contextlib
-import subprocess
-import sys
-import textwrap
 
 import numpy as np
 import pytest
+from support.partner import Partner
 from support.strategies import pieces, route
 
 import h5bind
 
 FILTERS = [{}, {"compression": "lzf", "shuffle": True, "fletcher32": True}]
 LIBRARIES = ["h5py", "h5bind"]
-
-
-class Partner:
-    """Another process, which runs each line that it is given and answers with `result`."""
-
-    LOOP = """
-        import sys, numpy as np
-        h5, path = __import__(sys.argv[1]), sys.argv[2]
-        for line in sys.stdin:
-            result = None
-            exec(line)
-            print(result, flush=True)
-    """
-
-    def __init__(self, library, path):
-        command = [sys.executable, "-c", textwrap.dedent(self.LOOP), library, str(path)]
-        self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        )
-
-    def __call__(self, line):
-        print(line, file=self.process.stdin, flush=True)
-        answer = self.process.stdout.readline()
-        assert answer, "the other process has ended"
-        return answer.strip()
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.communicate()
 
 
 def create(path, maxshape, filters):

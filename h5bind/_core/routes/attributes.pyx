@@ -8,10 +8,11 @@ from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport decode_name, encode_name
 from h5bind._core.selection.indices cimport MAX_RANK
 from h5bind._core.storage.guards cimport Guard, changing
+from h5bind._core.storage.live_files cimport forget_old_heap
 from h5bind._core.types.arrays cimport array_for_new_object, array_for_writing, cast, new_array
 from h5bind._core.types.conversion cimport converted
 from h5bind._core.types.datatypes cimport create_type
-from h5bind._core.types.elements cimport ARRAY, STRING, element_for, element_of
+from h5bind._core.types.elements cimport ARRAY, PLAIN, STRING, element_for, element_of
 from h5bind._core.types.losses cimport (
     check_cast,
     check_inferred,
@@ -90,6 +91,8 @@ cdef object read_array(hid_t attribute, Element element, int rank, cnp.npy_intp 
 
 
 cdef int read_wire(hid_t attribute, Element element, void *data) except -1:
+    if element.form != PLAIN:
+        forget_old_heap(attribute)
     return check_as(
         H5A.H5Aread(attribute, element.memory_type, data),
         OSError, "read an attribute of", attribute, None,

@@ -21,6 +21,7 @@ from h5bind._core.runtime.errors cimport check, check_at
 from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.storage.driver cimport has_read_cache_image
 from h5bind._core.storage.layout cimport CHUNKED, CONTIGUOUS, Layout, read_layout
+from h5bind._core.storage.live_files cimport is_followed
 from h5bind._core.storage.open_files cimport OpenFile
 from h5bind._core.types.arrays cimport new_array
 from h5bind._core.types.elements cimport STRING, Element
@@ -66,8 +67,8 @@ cdef str obstacle_to_heap(DatasetState state, hid_t dataset):
     cdef OpenFile file = state.file
     if reason := obstacle_to_records(state.known_element):
         return reason
-    if file.shared_live:
-        return "its file is open for SWMR"
+    if file.shared_live and file.writable:  # a flush would show the readers too much
+        return "its file is open for SWMR writing"
     if file.descriptor < 0:
         return "its file has another driver, or a page buffer"
     if file.has_cache_image or has_read_cache_image(file.fileno):
@@ -84,7 +85,9 @@ cdef bint read_from_heap(
     tuple text
 ) except -1:
     cdef uint64_t version = state.version
-    if selection.size < FEWEST_ELEMENTS and not is_eager:
+    # The collections in libhdf5's cache may be older than the descriptors, or than their values.
+    cdef bint takes_any = is_eager or is_followed(state.file)
+    if selection.size < FEWEST_ELEMENTS and not takes_any:
         return False
     if state.file.writable and not bring_file_up_to_date(state, dataset, selection.size):
         return False
@@ -100,7 +103,7 @@ cdef bint read_from_heap(
     cdef list parts = parts_of(element, records.descr, descriptor_bytes(state.file))
     cdef HeapReader reader = new_reader(state.file, dataset)
     add_descriptors(reader, parts, records)
-    if not (is_eager or reader.is_dense()) or state.version != version:
+    if not (takes_any or reader.is_dense()) or state.version != version:
         return False
     if not make_values(state, reader, parts, records, array, text):
         return False

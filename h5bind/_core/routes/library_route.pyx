@@ -25,9 +25,10 @@ from h5bind._core.storage.layout cimport (
     Layout,
     has_checksums,
 )
+from h5bind._core.storage.live_files cimport forget_old_heap
 from h5bind._core.storage.states cimport DatasetState, state_of
 from h5bind._core.storage.virtual_sources cimport Sources, sources_of
-from h5bind._core.types.elements cimport RAGGED, STRING
+from h5bind._core.types.elements cimport PLAIN, RAGGED, STRING
 from h5bind._core.types.objects cimport must_go_alone, pack, unpack, wire_for
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5D cimport H5Dget_space
@@ -54,6 +55,8 @@ cdef int read_spaces(
     cdef Guard guard = looking(dataset, "read")
     with guard:
         prepare_read(guard, file_space, 0)
+        if guard.state.known_element.form != PLAIN:
+            forget_old_heap(dataset.hid)
         if call is not None:
             dxpl = call.join()
         call_read(guard, memory_type, memory_space, file_space, dxpl, data)

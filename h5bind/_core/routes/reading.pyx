@@ -16,6 +16,7 @@ from h5bind._core.runtime.lock cimport lock
 from h5bind._core.selection.indices cimport Selection, parse, plain_index
 from h5bind._core.storage.chunk_cache cimport give_way, learn_limit
 from h5bind._core.storage.failures cimport failures, raise_noted
+from h5bind._core.storage.live_files cimport pause_after_failure
 from h5bind._core.storage.live_maps cimport may_overlap
 from h5bind._core.storage.states cimport DatasetState, state_of
 from h5bind._core.types.arrays cimport new_array
@@ -24,6 +25,8 @@ from h5bind._core.types.elements cimport Element
 from h5bind._core.types.references cimport RegionReference
 
 cimport numpy as cnp
+
+import time
 
 import numpy as np
 
@@ -85,9 +88,11 @@ cdef object read_values(
 ):
     cdef bint may_unlock = True
     cdef size_t freed = 0
+    cdef double pause, waited = 0
     try:
         key = plain_index(key)
         while True:
+            pause = 0
             lock.enter()
             try:
                 result = try_read(dataset, key, dtype, fields, text, orthogonal, out, may_unlock)
@@ -99,8 +104,15 @@ cdef object read_values(
             except MemoryError:
                 if freed or not (freed := give_way()):
                     raise
+            except OSError as error:
+                is_bad_argument = isinstance(error, parts.BAD_ARGUMENT)
+                if is_bad_argument or not (pause := pause_after_failure(dataset.hid, waited)):
+                    raise
             finally:
                 lock.leave()
+            if pause:
+                time.sleep(pause)
+                waited += pause
     except parts.BAD_ARGUMENT as error:
         with lock:
             add_subject(error, dataset.hid, None)

@@ -19,6 +19,7 @@ from h5bind._core.storage.chunk_io cimport read_stored, stored_size, write_store
 from h5bind._core.storage.flushing cimport flush_dataset
 from h5bind._core.storage.guards cimport Guard, reshaping, writing
 from h5bind._core.storage.layout cimport CHUNKED, Layout
+from h5bind._core.storage.live_files cimport hold_back_extent
 from h5bind._core.storage.states cimport DatasetState, state_of
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5D cimport (
@@ -165,6 +166,8 @@ cdef int shrink(Guard guard, const int64_t *extent, int axis) except -1:
 
 cdef int call_set_extent(Guard guard, const int64_t *extent) except -1:
     cdef hid_t dataset = guard.where.hid
+    if guard.state.file.shared_live:
+        hold_back_extent(dataset)
     status = H5Dset_extent(dataset, <hsize_t *>extent)
     return check_as(status, RuntimeError, "resize", dataset, None)
 

@@ -13,5 +13,8 @@ cdef class Reopening:
 cdef list handles_spoilt_by_closing(hid_t dataset)
 cdef list handles_spoilt_by_refreshing(hid_t dataset)
 
-# Saves that question for a new handle on plain numbers.
+# H5Drefresh, for a dataset's only handle. Its wrappers may get a new identifier.
+cdef int refresh_handle(hid_t dataset) except -1
+
+# Saves `handles_spoilt_by_closing` its work for a new handle on plain numbers.
 cdef int note_flat(hid_t dataset) except -1

@@ -16,6 +16,7 @@ from h5bind._core.storage.states cimport (
     is_virtual,
     known_state,
     state_of,
+    tidy_file,
     virtual_elements,
 )
 from h5bind._core.types.elements cimport PLAIN, STRING, Element
@@ -23,6 +24,11 @@ from h5bind._libhdf5 cimport H5D, H5F, H5I, H5O, H5T
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
 
 cimport cython
+
+import time
+
+cdef enum:
+    REOPENING_ATTEMPTS = 10  # within a second
 
 cdef enum HeapUse:
     NO_HEAP
@@ -202,3 +208,30 @@ cdef class Reopening:
                 errors.append(caught)
         if errors:
             raise errors[0]
+
+
+cdef int refresh_handle(hid_t dataset) except -1:
+    """H5Drefresh closes the dataset, and leaves it so if its header is just being written.
+
+    Only beside an SWMR writer does libhdf5 try again by itself.
+    """
+    cdef DatasetState state = state_of(dataset, "refresh")
+    if state.file.shared_live or not state.file.is_unlocked or is_in_mounted_file(dataset):
+        return check_at(H5D.H5Drefresh(dataset), dataset, None)
+    cdef WayBack way = WayBack(dataset, None)
+    cdef ObjectID _file = take(ObjectID, way.file)
+    try:
+        return check_at(H5D.H5Drefresh(dataset), way.file, way.name)
+    except (OSError, RuntimeError, KeyError, ValueError):
+        if H5I.H5Iis_valid(dataset) > 0:
+            raise
+    way.wrappers = wrappers_of([dataset])[dataset]
+    tidy_file(state.file.fileno)
+    for attempt in range(REOPENING_ATTEMPTS):
+        time.sleep(0.001 * 2**attempt)
+        H5I.H5Iinc_ref(way.file)
+        try:
+            return way.reopen()
+        except (OSError, RuntimeError, KeyError, ValueError):
+            if attempt == REOPENING_ATTEMPTS - 1:
+                raise

@@ -1,9 +1,11 @@
 """The one state that all handles on a dataset share, and its life from first use to close."""
 
 from libc.stdint cimport INT64_MAX
+from libc.string cimport memset
 
-from h5bind._core.runtime.errors cimport check, check_at, closed_error
+from h5bind._core.runtime.errors cimport check, check_as, check_at, closed_error
 from h5bind._core.storage.chunk_cache cimport new_cache
+from h5bind._core.storage.chunk_io cimport stored_size
 from h5bind._core.storage.driver cimport h5b_stamp_of
 from h5bind._core.storage.failures cimport note_failure
 from h5bind._core.storage.flushing cimport flush_dataset
@@ -13,7 +15,7 @@ from h5bind._core.storage.open_files cimport file_of, forget_file
 from h5bind._core.types.elements cimport element_of
 from h5bind._libhdf5 cimport H5D, H5S
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
-from h5bind._libhdf5.H5 cimport hsize_t
+from h5bind._libhdf5.H5 cimport haddr_t, hsize_t
 from h5bind._libhdf5.H5I cimport H5I_DATASET, H5Iget_type, H5Iis_valid
 from h5bind._libhdf5.H5T cimport H5Tclose
 
@@ -31,6 +33,7 @@ cdef set watching_flushes = set()
 
 cdef enum:
     MAX_IDLE = 64
+    SHORT_WALK = 4096  # chunks
 
 # The last answer of `state_of`, since loops ask for the same again.
 cdef hid_t recent_handle = 0
@@ -104,7 +107,8 @@ cdef class DatasetState:
     cdef int flush_library(self, hid_t dataset) except -1:
         """Empty libhdf5's own caches of this dataset, before the engine reads the file."""
         if self.unflushed and not self.file.is_parallel:  # where libhdf5 cannot flush a dataset
-            flush_dataset(dataset)
+            if not store_library_chunks(self, dataset):
+                flush_dataset(dataset)
             self.unflushed, self.inspected = False, None
             note_flush()  # which may have had to take the whole file
         return 0
@@ -132,6 +136,34 @@ cdef class DatasetState:
             self.stamp = now
             self.forget_layout()
         return 0
+
+
+cdef bint store_library_chunks(DatasetState state, hid_t dataset) except -1:
+    """H5Dflush would show other processes a new extent, whose rows may be about to be written.
+
+    Asking for the place of a chunk stores libhdf5's own and nothing else. It walks the index up to
+    that chunk. False if that could take long, or there is no such extent to keep to ourselves.
+    """
+    cdef hsize_t origin[MAX_RANK]
+    cdef hsize_t size
+    cdef haddr_t address
+    cdef unsigned mask
+    cdef Layout layout = state.layout(dataset)
+    if layout.storage != CHUNKED or layout.index == H5D.H5D_CHUNK_IDX_SINGLE:
+        return False
+    if state.file.store == NULL or not state.known_element.verbatim or not layout.is_countable:
+        return False
+    if not state.file.shared_live and layout.limit[0] != INT64_MAX:
+        return False
+    if layout.chunk_count == 0:
+        return True
+    memset(origin, 0, sizeof(origin))
+    if layout.chunk_count > SHORT_WALK and stored_size(dataset, origin) == 0:
+        return False
+    with nogil:
+        status = H5D.H5Dget_chunk_info_by_coord(dataset, origin, &mask, &address, &size)
+    check_as(status, OSError, "flush", dataset, None)
+    return True
 
 
 cdef DatasetState state_of(hid_t dataset, str action):

@@ -1,0 +1,6 @@
+from typing import Literal
+
+from h5bind._core.runtime.identifiers import ObjectID
+
+def writer_of(dataset: ObjectID) -> Literal["none", "own", "swmr", "ordinary"]: ...
+def publish_heap(dataset: ObjectID) -> None: ...
