@@ -276,6 +276,16 @@ class Dataset(HLObject):
         self.id.refresh()
         self._fixed_shape = None
 
+    def follow(self, timeout: float | None = None) -> Iterator[NDArray[Any]]:
+        """Yield the rows that are there and then those that are added, in blocks, each row once.
+
+        It ends when nothing has come for `timeout` seconds, or when nothing can: the dataset is at
+        its `maxshape`, or the file is read without `swmr=True` or `locking=False`.
+        """
+        from h5bind._high import following
+
+        return following.follow(self, self, timeout)
+
     # ---- MPI ----
 
     @property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -92,6 +93,12 @@ class AbstractView(ABC):
 
     def __len__(self) -> int:
         return len(self._dset)
+
+    def follow(self, timeout: float | None = None) -> Iterator[NDArray[Any]]:
+        """Do `Dataset.follow`, with the values of this view."""
+        from h5bind._high import following
+
+        return following.follow(self._dset, self, timeout)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         refuse_to_share(self, copy)

@@ -102,15 +102,21 @@ cdef Py_ssize_t rows_that_fit(object values, Py_ssize_t rows, Py_ssize_t most) e
     return max(min(most, rows * BLOCK_BYTES // max(weight_of(values), 1)), 1)
 
 
+def weigh(values):
+    """Return roughly how many bytes an array takes, with all the objects in it."""
+    return weight_of(values)
+
+
 cdef Py_ssize_t weight_of(object value) except -1:
-    """Return roughly how many bytes a value takes, with all the objects in it."""
     cdef Py_ssize_t weight = 0
     if isinstance(value, bytes):
         return len(<bytes>value)
+    if isinstance(value, str):
+        return len(value)
     if not isinstance(value, (cnp.ndarray, np.void)):
         return 0
     cdef cnp.ndarray array = value if cnp.PyArray_Check(value) else np.asarray(value)
-    if cnp.PyArray_TYPE(array) == cnp.NPY_OBJECT:
+    if array.descr.kind in b"OT":
         for item in array.ravel().tolist():
             weight += weight_of(item)
     elif PyDataType_REFCHK(array.descr):

@@ -2,7 +2,7 @@
 
 from .. import opening
 from ..files import OWN_DRIVER
-from . import extents, transfers
+from . import extents, following, transfers
 from .registry import OPERATIONS, operation, run_one, tagged
 
 
@@ -15,7 +15,7 @@ def write_and_read_live(scene):
         if file.libver not in (None, "earliest", "v108")
     )
     # SWMR allows no change but of the datasets that are there.
-    modules = extents.__name__, transfers.__name__
+    modules = extents.__name__, following.__name__, transfers.__name__
     weights = {name: it.weight for name, it in OPERATIONS.items() if it.run.__module__ in modules}
     reads = {name: weights[name] for name in weights.keys() & tagged("reads")}
     steps = scene.inner_steps(9)

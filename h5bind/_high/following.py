@@ -1,0 +1,196 @@
+"""Reading the rows of a dataset as they come."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from h5bind._core.routes.row_blocks import weigh
+from h5bind._core.runtime.errors import ClosedError, describe_object
+from h5bind._core.runtime.lock import library_lock
+from h5bind._core.storage.live_files import writer_of
+from h5bind._high.operations.endless_mappings import endless_mappings, rows_in_all_sources
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from h5bind._high.dataset import Dataset
+    from h5bind._high.views import AbstractView
+
+BLOCK_BYTES = 16 << 20
+LARGEST_BLOCK_BYTES = 64 << 20  # to which a block grows so as to hold whole chunks
+# What objects weigh shows only once they are read, and the next may weigh far more.
+FIRST_OBJECTS, MOST_OBJECTS = 32, 4096
+
+# Seconds
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.001, 0.05
+FLUSH_TIME = 0.1  # by which an ordinary writer is taken to have ended a flush
+PATIENCE = 10.0  # with reads that fail beside a writer
+
+
+def follow(
+    dataset: Dataset, reader: Dataset | AbstractView, timeout: float | None
+) -> Iterator[NDArray[Any]]:
+    """Do `Dataset.follow`, with the values that `reader` gives."""
+    if not dataset.shape:
+        raise TypeError(_refusal(dataset, "it has no axis"))
+    if timeout is not None and not timeout >= 0:
+        raise ValueError(_refusal(dataset, f"the timeout is None or seconds, not {timeout!r}"))
+    return _Follower(dataset, reader).blocks(math.inf if timeout is None else timeout)
+
+
+def _refusal(dataset: Dataset, cause: str) -> str:
+    return f"Unable to follow {describe_object(dataset.id)}: {cause}"
+
+
+class _Draft(NamedTuple):
+    """The next rows as they were first read, with the length and the time at that reading."""
+
+    rows: NDArray[Any]
+    seen: int
+    time: float
+
+
+class _Follower:
+    def __init__(self, dataset: Dataset, reader: Dataset | AbstractView) -> None:
+        self.dataset, self.reader = dataset, reader
+        self.writer = writer_of(dataset.id)
+        self.is_foreign = self.writer in ("swmr", "ordinary")
+        self.limit = dataset.maxshape[0]
+        self.mappings = endless_mappings(dataset.virtual_sources()) if dataset.is_virtual else []
+        self.sizes = _BlockSizes(dataset, reader)
+        self.given = 0  # rows
+        self.seen, self.seen_at = 0, 0.0  # the last length, and when it was first seen
+        self.whole = 0  # how many of those rows are sure to have been written
+        self.draft: _Draft | None = None
+        self.failing_since: float | None = None
+
+    def blocks(self, timeout: float) -> Iterator[NDArray[Any]]:
+        idle_since = time.monotonic()
+        while self.given != self.limit:
+            now = time.monotonic()
+            block = self.try_next_block(now)
+            if block is not None:
+                yield block
+                block, idle_since = None, time.monotonic()
+                continue
+            # A short wait is most likely followed by another such.
+            pause = min(max((now - idle_since) / 4, SHORTEST_PAUSE), LONGEST_PAUSE)
+            if self.failing_since is None and self.given == self.seen:
+                if self.writer == "none" or now - idle_since >= timeout:
+                    return
+                pause = min(pause, timeout - (now - idle_since))
+            time.sleep(pause)
+
+    def try_next_block(self, now: float) -> NDArray[Any] | None:
+        """Between two flushes, or within one, the file of an ordinary writer may make no sense."""
+        try:
+            self.look(now)
+            block = self.read(now) if self.given < self.whole else None
+        except ClosedError:
+            raise
+        except (OSError, RuntimeError, KeyError):
+            if self.failing_since is None:
+                self.failing_since = now
+            if not (self.is_foreign and self.dataset) or now - self.failing_since >= PATIENCE:
+                raise
+            return None
+        self.failing_since = None
+        if self.seen < self.given:
+            cause = f"it has shrunk to {self.seen} rows, after {self.given} were given out"
+            raise RuntimeError(_refusal(self.dataset, cause))
+        return block
+
+    def look(self, now: float) -> None:
+        with library_lock:
+            if self.is_foreign:
+                self.dataset.refresh()
+            length = self.dataset.shape[0]
+            if self.mappings:  # to libhdf5, a source that will not open is merely empty
+                length = rows_in_all_sources(self.dataset.id, self.mappings, length)
+        # An ordinary writer's flush writes the length before the places of the chunks. So it must
+        # be over: the next has begun, or some time has passed.
+        if self.writer != "ordinary" or (length == self.seen and now - self.seen_at >= FLUSH_TIME):
+            self.whole = length
+        elif length != self.seen:
+            self.whole, self.seen_at = min(length, self.seen), time.monotonic()
+        self.seen = length
+
+    def read(self, now: float) -> NDArray[Any] | None:
+        draft = self.draft
+        if draft is not None and self.whole <= draft.seen and now - draft.time < FLUSH_TIME:
+            return None
+        stop = min(self.sizes.end_of_block(self.given), self.whole)
+        last_chunk = stop - stop % self.sizes.chunk_rows
+        if self.failing_since is not None and last_chunk > self.given:
+            stop = last_chunk  # which a busy writer moves faster than a whole block is read
+        block: NDArray[Any] = self.reader[self.given : stop]
+        self.sizes.learn_from(block)
+        self.draft = None
+        if self.may_be_moving(stop):
+            count = 0 if draft is None else min(len(draft.rows), len(block))
+            if draft is not None and not _are_equal(draft.rows[:count], block[:count]):
+                count = 0
+            if count < len(block):
+                self.draft = _Draft(block[count:], self.seen, time.monotonic())
+            block = block[:count]
+        self.given += len(block)
+        return block if len(block) else None
+
+    def may_be_moving(self, stop: int) -> bool:
+        """An ordinary writer moves a filtered chunk as it fills, and gives its place to another.
+
+        The index says so only later. So such rows count once two flushes have shown them alike.
+        """
+        if self.writer != "ordinary":
+            return False
+        if self.dataset.is_virtual:
+            return stop == self.whole
+        is_in_last_chunk = stop > self.whole - self.whole % self.sizes.chunk_rows
+        return is_in_last_chunk and bool(self.dataset.filter_ids)
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    if not isinstance(one, np.ndarray):
+        return one == other if isinstance(one, bytes | str) else True  # references have no equality
+    if one.shape != other.shape:
+        return False
+    if one.dtype.names:
+        return all(_are_equal(one[name], other[name]) for name in one.dtype.names)
+    if one.dtype.hasobject:
+        return all(map(_are_equal, one.flat, other.flat))
+    if one.dtype.kind in "fc":
+        return np.array_equal(one, other, equal_nan=True)
+    return bool(one.tobytes() == other.tobytes())
+
+
+class _BlockSizes:
+    """Keeps blocks to a bounded size in memory, and where it can, to whole chunks."""
+
+    def __init__(self, dataset: Dataset, reader: Dataset | AbstractView) -> None:
+        self.dataset = dataset
+        self.chunk_rows = (dataset.chunks or (1,))[0]
+        self.itemsize = max(dataset.dtype.itemsize, reader.dtype.itemsize)
+        self.has_objects = dataset.dtype.hasobject or reader.dtype.hasobject
+        self.objects = FIRST_OBJECTS
+
+    def end_of_block(self, start: int) -> int:
+        elements = max(math.prod(self.dataset.shape[1:]), 1)
+        row_bytes = elements * self.itemsize
+        rows = BLOCK_BYTES // row_bytes
+        if self.has_objects:
+            return start + max(min(rows, self.objects // elements), 1)
+        if rows < self.chunk_rows:
+            rows = min(self.chunk_rows, LARGEST_BLOCK_BYTES // row_bytes)
+        stop = start + max(rows, 1)
+        boundary = stop - stop % self.chunk_rows
+        return boundary if boundary > start else stop
+
+    def learn_from(self, block: NDArray[Any]) -> None:
+        if self.has_objects and block.size:
+            fitting = block.size * BLOCK_BYTES // max(weigh(block), 1)
+            self.objects = min(2 * self.objects, fitting, MOST_OBJECTS) or 1
