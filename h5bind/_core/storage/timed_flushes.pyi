@@ -1,4 +1,9 @@
+from typing import final
+
 from h5bind._core.runtime.identifiers import ObjectID
+
+@final
+class Schedule: ...
 
 def schedule(file: ObjectID, seconds: float, is_changed: bool, has_file_object: bool) -> None: ...
 def finish_before_fork() -> None: ...

@@ -118,9 +118,11 @@ class Request:
             if obstacle := transactions.obstacle_behind(error, self.name):
                 return obstacle
             raise
-        if obstacle := transactions.obstacle_in(file):
+        # A new file has none, and must not linger here: dropped by Ctrl-C, it would be committed.
+        if not self.is_new and (obstacle := transactions.obstacle_in(file)):
             file._close_all(commit=False)
-        return obstacle or file
+            return obstacle
+        return file
 
     def _open_patiently(self, mode: str, swmr: bool) -> h5f.FileID:
         if not self._may_wait():
