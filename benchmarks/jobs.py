@@ -224,6 +224,16 @@ def open_and_close(path: Path, scale: float) -> Job:
     return Job(workloads.open_and_close, path, {"count": count}, [1] * count)
 
 
+def create_files(path: Path, scale: float) -> Job:
+    array = np.arange(1000.0)
+    arguments = {"data": array, "count": scaled(1000, scale)}
+    return Job(workloads.create_files, path, arguments, array, partial(workloads.read, h5py))
+
+
+def overwriting(job: Job) -> Job:
+    return replace(job, work=workloads.overwrite)
+
+
 def start_and_import(path: Path, scale: float) -> Job:
     return Job(workloads.start_and_import, path, {}, "File")
 

@@ -89,6 +89,11 @@ NOTHING_SLOWER = [
     Row("writable", "Read the field in mode r+", jobs.read_field_writable),
     Row("cold", "Read the field from a cold page cache", jobs.read_field_cold),
     Row("open-close", "Open and close a file 2,000 times", jobs.open_and_close),
+    Row("many-files", "Create 1,000 small files", jobs.create_files),
+    Row("overwrite", "Overwrite the flushed 128 MB array",
+        lambda path, scale: jobs.overwriting(jobs.write_table(path, scale))),
+    Row("overwrite-gzip", "Overwrite the flushed field, gzip",
+        lambda path, scale: jobs.overwriting(jobs.write_field(path, scale))),
     Row("import", "Start Python and import the library", jobs.start_and_import),
     Row("one-thread-read", "Read the field on one thread",
         lambda path, scale: jobs.on_one_thread(jobs.read_field(path, scale))),
@@ -125,6 +130,8 @@ SAVE_TARGET, LOAD_TARGET = 4, 2.5  # times the speed of np.savez_compressed and 
 
 TRANSACTIONS = [_ROWS[name] for name in ("plain-write", "gzip-write", "grow-images")]
 TRANSACTION_LIMIT = 1.15  # times the time of an ordinary write and an fsync
+
+UNDO_LIMIT = 1.1  # times the time with H5BIND_UNDO=0
 
 # How the source is stored.
 REPACKS: dict[str, dict[str, Any]] = {

@@ -14,6 +14,7 @@ import argparse
 import json
 import os
 import platform
+import re
 import shlex
 import subprocess
 import sys
@@ -35,6 +36,12 @@ from varied.rows import VARIED
 ROOT = Path(__file__).resolve().parents[1]
 OUTPUT = ROOT / "build" / "bench"
 SETS = {"table": TABLE, "field": FIELD, "varied": VARIED}
+# Only these keep an undo file. A reader pays one system call for each file, to look for one.
+WRITERS = [
+    row
+    for row in [*TABLE.rows, *FIELD.rows, *NOTHING_SLOWER]
+    if re.search("writ|append|grow|create|many-files", row.name)
+]
 CHARTED = ["table", "field"]
 
 Steps = dict[str, Callable[[Path], None]]
@@ -81,6 +88,10 @@ def plan(bench: Benchmark) -> dict[str, tuple[str, Steps]]:
         "transactions": (
             headings("fsync", "commit", "limit"),
             {f"transaction-{row.name}": partial(bench.transaction, row) for row in TRANSACTIONS},
+        ),
+        "undo": (
+            headings("without", "with", "limit"),
+            {f"undo-{row.name}": partial(bench.undo_file, row) for row in WRITERS},
         ),
         "threads": ("", {"threads": bench.threads}),
         "growth": (

@@ -31,6 +31,7 @@ from rows import (
     SAVE_TARGET,
     SHUFFLING_LIMIT,
     TRANSACTION_LIMIT,
+    UNDO_LIMIT,
     Peer,
     Row,
     RowSet,
@@ -192,6 +193,11 @@ class Benchmark:
         job = row.prepare(folder / "data.h5", self.scale)
         inside, plain = jobs.with_and_without_transaction(job)
         self._overhead(f"transaction-{row.name}", plain, inside, TRANSACTION_LIMIT)
+
+    def undo_file(self, row: Row, folder: Path) -> None:
+        job = row.prepare(folder / "data.h5", self.scale)
+        without = replace(job, environment=job.environment | {"H5BIND_UNDO": "0"})
+        self._overhead(f"undo-{row.name}", without, job, UNDO_LIMIT)
 
     def threads(self, folder: Path) -> None:
         three = jobs.two_datasets(folder / "data.h5", self.scale)

@@ -142,6 +142,25 @@ def open_and_close(h5: Any, path: str, count: int) -> Any:
     return lengths
 
 
+def create_files(h5: Any, path: str, data: Array, count: int) -> Timed:
+    names = [f"{path}.{number}" for number in range(count - 1)]
+    start = time.perf_counter()
+    for name in [*names, path]:
+        write(h5, name, data)
+    seconds = time.perf_counter() - start
+    for name in names:
+        os.remove(name)
+    return Timed(None, seconds)
+
+
+def overwrite(h5: Any, path: str, data: Array, **storage: Any) -> Timed:
+    write(h5, path, data[::-1], **storage)
+    start = time.perf_counter()
+    with h5.File(path, "r+") as file:
+        file["data"][...] = data
+    return Timed(None, time.perf_counter() - start)
+
+
 def start_and_import(h5: Any, path: str) -> Any:
     program = f"import {h5.__name__} as h5; print(h5.File.__name__)"
     # An in-place build gets its bytecode here, as an installed package has from the start.

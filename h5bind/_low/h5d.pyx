@@ -18,6 +18,8 @@ from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
 from h5bind._core.runtime.object_paths cimport opened_below
 from h5bind._core.storage.chunk_io cimport ABSENT, read_stored, stored_size, write_stored
+from h5bind._core.storage.closing cimport flush_file
+from h5bind._core.storage.driver cimport has_undo_file
 from h5bind._core.storage.flushing cimport flush_dataset
 from h5bind._core.storage.guards cimport Guard, changing_data, creating, handing_over, looking
 from h5bind._core.storage.live_files cimport follow_file_of
@@ -258,7 +260,10 @@ cdef class DatasetID(DatasetHandle):
         """Write the dataset's data and metadata to the file, where SWMR readers can see them."""
         cdef Guard guard = looking(self, "flush")
         with guard:
-            flush_dataset(self.hid)
+            if has_undo_file(self.hid):  # a kill leaves only what a flush of the whole file has put
+                flush_file(self, False)
+            else:
+                flush_dataset(self.hid)
             guard.raise_failures()
 
     def refresh(self):

@@ -28,14 +28,14 @@ static herr_t fail(hid_t major, hid_t minor, const char *what, int error)
     return -1;
 }
 
-static void fail_to_open(int error, bool is_torn)
+static void fail_to_open(int error, bool in_recovery)
 {
-    if (is_torn && error < 0)
+    if (in_recovery && error < 0)
         H5Epush2(H5E_DEFAULT, "driver.c", "h5bind", 0, H5E_ERR_CLS, H5E_FILE, H5E_CANTOPENFILE,
                  "%s", h5b_recovery_problem(error));
-    else if (is_torn)
+    else if (in_recovery)
         fail(H5E_FILE, H5E_CANTOPENFILE,
-             "an interrupted transaction left it torn, and it cannot be rolled back", error);
+             "an interrupted writer left it torn, and it cannot be rolled back", error);
     else
         fail(H5E_FILE, H5E_CANTOPENFILE,
              error == EWOULDBLOCK ? "unable to lock file" : "unable to open file", error);
@@ -96,11 +96,22 @@ static void report_loss(const h5b_file *file, h5b_outcome outcome)
         exit_is_arranged = atexit(exit_with_loss) == 0;
 }
 
+static void note_rollback(const char *name)
+{
+    h5b_loss *notice = malloc(sizeof *notice + strlen(name) + 1);
+
+    if (notice != NULL) {
+        notice->error = 0, notice->next = h5b_driver.rollbacks;
+        strcpy(notice->message, name);
+        h5b_driver.rollbacks = notice;
+    }
+}
+
 /* Forks */
 
 static void disown_files(void)
 {
-    h5b_driver.losses = NULL; /* the parent reports them */
+    h5b_driver.losses = h5b_driver.rollbacks = NULL; /* the parent reports them */
     for (h5b_file *file = files; file != NULL; file = file->next) {
         if (file->store.writable) {
             h5b_store_disown(&file->store);
@@ -133,49 +144,57 @@ static void read_locking(h5b_file *file, hid_t fapl)
     file->tolerates_no_locks = is_lenient || (tolerate && !is_on);
 }
 
-static unsigned store_flags(unsigned flags)
+static unsigned store_flags(const h5b_file *file, unsigned flags)
 {
+    const char *undo = flags & H5F_ACC_RDWR ? getenv("H5BIND_UNDO") : NULL;
+    bool does_without = flags & H5F_ACC_SWMR_WRITE || (undo != NULL && strcmp(undo, "0") == 0);
+
     return (flags & H5F_ACC_RDWR ? H5B_WRITE : 0) | (flags & H5F_ACC_CREAT ? H5B_CREATE : 0)
            | (flags & H5F_ACC_EXCL ? H5B_EXCLUSIVE | H5B_REPLACE : 0)
-           | (flags & H5F_ACC_TRUNC ? H5B_REPLACE : 0)
+           | (flags & H5F_ACC_TRUNC ? H5B_REPLACE : 0) | (file->wants_lock ? 0 : H5B_UNLOCKED)
            | (flags & H5F_ACC_CREAT && wants_empty ? H5B_IF_EMPTY : 0)
-           | (wants_transaction ? H5B_TRANSACTIONAL : 0);
+           | (wants_transaction ? H5B_TRANSACTIONAL : does_without ? 0 : H5B_WITH_UNDO_FILE);
 }
 
-static int borrow(h5b_file *file, const char *name, bool *is_torn)
+static int open_store(h5b_file *file, const char *name, unsigned flags, bool *in_recovery)
 {
-    int error = h5b_store_open(&file->store, name, 0, is_torn);
+    h5b_recovered recovered;
+    int error = h5b_store_open(&file->store, name, store_flags(file, flags), &recovered);
 
+    *in_recovery = recovered.has_failed;
+    if (recovered.has_discarded)
+        note_rollback(name);
+    return error;
+}
+
+static int open_or_borrow(h5b_file *file, const char *name, unsigned flags, bool *in_recovery)
+{
+    int error = open_store(file, name, flags, in_recovery);
+
+    if (is_opening || !(flags & H5F_ACC_RDWR) || !h5b_must_borrow(file, error, files))
+        return error;
+    if (!error)
+        h5b_store_close(&file->store);
+    error = open_store(file, name, 0, in_recovery);
     file->is_borrowed = true;
     file->store.writable = file->store.inherited = true;
     return error;
 }
 
-static int open_store(h5b_file *file, const char *name, unsigned flags, bool *is_torn)
-{
-    int error = h5b_store_open(&file->store, name, store_flags(flags), is_torn);
-
-    if (is_opening || !(flags & H5F_ACC_RDWR) || !h5b_must_borrow(file, error, files))
-        return error;
-    if (!error)
-        h5b_close(&file->store.descriptor);
-    return borrow(file, name, is_torn);
-}
-
 static H5FD_t *open_file(const char *name, unsigned flags, hid_t fapl, haddr_t limit)
 {
     h5b_file *file = calloc(1, sizeof *file + strlen(name) + 1);
-    bool is_torn = false;
+    bool in_recovery = false;
     int error = ENOMEM;
 
     (void)limit;
     if (file != NULL) {
         read_locking(file, fapl);
-        error = open_store(file, name, flags, &is_torn);
+        error = open_or_borrow(file, name, flags, &in_recovery);
     }
     if (error) {
         free(file);
-        fail_to_open(error, is_torn);
+        fail_to_open(error, in_recovery);
         return NULL;
     }
     file->name = strcpy((char *)(file + 1), name);
@@ -187,6 +206,7 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t fapl, haddr_t l
     h5b_driver.files_reached += !is_opening;
     h5b_driver.frozen_files_reached += file->is_borrowed;
     file->is_provisional = is_opening;
+    file->is_reached = !is_opening;
     if (flags & H5F_ACC_SWMR_WRITE)
         h5b_store_go_live(&file->store);
     file->next = files;
@@ -270,8 +290,14 @@ static haddr_t get_length(const H5FD_t *base, H5FD_mem_t kind)
 
 static herr_t get_handle(H5FD_t *base, hid_t fapl, void **handle)
 {
+    h5b_file *file = (h5b_file *)base;
+
     (void)fapl;
-    *handle = &((h5b_file *)base)->store.descriptor;
+    /* Programs ask in order to call fsync. After a power cut, an undo file from before the last flush
+     * would take back what they have waited for. */
+    if (!is_opening && h5b_driver_has_undo_file(file))
+        h5b_keeper_sync(file->store.keeper);
+    *handle = &file->store.descriptor;
     return 0;
 }
 
@@ -347,8 +373,12 @@ static herr_t truncate_file(H5FD_t *base, hid_t dxpl, hbool_t closing)
 
 static herr_t flush_file(H5FD_t *base, hid_t dxpl, hbool_t closing)
 {
+    h5b_file *file = (h5b_file *)base;
+
     (void)dxpl, (void)closing;
-    ((h5b_file *)base)->is_flushed = expects_flush;
+    file->is_flushed = expects_flush;
+    h5b_store_settle(&file->store);
+    note_trouble(file);
     return 0;
 }
 
@@ -404,6 +434,25 @@ hid_t h5b_driver_register(void)
 
 /* What the Cython layer calls */
 
+/* Gives a new file a state to go back to. H5Fflush would change where libhdf5 puts things. */
+static void commit_as_empty(h5b_file *file, hid_t identifier)
+{
+    h5b_store *store = &file->store;
+    hid_t root = H5Gopen2(identifier, "/", H5P_DEFAULT);
+    bool is_whole = root >= 0 && H5Gflush(root) >= 0;
+
+    if (root >= 0)
+        H5Gclose(root);
+    if (is_whole && file->allocated > store->length) /* the end that the superblock claims */
+        is_whole = !h5b_store_write(store, file->allocated - 1, 1, "", false);
+    if (is_whole)
+        h5b_store_commit(store);
+    else
+        h5b_store_give_up_undo_file(store);
+    store->is_new = true;
+    note_trouble(file);
+}
+
 hid_t h5b_driver_open(const char *name, unsigned flags, hid_t fcpl, hid_t fapl, bool transactional)
 {
     is_opening = true;
@@ -413,9 +462,33 @@ hid_t h5b_driver_open(const char *name, unsigned flags, hid_t fcpl, hid_t fapl, 
     hid_t identifier = flags & (H5F_ACC_TRUNC | H5F_ACC_EXCL) ? H5Fcreate(name, flags, fcpl, fapl)
                                                               : H5Fopen(name, flags, fapl);
     is_opening = wants_transaction = wants_empty = false;
-    for (h5b_file *file = files; identifier >= 0 && file && file->is_provisional; file = file->next)
+    for (h5b_file *file = files; identifier >= 0 && file && file->is_provisional; file = file->next) {
         file->is_provisional = false;
+        if (h5b_driver_has_undo_file(file) && file->store.committed_length == 0)
+            commit_as_empty(file, identifier);
+    }
     return identifier;
+}
+
+bool h5b_driver_has_undo_file(const h5b_file *file)
+{
+    return file->store.wants_undo_file && h5b_keeper_is_active(file->store.keeper)
+           && !file->is_troubled;
+}
+
+h5b_file *h5b_driver_next_reached(h5b_file *file)
+{
+    for (file = file ? file->next : files; file != NULL; file = file->next)
+        if (file->is_reached && h5b_driver_has_undo_file(file)
+            && h5b_keeper_has_records(file->store.keeper))
+            break;
+    return file;
+}
+
+void h5b_driver_give_up_undo_file(h5b_file *file)
+{
+    h5b_store_give_up_undo_file(&file->store);
+    note_trouble(file);
 }
 
 h5b_file *h5b_driver_find(unsigned long fileno)

@@ -23,6 +23,7 @@ typedef struct h5b_file {
     bool wants_lock;
     bool tolerates_no_locks;
     bool is_provisional; /* libhdf5 has yet to accept it */
+    bool is_reached;     /* libhdf5 has opened it by itself */
     bool is_flushed;     /* since h5b_driver_expect_flush */
     bool is_troubled;
     bool loss_is_known; /* so closing need not report it */
@@ -63,6 +64,14 @@ bool h5b_driver_is_writing(const char *path);
  * returns one that has failed, if any. */
 void h5b_driver_expect_flush(void);
 h5b_file *h5b_driver_commit_flushed(bool succeeded);
+
+/* Whether a kill would take the file back to its last commit, though it has no transaction; and
+ * ending that until the next commit. */
+bool h5b_driver_has_undo_file(const h5b_file *file);
+void h5b_driver_give_up_undo_file(h5b_file *file);
+
+/* Goes through the files that `is_reached` and have overwritten something, from NULL to NULL. */
+h5b_file *h5b_driver_next_reached(h5b_file *file);
 
 /* Nothing more reaches the disk, and closing goes back to the last commit. */
 void h5b_driver_abandon(h5b_file *file);

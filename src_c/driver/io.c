@@ -44,6 +44,24 @@ int h5b_write_at(int descriptor, uint64_t address, size_t size, const void *buff
     return 0;
 }
 
+int h5b_write_back(int descriptor, uint64_t address, size_t size, const uint8_t *bytes)
+{
+    uint8_t present[512];
+
+    if (h5b_write_at(descriptor, address, size, bytes) == 0)
+        return 0;
+    for (size_t done = 0, step; done < size; done += step) {
+        step = h5b_min(size - done, sizeof present - (address + done) % sizeof present);
+        int error = h5b_read_at(descriptor, address + done, step, present, NULL);
+        size_t changed = step;
+        while (!error && changed && present[changed - 1] == bytes[done + changed - 1])
+            changed--;
+        if (error || (error = h5b_write_at(descriptor, address + done, changed, bytes + done)))
+            return error;
+    }
+    return 0;
+}
+
 void h5b_reserve(int descriptor, uint64_t address, size_t size)
 {
 #ifdef FALLOC_FL_KEEP_SIZE

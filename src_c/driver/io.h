@@ -17,6 +17,9 @@
 /* Fills with zeros what lies past the end. `found`, unless NULL, gets the bytes that did not. */
 int h5b_read_at(int descriptor, uint64_t address, size_t size, void *buffer, size_t *found);
 int h5b_write_at(int descriptor, uint64_t address, size_t size, const void *buffer);
+/* Puts old bytes back. It is no failure if they cannot be written but are there already: a range may
+ * be unwritable for the very reason that it never changed, as a hole on a full disk is. */
+int h5b_write_back(int descriptor, uint64_t address, size_t size, const uint8_t *bytes);
 /* Has blocks allocated in one go, which makes a large write quicker. The length stays. */
 void h5b_reserve(int descriptor, uint64_t address, size_t size);
 int h5b_set_length(int descriptor, uint64_t length);

@@ -28,8 +28,7 @@ enum {
     AT_BYTES = 16,
 };
 
-/* It has to differ from that of any other transaction, but need not be secret. */
-static uint64_t new_nonce(uint64_t previous)
+uint64_t h5b_new_nonce(uint64_t previous)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -49,7 +48,7 @@ int h5b_journal_begin(h5b_journal *journal, int file, uint64_t file_length)
 
     if (error)
         return error == ENOENT ? EIO : error;
-    journal->nonce = new_nonce(journal->nonce);
+    journal->nonce = h5b_new_nonce(journal->nonce);
     journal->file_length = file_length;
     journal->length = HEADER_SIZE;
     memcpy(header, MAGIC, sizeof MAGIC);
@@ -89,6 +88,12 @@ void h5b_journal_mark(const h5b_journal *journal, uint8_t mark[H5B_MARK_SIZE])
 bool h5b_is_marked(const h5b_superblock *superblock)
 {
     return superblock->bytes[H5B_SIGNATURE_SIZE] == MARK_BYTE;
+}
+
+bool h5b_is_journal(int descriptor)
+{
+    uint8_t start[sizeof MAGIC];
+    return !h5b_read_at(descriptor, 0, sizeof start, start, NULL) && !memcmp(start, MAGIC, sizeof MAGIC);
 }
 
 static int read_header(h5b_journal *journal)

@@ -1,4 +1,4 @@
-/* The rollback journal's format, which docs/reliability.md describes: writing it and applying it. */
+/* The rollback journal's format, which docs/side-files.md describes: writing it and applying it. */
 #ifndef H5B_DRIVER_JOURNAL_H
 #define H5B_DRIVER_JOURNAL_H
 
@@ -27,6 +27,9 @@ typedef struct {
     h5b_superblock superblock; /* likewise */
 } h5b_journal;
 
+/* It differs from that of any other transaction, but is no secret. */
+uint64_t h5b_new_nonce(uint64_t previous);
+
 /* Starts a transaction on `file`, which must be as it was committed, by writing the header. */
 int h5b_journal_begin(h5b_journal *journal, int file, uint64_t file_length);
 
@@ -37,6 +40,9 @@ int h5b_journal_record(h5b_journal *journal, int file, uint64_t address, size_t 
 void h5b_journal_mark(const h5b_journal *journal, uint8_t mark[H5B_MARK_SIZE]);
 
 bool h5b_is_marked(const h5b_superblock *superblock);
+
+/* What has a journal's name may also be a new file that is being built. */
+bool h5b_is_journal(int descriptor);
 
 /* Takes `file` back to its last commit. Afterwards the journal is of no use, and is to be removed.
  * It may be interrupted and called again. A journal that does not fit changes nothing. */

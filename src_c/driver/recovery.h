@@ -2,7 +2,7 @@
 #ifndef H5B_DRIVER_RECOVERY_H
 #define H5B_DRIVER_RECOVERY_H
 
-#include "journal.h"
+#include "undo_file.h"
 
 #include <sys/stat.h>
 
@@ -16,22 +16,42 @@ static inline bool h5b_is_placeholder(const struct stat *status)
 
 /* Further reasons, beside errno values and those of journal.h, why a file is left as it is. */
 enum {
-    H5B_WRITER_UNKNOWN = -6, /* no lock would show whether its writer is alive */
+    H5B_WRITER_UNKNOWN = -6, /* nothing shows whether its writer is alive */
     H5B_NOT_HDF5 = -7,
+    H5B_UNDO_FILE_TOO_NEW = -8,
 };
 
-/* Whether something has the name of the journal of `path`, which is not a symbolic link. */
-bool h5b_has_journal(const char *path);
-void h5b_remove_journal(const char *path);
+/* What the caller of h5b_recover is about to do, or asks for. */
+enum {
+    H5B_TO_CHANGE = 1,
+    H5B_TO_REPLACE = 2,
+    H5B_TO_REPAIR = 4, /* also clears the flag that says that the file is open for writing */
+    H5B_FORCE = 8,     /* a writer that may be alive is taken for dead */
+    H5B_SHUN_LOCKS = 16,
+};
 
-/* Rolls back an interrupted transaction and removes its side file. It fails only if the file is
- * torn and stays so, or with EWOULDBLOCK if a writer has it. `force` does without locks. */
-int h5b_recover_transaction(const char *path, bool force, bool *changed);
+/* A file as it was at its last flush, for a reader who cannot take it back. */
+typedef struct {
+    h5b_pages pages;
+    uint64_t length; /* 0 if the file itself will do */
+} h5b_view;
 
-/* Does that, and clears the flag that says that the file is open for writing. */
-int h5b_recover(const char *path, bool force, bool *changed);
+typedef struct {
+    bool changed;   /* anything, on disk */
+    bool discarded; /* changes that a writer had made */
+    bool is_writer_unknown;
+} h5b_findings;
 
-/* Says why a call above failed, in words that follow the file's name. */
+/* Whether something has the name of that side file of `path`, which is not a symbolic link. */
+bool h5b_has_side_file(const char *path, const char *suffix);
+void h5b_remove_side_file(const char *path, const char *suffix);
+
+/* Takes a file back to its last commit or flush, and removes its side files. It fails with
+ * EWOULDBLOCK if a writer is alive, and otherwise only if the caller cannot go on. `view` may be
+ * NULL; its pages are the caller's to clear. */
+int h5b_recover(const char *path, unsigned options, h5b_view *view, h5b_findings *findings);
+
+/* Says why that failed, in words that follow the file's name. */
 const char *h5b_recovery_problem(int error);
 
 #endif

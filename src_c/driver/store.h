@@ -11,7 +11,9 @@
 
 #include <sys/types.h>
 
+#include "keeper.h"
 #include "status.h"
+#include "waiting.h"
 
 /* The memory for writes that wait: for a transaction's journal, or because the disk refused them. */
 #ifndef H5B_HELD_LIMIT
@@ -24,7 +26,9 @@ enum {
     H5B_EXCLUSIVE = 4,
     H5B_REPLACE = 8, /* start empty; the old content goes only once the caller could lock it */
     H5B_TRANSACTIONAL = 16,
-    H5B_IF_EMPTY = 1 << 8, /* locking fails with EEXIST if another has filled it in the meantime */
+    H5B_WITH_UNDO_FILE = 32, /* unless it is transactional, or none can be kept */
+    H5B_UNLOCKED = 64,       /* the caller will not lock it */
+    H5B_IF_EMPTY = 128,      /* locking fails with EEXIST if another has filled it in the meantime */
 };
 
 typedef struct h5b_transaction h5b_transaction;
@@ -36,6 +40,9 @@ typedef struct {
     nlink_t links;
     bool writable, locked;
     bool must_empty;
+    bool is_new;  /* its only commit is the one that made it an empty HDF5 file */
+    bool is_view; /* it cannot be taken back to its last flush, which `held` shows instead */
+    bool wants_undo_file;
     bool spares_content; /* H5B_IF_EMPTY */
     bool is_live;   /* others read while it is written, so nothing is ever taken back */
     bool inherited; /* by a fork, or otherwise not this process's to write */
@@ -50,7 +57,9 @@ typedef struct {
     h5b_pages held;      /* newer than the disk */
     h5b_range stale;     /* includes all raw data that is newer than the disk */
     h5b_range lost;      /* includes all raw data that there was no room to hold */
-    h5b_undo undo;       /* used if there is no transaction */
+    h5b_waiting waiting; /* metadata that is newer than the disk; empty once `held` is not */
+    h5b_undo undo;       /* used if there is neither a transaction nor an undo file */
+    h5b_keeper *keeper;  /* may be NULL */
     h5b_transaction *transaction;
 } h5b_store;
 
@@ -64,9 +73,14 @@ typedef enum {
     H5B_LEFT_AS_READERS_SAW, /* `is_live` */
 } h5b_outcome;
 
-/* First recovers from an interrupted transaction; if that is what fails, `*is_torn` is set and
- * the result is one for h5b_recovery_problem. */
-int h5b_store_open(h5b_store *store, const char *path, unsigned flags, bool *is_torn);
+/* What an opening has found of an earlier writer. */
+typedef struct {
+    bool has_failed;    /* the opening's result is one for h5b_recovery_problem */
+    bool has_discarded; /* changes since the last commit */
+} h5b_recovered;
+
+/* First recovers from a writer that died. */
+int h5b_store_open(h5b_store *store, const char *path, unsigned flags, h5b_recovered *recovered);
 int h5b_store_lock(h5b_store *store, bool exclusive);
 int h5b_store_unlock(h5b_store *store);
 
@@ -86,10 +100,19 @@ int h5b_store_write(h5b_store *store, uint64_t address, size_t size, const void 
                     bool is_data);
 int h5b_store_resize(h5b_store *store, uint64_t length);
 
+/* Hands the writes that wait for the undo file to the system. */
+void h5b_store_settle(h5b_store *store);
+
+/* Until the next commit, a kill leaves the file as it then is. */
+void h5b_store_give_up_undo_file(h5b_store *store);
+
+/* For the modules that keep the way back: writes to the file itself, and saves nothing. */
+int h5b_store_write_through(h5b_store *store, uint64_t address, size_t size, const uint8_t *bytes);
+
 /* Makes the present content the one to go back to. Only a transaction waits for the disk. */
 void h5b_store_commit(h5b_store *store);
 
-/* Commits, ends any transaction and sets `is_live`. */
+/* Commits, ends any transaction or undo file, and sets `is_live`. */
 void h5b_store_go_live(h5b_store *store);
 
 /* Sets `inherited`, and gives up the share in the parent's lock. Safe straight after fork. */

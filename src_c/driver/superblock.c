@@ -103,6 +103,13 @@ unsigned h5b_superblock_flags(const uint8_t *bytes)
     return bytes[at.flags] & (H5B_OPEN_FOR_WRITE | H5B_OPEN_FOR_SWMR);
 }
 
+bool h5b_superblock_says_open(const uint8_t *bytes)
+{
+    fields at;
+    return locate(bytes, &at)
+           && (bytes[at.flags] & (H5B_OPEN_FOR_WRITE | H5B_OPEN_FOR_SWMR)) == H5B_OPEN_FOR_WRITE;
+}
+
 void h5b_superblock_clear_flags(uint8_t *bytes)
 {
     fields at;
@@ -134,4 +141,33 @@ int h5b_superblock_release(int descriptor)
     h5b_superblock_clear_flags(bytes);
     return h5b_write_at(descriptor, superblock.address,
                         at.checksum ? at.checksum + 4 : at.flags + 1, bytes);
+}
+
+size_t h5b_superblock_size(const uint8_t *bytes)
+{
+    fields at;
+
+    if (!locate(bytes, &at))
+        return 0;
+    /* The older ones end with two more addresses and the root's entry in a symbol table. */
+    return at.checksum ? at.checksum + 4 : at.end + 3 * at.address_size + bytes[14] + 24;
+}
+
+void h5b_make_empty_file(uint8_t bytes[H5B_EMPTY_FILE_SIZE])
+{
+    enum { ROOT = 48, CHECKSUM = H5B_EMPTY_FILE_SIZE - 4 };
+    static const char root[] = "OHDR\2\0\34"  /* version, flags, the size of two messages: */
+                               "\2\22\0\0\0\0" /* link info, with neither a heap nor an index; */
+                               "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"
+                               "\12\2\0\1\0\0"; /* group info, all defaults */
+
+    memset(bytes, 0, ROOT);
+    memcpy(bytes, SIGNATURE, sizeof SIGNATURE);
+    bytes[8] = 2, bytes[9] = bytes[10] = 8;    /* the version, and the sizes of addresses and lengths */
+    h5b_put_number(bytes + 20, 8, UINT64_MAX); /* no extension */
+    h5b_put_number(bytes + 28, 8, H5B_EMPTY_FILE_SIZE);
+    h5b_put_number(bytes + 36, 8, ROOT);
+    h5b_put_number(bytes + 44, 4, h5b_checksum(bytes, 44, 0));
+    memcpy(bytes + ROOT, root, CHECKSUM - ROOT);
+    h5b_put_number(bytes + CHECKSUM, 4, h5b_checksum(bytes + ROOT, CHECKSUM - ROOT, 0));
 }

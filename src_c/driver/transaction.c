@@ -8,11 +8,9 @@
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <sys/xattr.h>
-#endif
 
 #include "recovery.h"
+#include "side_file.h"
 
 struct h5b_transaction {
     int folder; /* names are relative to it, since the working directory may change */
@@ -28,11 +26,7 @@ struct h5b_transaction {
 
 static bool has_name(const h5b_transaction *transaction, int descriptor, const char *name)
 {
-    struct stat opened, named;
-
-    return fstat(descriptor, &opened) == 0
-           && fstatat(transaction->folder, name, &named, AT_SYMLINK_NOFOLLOW) == 0
-           && opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+    return h5b_has_name(transaction->folder, name, descriptor);
 }
 
 static bool have_their_names(const h5b_transaction *transaction, int file, int side)
@@ -47,45 +41,16 @@ static void remove_name(const h5b_transaction *transaction, int descriptor, cons
         unlinkat(transaction->folder, name, 0);
 }
 
-static void copy_extended_attributes(int from, int to)
+static int create_side_file(h5b_store *store, int *side)
 {
-#ifdef __linux__ /* access control lists are among them */
-    enum { ROOM = 1 << 16 }; /* the kernel's limit for the list, and for a value */
-    char *names = malloc(2 * ROOM);
-    ssize_t length = names == NULL ? 0 : flistxattr(from, names, ROOM);
+    const h5b_transaction *transaction = store->transaction;
 
-    fremovexattr(to, "system.posix_acl_access"); /* the folder's default */
-    for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
-        ssize_t size = fgetxattr(from, names + at, names + ROOM, ROOM);
-        if (size >= 0)
-            fsetxattr(to, names + at, names + ROOM, (size_t)size, 0);
-    }
-    free(names);
-#else
-    (void)from, (void)to;
-#endif
-}
-
-/* Those who may read or write the file may do so to the side file, as far as we can grant it. */
-static int create_side_file(const h5b_transaction *transaction, int file, int *side)
-{
-    struct stat status;
-
-    if (fstat(file, &status) < 0)
-        return errno;
-    if (!has_name(transaction, file, transaction->name))
+    if (!has_name(transaction, store->descriptor, transaction->name))
         return ESTALE;
-    unlinkat(transaction->folder, transaction->side_name, 0); /* the lock is ours, so it is stale */
-    *side = openat(transaction->folder, transaction->side_name,
-                   O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (*side < 0)
-        return errno;
-    mode_t mode = status.st_mode & 07777 & ~(mode_t)H5B_PLACEHOLDER;
-    if (fchown(*side, status.st_uid, status.st_gid) < 0 && fchown(*side, -1, status.st_gid) < 0)
-        mode &= ~(mode_t)070 | (mode & 07) << 3; /* our own group gets no more than anyone */
-    copy_extended_attributes(file, *side);
-    fchmod(*side, mode);
-    return 0;
+    if (store->keeper != NULL)
+        h5b_keeper_announce_transaction(store->keeper, store->descriptor);
+    /* The lock is ours, so any that is there is stale. */
+    return h5b_create_side_file(transaction->folder, transaction->side_name, store->descriptor, side);
 }
 
 static int sync_folder(const h5b_transaction *transaction)
@@ -128,7 +93,7 @@ static int start_replacement(h5b_store *store)
 
     if (error == EWOULDBLOCK)
         return error;
-    if (error || (error = create_side_file(transaction, store->descriptor, &side))) {
+    if (error || (error = create_side_file(store, &side))) {
         remove_placeholder(transaction, store->descriptor);
         return error;
     }
@@ -196,7 +161,7 @@ int h5b_transaction_begin(h5b_store *store)
         h5b_close(&journal->descriptor); /* between two transactions it holds nothing */
     if (journal->descriptor < 0) {
         transaction->name_is_synced = false;
-        if ((error = create_side_file(transaction, store->descriptor, &journal->descriptor)))
+        if ((error = create_side_file(store, &journal->descriptor)))
             return error;
     }
     transaction->has_begun = true;

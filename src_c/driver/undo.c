@@ -34,16 +34,17 @@ void h5b_undo_save(h5b_undo *undo, int descriptor, uint64_t address, uint64_t si
     }
 }
 
-/* A page may be unwritable for the very reason that it was never changed: it is a hole on a full
- * disk, or lies past the limit on a file's size. */
-static int restore(int descriptor, uint64_t address, size_t size, const uint8_t *bytes)
+void h5b_undo_adopt(h5b_undo *undo, int descriptor, uint64_t address, size_t size,
+                    const uint8_t *old_bytes)
 {
-    uint8_t present[H5B_PAGE];
-    int error = h5b_write_at(descriptor, address, size, bytes);
-
-    if (error && !h5b_read_at(descriptor, address, size, present, NULL))
-        return memcmp(present, bytes, size) ? error : 0;
-    return error;
+    h5b_undo_save(undo, descriptor, address, size, true);
+    for (size_t done = 0, step; done < size; done += step) {
+        const h5b_page *page = h5b_pages_find(&undo->saved, address + done);
+        size_t offset = (address + done) % H5B_PAGE;
+        step = h5b_min(size - done, H5B_PAGE - offset);
+        if (page != NULL)
+            memcpy(page->bytes + offset, old_bytes + done, step);
+    }
 }
 
 int h5b_undo_apply(const h5b_undo *undo, int descriptor, uint64_t length)
@@ -56,7 +57,8 @@ int h5b_undo_apply(const h5b_undo *undo, int descriptor, uint64_t length)
         const h5b_page *page = &undo->saved.slots[i];
         if (page->key) {
             uint64_t address = h5b_page_address(page);
-            int error = restore(descriptor, address, h5b_min(H5B_PAGE, length - address), page->bytes);
+            int error = h5b_write_back(descriptor, address, h5b_min(H5B_PAGE, length - address),
+                                       page->bytes);
             first_error = first_error ? first_error : error;
         }
     }

@@ -1,4 +1,4 @@
-/* The undo log of a file that has no transaction: the old content of overwritten pages, in memory.
+/* The undo log of a file that has no side file: the old content of overwritten pages, in memory.
  *
  * The logs of a process share one budget, most of which only metadata may use.
  */
@@ -24,6 +24,10 @@ void h5b_undo_note_metadata(h5b_undo *undo, uint64_t address, uint64_t size);
 
 /* Saves a range that is about to be overwritten, if the budget allows. */
 void h5b_undo_save(h5b_undo *undo, int descriptor, uint64_t address, uint64_t size, bool is_data);
+
+/* Likewise for one that has been overwritten already. */
+void h5b_undo_adopt(h5b_undo *undo, int descriptor, uint64_t address, size_t size,
+                    const uint8_t *old_bytes);
 
 /* Gives the file its old `length` and all that was saved. */
 int h5b_undo_apply(const h5b_undo *undo, int descriptor, uint64_t length);

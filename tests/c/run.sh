@@ -28,9 +28,13 @@ unrandomised() {
 # With limits so low that small files reach them.
 test_driver() {
     driver=$here/../../src_c/driver
-    compile -I"$driver" -DH5B_HELD_LIMIT=32768 -DH5B_UNDO_DATA_LIMIT=65536 "$@" \
-        "$driver"/io.c "$driver"/journal.c "$driver"/pages.c "$driver"/recovery.c \
-        "$driver"/store.c "$driver"/superblock.c "$driver"/transaction.c "$driver"/undo.c \
+    for source in "$driver"/*.c; do
+        case ${source##*/} in
+        driver.c | joining.c) ;; # they need libhdf5
+        *) set -- "$@" "$source" ;;
+        esac
+    done
+    compile -I"$driver" -DH5B_HELD_LIMIT=32768 -DH5B_UNDO_DATA_LIMIT=65536 -DH5B_MOST_RANGES=8 "$@" \
         "$here"/driver/*.c -o "$work/driver" \
         -Wl,--wrap=h5b_write_at,--wrap=h5b_set_length,--wrap=h5b_sync_data,--wrap=h5b_sync_all
     (cd "$work" && unrandomised ./driver)

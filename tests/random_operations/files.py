@@ -38,6 +38,7 @@ class File:
     may_be_held_read_only: bool = False  # by an object whose link or source leads here
     uses_transactions: bool = False
     committed: object = None  # the contents at the last commit, while there is a transaction
+    flushed: object = None  # those at the last flush, in a child that is about to be killed
 
     def __str__(self):
         return self.name

@@ -41,6 +41,12 @@ def flush(scene, handle):
     _note_commit(scene, handle)
 
 
+def flush_dataset(scene, place):
+    scene.do(f"{place}.flush()")
+    if (file := scene.files[place.filename]).flushed:
+        file.flushed = copy.deepcopy(scene.model.files[file.name])
+
+
 def close_handle(scene, handle):
     scene.do(f"{handle}.close()")
     _note_commit(scene, handle)

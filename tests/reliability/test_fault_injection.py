@@ -42,6 +42,23 @@ def test_any_one_call_fails_without_a_transaction(tmp_path):
     assert met["raised"] > 30 and met["torn"] == 0
 
 
+@pytest.mark.parametrize("mode", "awx")
+@pytest.mark.parametrize(
+    "options",
+    [{}, LATEST, {"libver": "earliest", "userblock_size": 512}, {"locking": False}],
+    ids=["default", "latest", "earliest", "unlocked"],
+)
+def test_a_kill_at_any_call_with_default_settings(tmp_path, mode, options):
+    met = campaign("stop_ordinary_writer", tmp_path, mode, options, faults.KILL)
+    assert met["rollbacks"] > 20 and met["killed recoveries"] > 10
+
+
+@pytest.mark.parametrize("options", [{}, LATEST], ids=["default", "latest"])
+def test_all_calls_fail_from_any_one_on_with_default_settings(tmp_path, options):
+    met = campaign("stop_ordinary_writer", tmp_path, "a", options, faults.FAIL_FROM_THEN_ON)
+    assert met["rollbacks"] > 20
+
+
 @each_writer
 def test_a_power_cut_drops_what_was_not_synced(tmp_path, mode, options):
     met = campaign("cut_power", tmp_path, mode, options)

@@ -257,7 +257,14 @@ def test_exit_reports_the_loss_and_fails(path, pending, keeper):
 
 @pytest.mark.parametrize("reopened", [False, True])
 @pytest.mark.parametrize("libver", [None, "latest"])
-def test_deleted_groups_return_from_under_more_values_than_are_saved(path, libver, reopened):
+@pytest.mark.parametrize(
+    ("undo", "loss"),
+    [("0", r"values that were overwritten or deleted .* may be wrong"), ("1", "as it was then")],
+)
+def test_deleted_groups_return_from_under_more_values_than_memory_saves(
+    path, monkeypatch, libver, reopened, undo, loss
+):
+    monkeypatch.setenv("H5BIND_UNDO", undo)
     file = h5bind.File(path, "w", libver=libver)
     file["large"] = np.zeros(5 << 20)
     for number in range(40):
@@ -266,13 +273,10 @@ def test_deleted_groups_return_from_under_more_values_than_are_saved(path, libve
     if reopened:
         file.close()
         file = h5bind.File(path, "a")
-    with (
-        little_room(path.stat().st_size),
-        pytest.raises(OSError, match=r"values that were overwritten or deleted .* may be wrong"),
-        file,
-    ):
+    with little_room(path.stat().st_size), pytest.raises(OSError, match=loss), file:
         del file["late"], file["large"]
         file["heir"] = np.ones(6 << 20)
     with h5py.File(path) as file:
         assert list(file) == ["large", "late"] and file["large"].shape == (5 << 20,)
         assert [file[f"late/{number}"].attrs["number"] for number in range(40)] == list(range(40))
+        assert undo == "0" or not file["large"][...].any()

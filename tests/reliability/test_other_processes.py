@@ -8,6 +8,7 @@ import sys
 import h5py
 import numpy as np
 import pytest
+from faults.history import files_in
 from support.processes import python
 
 import h5bind
@@ -27,14 +28,14 @@ def test_mode_w_leaves_a_held_file_alone(path, library, mode):
     command = [sys.executable, "-c", HOLDER.format(library), path, mode]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
-        before = path.read_bytes()
+        before = files_in(path.parent)
         for options in ({}, {"transactional": True}, {"driver": "sec2"}, {"driver": "core"}):
             with pytest.raises(BlockingIOError, match=r"test\.h5") as refusal:
                 h5bind.File(path, "w", **options)
             assert f"pid {holder.pid}" in str(refusal.value) or not os.path.exists("/proc/locks")
         with pytest.raises(BlockingIOError):
             h5bind.h5f.create(os.fsencode(path))
-        assert path.read_bytes() == before and os.listdir(path.parent) == [path.name]
+        assert files_in(path.parent) == before
 
 
 FORKING = """

@@ -463,7 +463,8 @@ def torn(tearing, path):
 def test_opening_rolls_a_torn_file_back(tearing, torn, driver):
     with pytest.raises(OSError):
         h5py.File(torn)
-    h5bind.File(torn, driver=driver).close()
+    with pytest.warns(h5bind.RollbackWarning, match=r"test\.h5"):
+        h5bind.File(torn, driver=driver).close()
     assert torn.read_bytes() == tearing[1] and not journal_of(torn).exists()
 
 

@@ -13,5 +13,5 @@ cdef int force_close(hid_t identifier) except -1
 # fails, and the first failure is raised. Without `commit`, the file's transaction is given up.
 cdef int close_file(ObjectID file, bint commit) except -1
 
-# Writes all that any handle holds back, and commits a transaction.
+# Writes all that any handle holds back, and makes that the state to go back to.
 cdef int flush_file(ObjectID where, bint with_mounted) except -1

@@ -15,6 +15,8 @@ from h5bind._core.storage.driver cimport (
     expect_flush,
     give_up_transaction,
     has_transaction,
+    has_undo_file,
+    keep_writes_of_unnamed_files,
     raise_loss,
     refuse_if_failed,
     store_of,
@@ -176,7 +178,7 @@ cdef int close_file(ObjectID file, bint commit) except -1:
     cdef unsigned its_objects = (H5F.H5F_OBJ_ALL & ~H5F.H5F_OBJ_FILE) | H5F.H5F_OBJ_LOCAL
     try:
         with looking_at_file(file):
-            if commit and (driver_status.troubled or has_transaction(handle)):
+            if commit and (driver_status.troubled or can_go_back(handle)):
                 settle(file)
     except BaseException as error:
         errors.append(error)
@@ -208,6 +210,10 @@ cdef int close_file(ObjectID file, bint commit) except -1:
     return 0
 
 
+cdef bint can_go_back(hid_t file) noexcept:
+    return has_transaction(file) or has_undo_file(file)
+
+
 cdef int settle(ObjectID file) except -1:
     """Commit or raise for a writer that leaves. The driver does so only once all have left."""
     if may_only_read(file.hid):
@@ -216,7 +222,7 @@ cdef int settle(ObjectID file) except -1:
     is_last = H5F.H5Fget_obj_count(file.hid, H5F.H5F_OBJ_ALL) == own
     refuse_if_failed(file.hid, is_last)
     # A virtual dataset or a mount holds a file open without an identifier.
-    if has_transaction(file.hid) and (not is_last or any_virtual() or has_mounted()):
+    if can_go_back(file.hid) and (not is_last or any_virtual() or has_mounted()):
         flush_file(file, False)
     return 0
 
@@ -237,5 +243,7 @@ cdef int flush_file(ObjectID where, bint with_mounted) except -1:
         with nogil:
             status = H5F.H5Fflush(where.hid, scope)
         commit_flushed(status >= 0)
+        if any_virtual():
+            keep_writes_of_unnamed_files()
         check_at(status, where.hid, None)
         return note_file_flushed(where.hid)

@@ -21,6 +21,7 @@ cdef extern from "driver/status.h":
     ctypedef struct h5b_driver_status:
         int troubled
         h5b_loss *losses
+        h5b_loss *rollbacks
         bint is_exiting
         unsigned long files_reached, frozen_files_reached
         const void *chunk_buffer
@@ -31,11 +32,12 @@ cdef extern from "driver/status.h":
 cdef extern from "driver/driver.h" nogil:
     ctypedef struct h5b_store:
         int descriptor
-        bint locked, inherited
+        bint locked, inherited, is_view
         int error
         uint64_t length
         h5b_range stale
         void *transaction
+        void *keeper
 
     h5b_stamp h5b_stamp_of(int descriptor)
     int h5b_read_at(int descriptor, uint64_t address, size_t size, void *buffer, size_t *found)
@@ -62,6 +64,16 @@ cdef int commit_flushed(bint succeeded) except -1
 # Whether a file has a transaction that can still commit; and ending that.
 cdef bint has_transaction(hid_t file) noexcept
 cdef void give_up_transaction(hid_t file) noexcept
+
+# Whether a kill would take a file that has no transaction back to its last commit.
+cdef bint has_undo_file(hid_t where) noexcept
+
+# To be called when the file's raw data may start to change through a memory map.
+cdef void expect_unseen_writes(hid_t where) noexcept
+
+# Nothing can flush the sources that libhdf5 holds for a virtual dataset, and h5py would keep what has
+# been written to them. So they do without their undo files from here on.
+cdef int keep_writes_of_unnamed_files() except -1
 
 # Before a writer's handle closes: raise unless the loss of its changes is about to be reported.
 cdef int refuse_if_failed(hid_t file, bint is_last) except -1

@@ -1,23 +1,27 @@
 """The way to the C file driver: opening, commits, failures and recovery."""
 
 from libc.errno cimport EPERM
-from libc.stdlib cimport free
+from libc.stdlib cimport free, getenv
 
 from h5bind._core.runtime.errors cimport check, check_as, describe
-from h5bind._core.runtime.identifiers cimport file_number
+from h5bind._core.runtime.identifiers cimport file_number, open_identifiers
 from h5bind._core.runtime.lock cimport lock
-from h5bind._libhdf5 cimport H5P
-from h5bind._libhdf5.H5F cimport H5F_ACC_EXCL, H5F_ACC_TRUNC
+from h5bind._libhdf5 cimport H5F, H5P
+from h5bind._libhdf5.H5F cimport H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_TRUNC
 from h5bind._libhdf5.H5FD cimport H5FD_SEC2
 from h5bind._libhdf5.H5I cimport H5Idec_ref
 
 import os
 
+from h5bind._core.runtime.warning_types import RollbackWarning, warn
+
 
 cdef extern from "driver/driver.h" nogil:
-    ctypedef bint c_bool "bool"
+    ctypedef struct H5FD_t:
+        unsigned long fileno
 
     ctypedef struct h5b_file:
+        H5FD_t base
         h5b_store store
         char *name
         bint is_troubled
@@ -34,12 +38,19 @@ cdef extern from "driver/driver.h" nogil:
     bint h5b_driver_is_writing(const char *)
     void h5b_driver_expect_flush()
     h5b_file *h5b_driver_commit_flushed(bint)
+    bint h5b_driver_has_undo_file(const h5b_file *)
+    void h5b_driver_give_up_undo_file(h5b_file *)
+    h5b_file *h5b_driver_next_reached(h5b_file *)
+    void h5b_keeper_expect_unseen_writes(void *)
     void h5b_driver_abandon(h5b_file *)
     void h5b_driver_go_live(h5b_file *)
 
 cdef extern from "driver/recovery.h" nogil:
-    int h5b_recover(const char *, bint, c_bool *)
-    int h5b_recover_transaction(const char *, bint, c_bool *)
+    ctypedef struct h5b_findings:
+        bint changed, discarded, is_writer_unknown
+
+    unsigned H5B_TO_REPAIR, H5B_FORCE
+    int h5b_recover(const char *, unsigned, void *, h5b_findings *)
     const char *h5b_recovery_problem(int)
     unsigned h5b_checksum(const void *, size_t, unsigned)
 
@@ -69,20 +80,63 @@ cdef hid_t open_path(
     cdef const char *text = path
     cdef hid_t identifier
     cdef h5b_file *file
+    cdef bint creates = flags & (H5F_ACC_TRUNC | H5F_ACC_EXCL)
+    if creates or flags & H5F_ACC_RDWR:
+        check_undo_setting()
     fapl = with_own_driver(fapl)
+    warn_of_rollbacks()
     with nogil:
         identifier = h5b_driver_open(text, flags, fcpl, fapl, transactional)
+    if flags & H5F_ACC_TRUNC:  # nobody misses the changes to what is replaced
+        take_rollbacks()
     check_as(identifier, None, action, 0, path)
+    try:
+        warn_of_rollbacks()
+    except BaseException:
+        H5Idec_ref(identifier)
+        raise
     file = file_at(identifier) if h5b_driver.troubled else NULL
     number = 0 if file == NULL else file.store.error
     if number == H5B_ABANDONED:  # it has joined handles that still show what was given up
         cause = ABANDONED
-    elif number and flags & (H5F_ACC_TRUNC | H5F_ACC_EXCL):
+    elif number and creates:
         cause, file.loss_is_known = os.strerror(number), True
     else:
         return identifier
     H5Idec_ref(identifier)
     raise OSError(number, f"Unable to {action} {os.fsdecode(path)!r} ({cause})")
+
+
+cdef int check_undo_setting() except -1:
+    cdef const char *setting = getenv("H5BIND_UNDO")
+    if setting != NULL and <bytes>setting not in (b"", b"0", b"1"):
+        raise ValueError(f"H5BIND_UNDO must be 0 or 1, not {os.fsdecode(<bytes>setting)!r}")
+    return 0
+
+
+cdef list take_rollbacks():
+    cdef h5b_loss *notice
+    cdef list names = []
+    while (notice := h5b_driver.rollbacks) != NULL:
+        names.append(<bytes>notice.message)
+        h5b_driver.rollbacks = notice.next
+        free(notice)
+    return names
+
+
+cdef int warn_of_rollbacks() except -1:
+    if h5b_driver.rollbacks != NULL:
+        for name in take_rollbacks():
+            warn_of_rollback(name)
+    return 0
+
+
+cdef warn_of_rollback(bytes name):
+    warn(
+        f"The writer of {os.fsdecode(name)!r} did not close it: the file is as it was at its last "
+        "flush, and later changes are discarded",
+        RollbackWarning,
+    )
 
 
 cdef h5b_file *file_at(hid_t where) noexcept:
@@ -122,7 +176,7 @@ cdef int refuse_if_troubled(hid_t where) except -1:
 cdef int raise_loss() except -1:
     cdef h5b_loss *loss
     if h5b_driver.losses == NULL:
-        return 0
+        return warn_of_rollbacks()  # in files that libhdf5 has opened by itself
     errors = []
     while h5b_driver.losses != NULL:
         loss = h5b_driver.losses
@@ -151,6 +205,30 @@ cdef int commit_flushed(bint succeeded) except -1:
 cdef bint has_transaction(hid_t file) noexcept:
     cdef h5b_file *found = file_at(file)
     return found != NULL and found.store.transaction != NULL and not found.is_troubled
+
+
+cdef bint has_undo_file(hid_t where) noexcept:
+    cdef h5b_file *found = file_at(where)
+    return found != NULL and h5b_driver_has_undo_file(found)
+
+
+cdef void expect_unseen_writes(hid_t where) noexcept:
+    cdef h5b_file *found = file_at(where)
+    if found != NULL and found.store.keeper != NULL:
+        h5b_keeper_expect_unseen_writes(found.store.keeper)
+
+
+cdef int keep_writes_of_unnamed_files() except -1:
+    cdef h5b_file *file = h5b_driver_next_reached(NULL)
+    if file == NULL:
+        return 0
+    kinds = H5F.H5F_OBJ_FILE | H5F.H5F_OBJ_GROUP | H5F.H5F_OBJ_DATASET
+    named = {file_number(identifier) for identifier in open_identifiers(H5F.H5F_OBJ_ALL, kinds)}
+    while file != NULL:
+        if file.base.fileno not in named:
+            h5b_driver_give_up_undo_file(file)
+        file = h5b_driver_next_reached(file)
+    return 0
 
 
 cdef void give_up_transaction(hid_t file) noexcept:
@@ -209,18 +287,29 @@ def is_writing(bytes path):
 
 
 def recover(bytes path, bint force, bint clear_flag):
-    """Return (changed, errno, cause). `cause` is None on success, and errno may be None."""
-    cdef const char *text = path
-    cdef c_bool changed = False
-    cdef int error
+    """Return (changed, errno, cause). `cause` is None on success, and errno may be None.
+
+    Without `clear_flag` it does what an opening for reading would, and so may warn.
+    """
+    cdef h5b_findings findings
+    cdef int error = run_recovery(path, force * H5B_FORCE | clear_flag * H5B_TO_REPAIR, &findings)
+    if findings.discarded and not clear_flag:
+        warn_of_rollback(path)
+    cause = os.fsdecode(<bytes>h5b_recovery_problem(error)) if error else None
+    return bool(findings.changed), error if error > 0 else None, cause
+
+
+def has_unknown_writer(bytes path):
+    """Return whether a file has the side file of a writer that may or may not be alive."""
+    cdef h5b_findings findings
+    run_recovery(path, 0, &findings)
+    return bool(findings.is_writer_unknown)
+
+
+cdef int run_recovery(const char *path, unsigned options, h5b_findings *findings) except? -1:
     with lock:  # against a fork, whose child would keep the file's lock
         with nogil:
-            if clear_flag:
-                error = h5b_recover(text, force, &changed)
-            else:
-                error = h5b_recover_transaction(text, force, &changed)
-    cause = os.fsdecode(<bytes>h5b_recovery_problem(error)) if error else None
-    return bool(changed), error if error > 0 else None, cause
+            return h5b_recover(path, options, NULL, findings)
 
 
 def checksum(bytes data):

@@ -10,7 +10,7 @@ from posix.mman cimport MAP_FAILED, MAP_FIXED, MAP_SHARED, PROT_READ, PROT_WRITE
 from h5bind._core.runtime.errors cimport check, describe
 from h5bind._core.runtime.identifiers cimport ObjectID, file_number, release
 from h5bind._core.runtime.lock cimport lock
-from h5bind._core.storage.driver cimport h5b_store, has_transaction, store_of
+from h5bind._core.storage.driver cimport expect_unseen_writes, h5b_store, has_transaction, store_of
 from h5bind._core.storage.handles cimport key_of, siblings_of
 from h5bind._core.storage.layout cimport CONTIGUOUS, VIRTUAL
 from h5bind._core.storage.states cimport state_of
@@ -32,6 +32,8 @@ def place_of(ObjectID dataset not None):
     cdef DatasetState state
     with lock:
         state = state_of(dataset.hid, "map")
+        if state.file.store != NULL and state.file.store.is_view:
+            return "its writer died, and it has to be opened once by someone who may write it"
         if state.file.descriptor < 0:
             return "it needs a local file with the default driver and no page buffer"
         if not state.element(dataset.hid).verbatim:
@@ -48,6 +50,8 @@ def note_map(ObjectID dataset not None, array):
     with lock:
         maps[memory_under(array)] = identity_of(dataset.hid)
         has_mapped = True
+        if array.flags.writeable:
+            expect_unseen_writes(dataset.hid)
         state = state_of(dataset.hid, "map")
         state.version += 1  # what has been read ahead may go out of date
 
@@ -97,7 +101,10 @@ cdef int warn_if_maps_are_unseen(hid_t file) except -1:
     if not has_mapped:
         return 0
     cdef const h5b_store *store = store_of(file_number(file))
-    if (store == NULL or has_transaction(file)) and has_writable_map(file):
+    if not has_writable_map(file):
+        return 0
+    expect_unseen_writes(file)
+    if store == NULL or has_transaction(file):
         warn(
             f"What is written through a memory map of {describe(file)} may be lost while the file "
             "is open with a transaction or another driver: let go of the map first",

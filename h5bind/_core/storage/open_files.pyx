@@ -73,6 +73,8 @@ cdef int read_access(OpenFile file, hid_t identifier) except -1:
     file.is_unlocked = not file.writable and (file.shared_live or not file.store.locked)
     check(H5F.H5Fget_mdc_image_info(identifier, &image, &image_size))
     file.has_cache_image = image_size > 0
+    if file.store.is_view:
+        return 0
     if not file.writable:
         file.descriptor = file.store.descriptor
         return 0

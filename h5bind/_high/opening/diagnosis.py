@@ -15,6 +15,11 @@ _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _HEAD_SIZE = 512
 _LONGEST_SUPERBLOCK = 100
 
+_UNKNOWN_WRITER = (
+    "a writer has not closed it, and may be alive on another machine, whose lock would not show "
+    "here: once it is dead, use `h5bind recover --force`"
+)
+
 _OTHER_FORMATS = {
     b"\x93NUMPY": "a NumPy .npy file, which numpy.load reads",
     b"PK\x03\x04": "a zip archive, such as an .npz, .keras or PyTorch file",
@@ -51,8 +56,8 @@ def torn(name: bytes, code: int | None, cause: str, original: OSError | None = N
     """Return the error for a file that could not be rolled back to its last commit."""
     if code is not None:
         cause = (
-            f"an interrupted transaction left it torn, and it cannot be rolled back: {cause}; "
-            "open it once where you may write it, or copy it there along with its journal"
+            f"an interrupted writer left it torn, and it cannot be rolled back: {cause}; "
+            "open it once where you may write it, or copy it there along with its side files"
         )
     return _failure(name, False, cause, code, original)
 
@@ -85,12 +90,14 @@ def of_path(error: OSError, name: bytes, creating: bool) -> OSError:
         return already_exists(name, error)
     if error.errno == errno.EWOULDBLOCK or "unable to truncate a file which" in said:
         return _in_use(error, name, creating)
-    if "interrupted transaction" in said or "superblock version" in said:
+    if "left it torn" in said or "superblock version" in said:
         _, code, cause = driver.recover(name, False, False)
         if code == errno.EWOULDBLOCK:  # a reader that takes no lock has come upon a commit
             return _in_use(error, name, creating)
         if cause is not None:
             return torn(name, code, cause, error)
+    if error.errno is None and driver.has_unknown_writer(name):
+        return _failure(name, creating, _UNKNOWN_WRITER, None, error)
     try:
         status = os.stat(name)
     except OSError as reason:
@@ -121,7 +128,10 @@ def of_file_object(error: OSError, name: bytes, fileobj: Any, creating: bool) ->
 def _of_contents(error: OSError, name: bytes, head: bytes, size: int) -> OSError:
     """Return `error`, or a clearer one, for a file of `size` bytes that starts with `head`."""
     said = str(error)
-    cut = "its download or copy was cut short, or it is still being written"
+    cut = (
+        "its download or copy was cut short, or it is still being written; `h5bind salvage` "
+        "copies what is there"
+    )
     if expected := re.search(r"stored_eof = (\d+)", said):
         cause = f"truncated file: it has {size} of {expected[1]} bytes; {cut}"
     elif head and size < _LONGEST_SUPERBLOCK and _HDF5_SIGNATURE.startswith(head[:8]):

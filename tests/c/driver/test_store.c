@@ -16,6 +16,7 @@
 
 #define CHECK(condition) ((condition) ? (void)0 : fail_check(#condition, __LINE__))
 #define JOURNAL(name) name H5B_JOURNAL_SUFFIX
+#define UNDO_FILE(name) name H5B_UNDO_SUFFIX
 
 enum { ROOM = 160000, SUPERBLOCK = 96 };
 
@@ -30,7 +31,7 @@ static size_t superblock_at;
 static uint64_t seed, state;
 static int calls_until_failure; /* 0 for never */
 static bool keeps_failing, is_failing, checks_crashes, is_committing;
-static int crashes, torn_crashes;
+static int crashes, torn_crashes, undone_crashes;
 
 static _Noreturn void fail_check(const char *condition, int line)
 {
@@ -53,7 +54,7 @@ static void load(const char *path, image *into)
 
 static void copy_file(const char *from, const char *to)
 {
-    static char bytes[4 * ROOM];
+    static char bytes[8 * ROOM];
     int source = open(from, O_RDONLY);
     unlink(to);
     if (source < 0)
@@ -69,18 +70,26 @@ static bool starts_with(const image *file, const image *wanted)
     return file->length >= wanted->length && !memcmp(file->bytes, wanted->bytes, wanted->length);
 }
 
+static bool has_side_file(const char *path)
+{
+    return h5b_has_side_file(path, H5B_JOURNAL_SUFFIX) || h5b_has_side_file(path, H5B_UNDO_SUFFIX);
+}
+
 static void check_crash(void)
 {
     h5b_superblock superblock;
-    bool changed;
+    h5b_findings findings;
 
     checks_crashes = false;
     copy_file("file", "copy");
     copy_file(JOURNAL("file"), JOURNAL("copy"));
+    copy_file(UNDO_FILE("file"), UNDO_FILE("copy"));
     int descriptor = open("copy", O_RDONLY);
     torn_crashes += !h5b_superblock_read(descriptor, &superblock) && h5b_is_marked(&superblock);
     close(descriptor);
-    CHECK(h5b_recover_transaction("copy", false, &changed) == 0 && !h5b_has_journal("copy"));
+    bool has_journal = h5b_has_side_file("copy", H5B_JOURNAL_SUFFIX);
+    CHECK(h5b_recover("copy", 0, NULL, &findings) == 0 && !has_side_file("copy"));
+    undone_crashes += findings.discarded && !has_journal;
     load("copy", &found);
     CHECK((starts_with(&found, &committed) && found.length == committed.length)
           || (is_committing && starts_with(&found, &now)));
@@ -186,8 +195,8 @@ static void commit(h5b_store *store)
 
 static void open_locked(h5b_store *store, unsigned flags)
 {
-    bool is_torn;
-    CHECK(h5b_store_open(store, "file", H5B_WRITE | flags, &is_torn) == 0);
+    h5b_recovered recovered;
+    CHECK(h5b_store_open(store, "file", H5B_WRITE | flags, &recovered) == 0);
     CHECK(h5b_store_lock(store, true) == 0);
 }
 
@@ -218,37 +227,40 @@ static void test_content(unsigned flags)
 {
     h5b_store store;
     start(&store, flags);
-    checks_crashes = flags & H5B_TRANSACTIONAL;
+    if (flags & H5B_WITH_UNDO_FILE) /* before that, it would go back to an empty HDF5 file */
+        commit(&store);
+    checks_crashes = flags != 0;
     work(&store);
     h5b_store_close(&store);
     checks_crashes = false;
     load("file", &found);
     CHECK(!store.error && found.length == now.length && starts_with(&found, &now));
-    CHECK(!h5b_has_journal("file"));
+    CHECK(!has_side_file("file"));
 }
 
 static h5b_outcome test_failure(unsigned flags)
 {
     h5b_store store;
-    bool changed;
+    h5b_findings findings;
+    bool is_transaction = flags & H5B_TRANSACTIONAL;
 
     start(&store, flags);
     commit(&store);
     calls_until_failure = 1 + (int)below(45);
-    keeps_failing = flags & H5B_TRANSACTIONAL && below(2);
+    keeps_failing = is_transaction && below(2);
     work(&store);
     calls_until_failure = 0;
     h5b_outcome outcome = h5b_store_close(&store);
     is_failing = false;
-    CHECK(h5b_has_journal("file") == (outcome == H5B_LEFT_FOR_RECOVERY));
-    CHECK(h5b_recover_transaction("file", false, &changed) == 0);
+    CHECK(has_side_file("file") == (outcome == H5B_LEFT_FOR_RECOVERY));
+    CHECK(h5b_recover("file", 0, NULL, &findings) == 0);
     load("file", &found);
-    for (size_t i = 0; !flags && i < committed.length; i++)
+    for (size_t i = 0; !is_transaction && i < committed.length; i++)
         CHECK(!committed.is_metadata[i] || found.bytes[i] == committed.bytes[i]);
     if (outcome == H5B_UNDONE_BUT_DATA)
-        CHECK(!flags && found.length == committed.length);
+        CHECK(!is_transaction && found.length == committed.length);
     else if (!starts_with(&found, &committed)) /* only the last sync of a commit failed */
-        CHECK(flags && is_committing && !memcmp(found.bytes + superblock_at, "\x89HDF\r\n\x1a\n", 9));
+        CHECK(is_transaction && is_committing && !memcmp(found.bytes + superblock_at, "\x89HDF\r\n\x1a\n", 9));
     return outcome;
 }
 
@@ -292,16 +304,17 @@ int main(void)
     int outcomes[H5B_LEFT_AS_READERS_SAW + 1] = {0};
 
     test_checksum();
-    for (seed = 1; seed <= 400; seed++) {
-        unsigned flags = seed % 2 ? H5B_TRANSACTIONAL : 0;
+    for (seed = 1; seed <= 600; seed++) {
+        unsigned flags = (unsigned[]){0, H5B_TRANSACTIONAL, H5B_WITH_UNDO_FILE}[seed % 3];
         outcomes[test_failure(flags)]++;
-        if (seed <= 40)
+        if (seed <= 60)
             test_content(flags);
-        if (seed <= 6)
+        if (seed <= 9)
             test_fork(flags);
     }
     CHECK(torn_crashes > 100 && outcomes[H5B_UNDONE] > 100 && outcomes[H5B_UNDONE_BUT_DATA] > 0);
     CHECK(outcomes[H5B_LEFT_FOR_RECOVERY] > 0 && outcomes[H5B_NOT_UNDONE] == 0);
-    printf("ok  store (%d crashes, %d of them torn)\n", crashes, torn_crashes);
+    CHECK(undone_crashes > 100);
+    printf("ok  store (%d crashes: %d torn, %d undone)\n", crashes, torn_crashes, undone_crashes);
     return 0;
 }

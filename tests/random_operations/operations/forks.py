@@ -1,5 +1,6 @@
 """Forked children that read, and children that write and are killed."""
 
+import copy
 import os
 import pickle
 import signal
@@ -81,7 +82,10 @@ def kill_writer(scene):
         handle = scene.pick(one for one in file.handles if one.writable or not file.committed)
         if not file.committed:
             opening.flush(scene, handle)
-            return scene.model.files[file.name]
+            file.flushed = copy.deepcopy(scene.model.files[file.name])
+            if file.driver in OWN_DRIVER:
+                _run_some(scene, "changes", after_commit)
+            return file.flushed
         scene.rng.choice([opening.flush, opening.close_handle])(scene, handle)
         committed = file.committed or scene.model.files[file.name]
         _run_some(scene, "changes", after_commit)

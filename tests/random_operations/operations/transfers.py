@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .. import opening
 from ..indices import draw_index, evaluate
 from ..scene import require
 from .registry import operation
@@ -71,7 +72,7 @@ def overwrite_and_read_back(scene):
     index = draw_index(scene.rng, place.node.shape)
     write_at(scene, place, index)
     if scene.chance(0.7):
-        scene.do(f"{place}.flush()")
+        opening.flush_dataset(scene, place)
     read_at(scene, place, index)
 
 
@@ -87,7 +88,7 @@ def overwrite_row_with_noise(scene):
         place = scene.keep(place)
     row = str(scene.rng.randrange(place.node.shape[0]))
     write_at(scene, place, row, noise=True)
-    scene.do(f"{place}.flush()")
+    opening.flush_dataset(scene, place)
     read_at(scene, place, row)
 
 

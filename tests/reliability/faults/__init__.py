@@ -16,13 +16,18 @@ HERE = Path(__file__).resolve().parent
 
 
 @functools.cache
-def _built():
+def _built(name):
     folder = tempfile.TemporaryDirectory()
     compiler = shlex.split(os.environ.get("CC", "gcc"))
     flags = ["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-U_FORTIFY_SOURCE"]
-    target = f"{folder.name}/inject.so"
-    subprocess.run([*compiler, *flags, HERE / "inject.c", "-ldl", "-o", target], check=True)
+    target = f"{folder.name}/{name}.so"
+    subprocess.run([*compiler, *flags, HERE / f"{name}.c", "-ldl", "-o", target], check=True)
     return folder, target
+
+
+def on_node(name, shares_locks=False):
+    """Return the environment of a process on a cluster's node, as node.c imitates one."""
+    return {"LD_PRELOAD": _built("node")[1], "NODE": name, "SHARES_LOCKS": "1" * shares_locks}
 
 
 def run_preloaded(module, function, *arguments):
@@ -31,7 +36,7 @@ def run_preloaded(module, function, *arguments):
     search = os.pathsep.join(filter(None, folders))
     done = subprocess.run(
         [sys.executable, "-c", f"from {module} import {function}; {function}(*{arguments!r})"],
-        env=os.environ | {"LD_PRELOAD": _built()[1], "PYTHONPATH": search},
+        env=os.environ | {"LD_PRELOAD": _built("inject")[1], "PYTHONPATH": search},
         capture_output=True,
         text=True,
         timeout=900,

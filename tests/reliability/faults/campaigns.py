@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import errno
+import functools
 import itertools
 import json
 import mmap
@@ -10,10 +11,13 @@ import os
 import random
 import signal
 import tempfile
+import warnings
 
 import faults
 from faults import power_loss
 from faults.history import STEPS, History, files_in, put_files
+
+import h5bind
 
 RAISED, HARMLESS = 3, 4
 
@@ -27,14 +31,14 @@ def _noting(case):
         raise
 
 
-def _each_call(history, fault, transactional=True):
+def _each_call(history, fault):
     """Yield the writer's exit code and its number of commits, for a fault at each call."""
     commits = mmap.mmap(-1, 1)
 
     def write(number):
         faults.arm(history.folder, fault, number)
         try:
-            history.write(lambda count: commits.__setitem__(0, count), transactional)
+            history.write(lambda count: commits.__setitem__(0, count))
         except OSError as error:
             assert error.errno == errno.ENOSPC and history.path.name in str(error)
             return RAISED
@@ -49,7 +53,7 @@ def _each_call(history, fault, transactional=True):
         yield f"The fault was at call {number}.", status, commits[0]
 
 
-def _interrupt_recovery(history, allowed):
+def _interrupt_recovery(history, look):
     def recover(number):
         faults.arm(history.folder, faults.KILL, number)
         history.reopen()
@@ -59,7 +63,7 @@ def _interrupt_recovery(history, allowed):
         if status == 0:
             return number - 1
         assert status == -signal.SIGKILL
-        history.is_torn(allowed)
+        look()
 
 
 def kill(folder, mode, options):
@@ -67,22 +71,39 @@ def kill(folder, mode, options):
     for case, status, commits in _each_call(history, faults.KILL):
         with _noting(case):
             assert status == -signal.SIGKILL
-            allowed = history.states[commits : commits + 2]
+            allowed = history.after(commits)
             met["faults"] += 1
             if history.is_torn(allowed):
                 met["torn"] += 1
                 if met["torn"] % 4 == 0:
-                    met["killed recoveries"] += _interrupt_recovery(history, allowed)
+                    look = functools.partial(history.is_torn, allowed)
+                    met["killed recoveries"] += _interrupt_recovery(history, look)
             history.check(allowed, "r+" if met["faults"] % 2 else "r")
     print(json.dumps(met))
 
 
+def stop_ordinary_writer(folder, mode, options, fault):
+    """Unlike a transaction, it leaves nothing that other programs could trust before recovery."""
+    history, met = History(folder, mode, options, False), collections.Counter()
+    for case, status, commits in _each_call(history, fault):
+        with _noting(case):
+            assert status in ([-signal.SIGKILL] if fault == faults.KILL else [RAISED, HARMLESS])
+            met["faults"] += 1
+            if met["faults"] % 5 == 0:
+                met["killed recoveries"] += _interrupt_recovery(history, lambda: None)
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                history.check(history.after(commits), "r+" if met["faults"] % 2 else "r")
+            met["rollbacks"] += any(one.category is h5bind.RollbackWarning for one in caught)
+    print(json.dumps(met))
+
+
 def fail(folder, mode, options, fault, transactional):
-    history, met = History(folder, mode, options), collections.Counter()
-    for case, status, commits in _each_call(history, fault, transactional):
+    history, met = History(folder, mode, options, transactional), collections.Counter()
+    for case, status, commits in _each_call(history, fault):
         with _noting(case):
             assert status == RAISED or (status == HARMLESS and commits == len(STEPS))
-            allowed = history.states[commits : commits + 1 + transactional]
+            allowed = history.after(commits, or_next=transactional)
             met["faults"] += 1
             met["raised"] += status == RAISED
             met["torn"] += history.is_torn(allowed)
@@ -113,7 +134,7 @@ def cut_power(folder, mode, options):
     disk, calls = _logged(history, history.write)
     for number, commits, files in disk.after_power_cuts(calls, generator):
         with _noting(f"The power went after call {number}."):
-            allowed = history.states[commits : commits + 2]
+            allowed = history.after(commits)
             put_files(history.folder, files)
             met["faults"] += 1
             torn = history.is_torn(allowed)

@@ -47,6 +47,7 @@ def _shrink(file):
 
 
 STEPS = [_populate, _append, _overwrite, _delete, _shrink]
+EMPTY = {"/": ({}, None)}
 
 
 def content(file):
@@ -76,7 +77,8 @@ def put_files(folder, files):
 class History:
     """`states[n]` is the content after n commits; None stands for no file."""
 
-    def __init__(self, folder, mode, options):
+    def __init__(self, folder, mode, options, transactional=True):
+        self.transactional = transactional
         self.folder, self.mode, self.options = os.path.realpath(folder), mode, options
         self.path = Path(self.folder, "data.h5")
         self.states = [None]
@@ -92,13 +94,19 @@ class History:
                 step(file)
                 self.states.append(content(file))
 
-    def write(self, committed, transactional=True):
+    def after(self, commits, or_next=True):
+        """Return the states that the file may have once so many commits have been made."""
+        is_emptied = commits == 0 and self.mode != "a" and not self.transactional
+        return self.states[commits : commits + 1 + or_next] + [EMPTY] * is_emptied
+
+    def write(self, committed):
         """Do the work, and call `committed` with the number of each commit once it is made."""
-        with h5bind.File(self.path, self.mode, transactional=transactional, **self.options) as file:
+        options = self.options | {"transactional": True} if self.transactional else self.options
+        with h5bind.File(self.path, self.mode, **options) as file:
             for number, step in enumerate(STEPS, 1):
                 step(file)
                 if number < len(STEPS):
-                    file.flush()
+                    (file if self.transactional or number % 2 else file["rows"]).flush()
                     committed(number)
         committed(len(STEPS))
 

@@ -1,0 +1,189 @@
+/* Opening and locking a store. */
+#include "store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "recovery.h"
+#include "transaction.h"
+
+static int open_descriptor(h5b_store *store, const char *path, unsigned flags, int extra,
+                           struct stat *status)
+{
+    extra |= O_CLOEXEC | (flags & H5B_WRITE ? O_RDWR : O_RDONLY);
+    extra |= (flags & H5B_CREATE ? O_CREAT : 0) | (flags & H5B_EXCLUSIVE ? O_EXCL : 0);
+    mode_t mode = flags & H5B_TRANSACTIONAL ? 0666 | H5B_PLACEHOLDER : 0666;
+    while ((store->descriptor = open(path, extra, mode)) < 0)
+        if (errno != EINTR)
+            return errno;
+    return fstat(store->descriptor, status) < 0 ? errno : 0;
+}
+
+static void find_keeper(h5b_store *store, const char *target, unsigned flags)
+{
+    if (store->keeper == NULL && flags & H5B_WRITE && flags & (H5B_TRANSACTIONAL | H5B_WITH_UNDO_FILE))
+        store->keeper = h5b_keeper_new(target, !(flags & H5B_UNLOCKED));
+}
+
+static void prepare_to_create(h5b_store *store, const char *path, unsigned flags)
+{
+    struct stat status;
+
+    if (!store->wants_undo_file || !(flags & H5B_CREATE) || !path[0] || lstat(path, &status) == 0
+        || errno != ENOENT)
+        return;
+    find_keeper(store, path, flags);
+    if (store->keeper != NULL)
+        h5b_keeper_start_early(store->keeper);
+}
+
+static bool needs_recovery(const h5b_store *store, const char *target, unsigned flags,
+                           const struct stat *status)
+{
+    return h5b_has_side_file(target, H5B_JOURNAL_SUFFIX)
+           || (!h5b_keeper_is_active(store->keeper) && h5b_has_side_file(target, H5B_UNDO_SUFFIX))
+           || (!(flags & H5B_CREATE) && h5b_is_placeholder(status));
+}
+
+static int recover(h5b_store *store, const char *target, unsigned flags, h5b_recovered *recovered)
+{
+    unsigned options = flags & H5B_REPLACE ? H5B_TO_REPLACE : flags & H5B_WRITE ? H5B_TO_CHANGE : 0;
+    h5b_findings findings;
+    h5b_view view = {0};
+
+    h5b_keeper_stop(store->keeper); /* an early one would pass for a live writer's */
+    int error = h5b_recover(target, options | (flags & H5B_UNLOCKED ? H5B_SHUN_LOCKS : 0),
+                            flags & H5B_WRITE ? NULL : &view, &findings);
+    h5b_keeper_free(store->keeper);
+    store->keeper = NULL;
+    recovered->has_discarded = findings.discarded;
+    if ((store->is_view = view.length != 0)) {
+        store->held = view.pages, store->length = view.length;
+        store->stale = (h5b_range){0, UINT64_MAX};
+    } else
+        h5b_pages_clear(&view.pages);
+    if (error == 0 || error == EWOULDBLOCK || error == ENOENT)
+        return 0;
+    if ((recovered->has_failed = !(flags & H5B_REPLACE) || error == H5B_WRITER_UNKNOWN))
+        return error;
+    if (error < 0) /* it will never be of use */
+        h5b_remove_side_file(target, H5B_JOURNAL_SUFFIX);
+    return 0;
+}
+
+/* Side files lie beside the file itself, not beside a link to it. Most paths are no link, and this
+ * way they cost two calls more than a bare open. */
+static int open_recovered(h5b_store *store, const char *path, unsigned flags,
+                          h5b_recovered *recovered, struct stat *status)
+{
+    char resolved[PATH_MAX];
+    const char *target = path;
+    int error = open_descriptor(store, path, flags, O_NOFOLLOW, status);
+
+    if (error == ELOOP || error == EMLINK) { /* the second is FreeBSD's word for it */
+        error = open_descriptor(store, path, flags, 0, status);
+        if (!error && realpath(path, resolved) != NULL)
+            target = resolved;
+    }
+    if (!error && needs_recovery(store, target, flags, status)) {
+        h5b_close(&store->descriptor);
+        if (!(error = recover(store, target, flags, recovered)))
+            error = open_descriptor(store, path, flags & ~(unsigned)H5B_EXCLUSIVE, 0, status);
+    }
+    if (!error && S_ISREG(status->st_mode))
+        find_keeper(store, target, flags);
+    return error;
+}
+
+static h5b_stamp stamp_from(const struct stat *status)
+{
+    const int64_t second = 1000000000, tick = second / 50;
+#ifdef __APPLE__
+    const struct timespec changed = status->st_ctimespec;
+#else
+    const struct timespec changed = status->st_ctim;
+#endif
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    int64_t moment = changed.tv_sec * second + changed.tv_nsec;
+    int64_t age = now.tv_sec * second + now.tv_nsec - moment;
+    /* Some file systems, such as Lustre and FAT, keep whole seconds. */
+    return (h5b_stamp){(uint64_t)moment * 0x9e3779b97f4a7c15u + (uint64_t)status->st_size,
+                       llabs(age) > (changed.tv_nsec ? tick : 2 * second)};
+}
+
+h5b_stamp h5b_stamp_of(int descriptor)
+{
+    struct stat status;
+
+    return fstat(descriptor, &status) < 0 ? (h5b_stamp){0, false} : stamp_from(&status);
+}
+
+static void set_lengths(h5b_store *store, const struct stat *status)
+{
+    if (!store->writable)
+        store->stamp = stamp_from(status);
+    store->disk_length = (uint64_t)status->st_size;
+    if (!store->is_view)
+        store->length = store->must_empty ? 0 : store->disk_length;
+    store->committed_length = store->is_live ? 0 : store->length;
+}
+
+int h5b_store_open(h5b_store *store, const char *path, unsigned flags, h5b_recovered *recovered)
+{
+    struct stat status;
+
+    *store = (h5b_store){.writable = flags & H5B_WRITE, .must_empty = flags & H5B_REPLACE};
+    store->spares_content = flags & H5B_IF_EMPTY;
+    *recovered = (h5b_recovered){0};
+    store->wants_undo_file = flags & H5B_WITH_UNDO_FILE && !(flags & H5B_TRANSACTIONAL);
+    prepare_to_create(store, path, flags);
+    int error = open_recovered(store, path, flags, recovered, &status);
+    if (!error) {
+        store->device = status.st_dev, store->inode = status.st_ino, store->links = status.st_nlink;
+        set_lengths(store, &status);
+        if (store->writable && flags & H5B_TRANSACTIONAL)
+            error = S_ISREG(status.st_mode) ? h5b_transaction_open(store, path) : ENOTSUP;
+    }
+    if (error) {
+        h5b_keeper_stop(store->keeper);
+        h5b_keeper_free(store->keeper);
+        store->keeper = NULL;
+        h5b_pages_clear(&store->held);
+        h5b_close(&store->descriptor);
+    }
+    return error;
+}
+
+int h5b_store_lock(h5b_store *store, bool exclusive)
+{
+    struct stat status;
+
+    if (store->locked || store->inherited)
+        return 0;
+    int error = h5b_try_lock(store->descriptor, exclusive);
+    if (error)
+        return error;
+    store->locked = true;
+    /* Since the opening, the last holder may have changed the file or put another in its place. */
+    if (fstat(store->descriptor, &status) < 0)
+        return errno;
+    if (store->spares_content && store->must_empty && status.st_size)
+        return EEXIST;
+    set_lengths(store, &status);
+    return store->writable && status.st_nlink < store->links ? EWOULDBLOCK : 0;
+}
+
+int h5b_store_unlock(h5b_store *store)
+{
+    if (!store->locked)
+        return 0;
+    store->locked = false;
+    return flock(store->descriptor, LOCK_UN) < 0 ? errno : 0;
+}
