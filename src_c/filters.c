@@ -94,10 +94,17 @@ static size_t decode(const h5b_filter *filter, chunk data, size_t expected)
     }
 }
 
+/* Blosc at level 0 gives up on every chunk, which libhdf5 then stores raw. Programs rely on that. */
+static bool stays_raw(const h5b_filter *filter, unsigned flags)
+{
+    enum { BLOSC_LEVEL = 4 };
+    return filter->id == H5B_BLOSC && flags & H5Z_FLAG_OPTIONAL && !h5b_value(filter, BLOSC_LEVEL, 1);
+}
+
 static size_t run(const h5b_filter filter, unsigned flags, chunk data)
 {
     if (!(flags & H5Z_FLAG_REVERSE))
-        return encode(&filter, data);
+        return stays_raw(&filter, flags) ? 0 : encode(&filter, data);
     const uint64_t stated = filter.codec->stated_size
                                 ? filter.codec->stated_size(&filter, *data.buffer, data.size)
                                 : h5b_value(&filter, H5B_LZF_CHUNK_BYTES, 0);
@@ -166,7 +173,9 @@ static size_t run_blosc(unsigned flags, size_t count, const unsigned values[], s
 {
     const size_t written = run_blosc_plugin(flags, count, values, size, capacity, buffer);
     const bool may_be_raw = flags & H5Z_FLAG_OPTIONAL && !(flags & H5Z_FLAG_REVERSE);
-    if (!may_be_raw || (written != 0 && written != size) || size > INT32_MAX - BLOSC_HEADER)
+    const h5b_filter filter = h5b_make_filter(H5B_BLOSC, values, count);
+    if (!may_be_raw || (written != 0 && written != size) || size > INT32_MAX - BLOSC_HEADER ||
+        stays_raw(&filter, flags))
         return written;
     const unsigned reverse = flags | H5Z_FLAG_REVERSE;
     if (written && !run_blosc_plugin(reverse, count, values, size, capacity, buffer))

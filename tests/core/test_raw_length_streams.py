@@ -46,3 +46,19 @@ def test_noise_in_a_blosc_stream(path, length):
     with h5py.File(path) as file:
         np.testing.assert_array_equal(file["d"], noise)
         assert file["d"].id.get_chunk_info(0).filter_mask == 0
+
+
+def test_blosc_at_level_0_stores_raw_chunks_also_over_a_stream_of_their_length(path):
+    with h5py.File(path, "w") as file:
+        options = {"data": NEARLY_NOISE, "chunks": (1, LENGTH)} | dict(hdf5plugin.Blosc(shuffle=0))
+        source = file.create_dataset("source", **options).id
+        stored = [source.read_direct_chunk((row, 0)) for row in range(len(NOISE))]
+    stream = next(data for mask, data in stored if not mask and len(data) == LENGTH)
+    with h5bind.File(path, "w") as file:
+        options = hdf5plugin.Blosc(clevel=0)
+        dataset = file.create_dataset("d", (2, LENGTH), "u1", chunks=(1, LENGTH), **options)
+        dataset.id.write_direct_chunk((0, 0), stream)
+        dataset[...] = NOISE[:2]
+    with h5py.File(path) as file:
+        chunks = [file["d"].id.read_direct_chunk((row, 0)) for row in range(2)]
+    assert chunks == [(1, NOISE[0].tobytes())] * 2

@@ -23,6 +23,8 @@ from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 from h5bind._libhdf5.H5Z cimport H5Z_FILTER_SZIP
 
 cdef enum:
+    BLOSC = 32001
+    BLOSC_LEVEL = 4  # among its parameters
     CHECKSUM_BYTES = 4
     MOST_REMEMBERED = 100000  # chunks. Looking again at one would push it out of libhdf5's cache.
 
@@ -59,7 +61,10 @@ cdef int check_before_write(Guard guard, hid_t space, const Values *values) exce
 
 
 cdef bint may_give_up(Layout layout) except -1:
-    return any([entry[0] == H5Z_FILTER_SZIP for entry in layout.filters])
+    return any([
+        number == H5Z_FILTER_SZIP or (number == BLOSC and list(values[BLOSC_LEVEL:][:1]) == [0])
+        for number, _, values in layout.filters
+    ])
 
 
 cdef dict remembered(DatasetState state):
