@@ -45,8 +45,10 @@ int h5b_create_side_file(int folder, const char *name, int file, int *side)
     if (fstat(file, &status) < 0)
         return errno;
     *side = openat(folder, name, flags, 0600);
-    if (*side < 0 && errno == EEXIST && unlinkat(folder, name, 0) == 0)
+    if (*side < 0 && errno == EEXIST) {
+        unlinkat(folder, name, 0);
         *side = openat(folder, name, flags, 0600);
+    }
     if (*side < 0)
         return errno;
     mode_t mode = status.st_mode & 07777 & ~(mode_t)S_ISVTX;

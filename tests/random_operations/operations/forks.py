@@ -83,7 +83,7 @@ def kill_writer(scene):
         if not file.committed:
             opening.flush(scene, handle)
             file.flushed = copy.deepcopy(scene.model.files[file.name])
-            if file.driver in OWN_DRIVER:
+            if file.driver in OWN_DRIVER and not scene.flush_every:
                 _run_some(scene, "changes", after_commit)
             return file.flushed
         scene.rng.choice([opening.flush, opening.close_handle])(scene, handle)
