@@ -38,7 +38,8 @@ def is_old(file):
 
 @pytest.mark.parametrize("libver", ["earliest", "latest"])
 @pytest.mark.parametrize(
-    ("mode", "options"), [("r", {}), ("a", {}), ("r", {"driver": "core"}), ("r", {"locking": False})]
+    ("mode", "options"),
+    [("r", {}), ("a", {}), ("r", {"driver": "core"}), ("r", {"locking": False})],
 )
 def test_any_opening_goes_back_to_the_very_bytes(path, libver, mode, options):
     before = make_old(path, libver=libver).read_bytes()

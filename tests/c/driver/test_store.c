@@ -304,13 +304,15 @@ int main(void)
     int outcomes[H5B_LEFT_AS_READERS_SAW + 1] = {0};
 
     test_checksum();
-    for (seed = 1; seed <= 600; seed++) {
-        unsigned flags = (unsigned[]){0, H5B_TRANSACTIONAL, H5B_WITH_UNDO_FILE}[seed % 3];
-        outcomes[test_failure(flags)]++;
-        if (seed <= 60)
-            test_content(flags);
-        if (seed <= 9)
-            test_fork(flags);
+    for (seed = 1; seed <= 400; seed++) {
+        unsigned both[] = {seed % 2 ? H5B_TRANSACTIONAL : 0, H5B_WITH_UNDO_FILE};
+        for (int i = 0; i < 2; i++) {
+            outcomes[test_failure(both[i])]++;
+            if (seed <= 40)
+                test_content(both[i]);
+            if (seed <= 6)
+                test_fork(both[i]);
+        }
     }
     CHECK(torn_crashes > 100 && outcomes[H5B_UNDONE] > 100 && outcomes[H5B_UNDONE_BUT_DATA] > 0);
     CHECK(outcomes[H5B_LEFT_FOR_RECOVERY] > 0 && outcomes[H5B_NOT_UNDONE] == 0);

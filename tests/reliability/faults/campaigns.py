@@ -14,10 +14,9 @@ import tempfile
 import warnings
 
 import faults
+import h5bind
 from faults import power_loss
 from faults.history import STEPS, History, files_in, put_files
-
-import h5bind
 
 RAISED, HARMLESS = 3, 4
 
