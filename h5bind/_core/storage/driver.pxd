@@ -71,8 +71,8 @@ cdef bint has_undo_file(hid_t where) noexcept
 # To be called when the file's raw data may start to change through a memory map.
 cdef void expect_unseen_writes(hid_t where) noexcept
 
-# Nothing can flush the sources that libhdf5 holds for a virtual dataset, and h5py would keep what has
-# been written to them. So they do without their undo files from here on.
+# Nothing can flush the sources that libhdf5 holds for a virtual dataset, and h5py would keep what
+# has been written to them. So they do without their undo files from here on.
 cdef int keep_writes_of_unnamed_files() except -1
 
 # Before a writer's handle closes: raise unless the loss of its changes is about to be reported.
