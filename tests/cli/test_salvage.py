@@ -1,6 +1,7 @@
 """`h5bind salvage`, for each kind of damage."""
 
 import os
+import re
 import resource
 import signal
 import struct
@@ -252,6 +253,25 @@ class TestTheIndexOfChunks:
         stop = int(region.removeprefix("0:"))
         assert kind == "values" and stop < 1000
         assert np.array_equal(read(saved, "x"), np.where(stop < VALUES, VALUES, 0))
+
+    @pytest.mark.parametrize("node", range(3), ids=["root", "leaf", "last leaf"])
+    def test_a_count_of_entries_that_is_too_low(self, path, saved, offsets, node):
+        data = bytearray(path.read_bytes())
+        data[[match.end() for match in re.finditer(b"TREE\x01.", data)][node]] -= 1
+        path.write_bytes(data)
+        *_, (_, kind, region) = losses_of(path, saved)
+        start, stop = map(int, region.split(":"))
+        assert kind == "values" and np.array_equal(
+            read(saved, "x") == 0, (start < VALUES) & (stop >= VALUES)
+        )
+
+    def test_a_dataset_that_has_shrunk_and_grown_is_sound(self, path, saved):
+        with h5py.File(path, "w") as file:
+            dataset = file.create_dataset("x", data=VALUES, chunks=(5,), maxshape=(None,))
+            file.flush()
+            dataset.resize((420,))
+            dataset.resize((1000,))
+        assert losses_of(path, saved) == []
 
     def test_a_chunk_in_the_place_of_another(self, path, saved, offsets):
         replace_once(path, self.entry(30, offsets[3]), self.entry(70, offsets[3]))

@@ -90,7 +90,7 @@ class Transfer:
                     self.place.lose(UNVERIFIED, "its shape and type do not fit its stored size")
         if self._chunk:
             search = ChunkSearch(
-                self.original, self.address, self.place, self.steps, self.file_size
+                self.original, self.address, self.view, self.place, self.steps, self.file_size
             )
             origins = search.find(shape, self._chunk)
             return blocks.blocks_of_chunks(origins, self._chunk, shape, self._block_shape())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from h5bind._core.storage import driver
 from h5bind._low import h5f, h5fd, h5p
@@ -24,6 +25,7 @@ class View:
 
     def __init__(self, descriptor: int, superblock: Superblock, length: int, is_bare: bool) -> None:
         self.last_read = (0, 0)  # its start and its end
+        self.on_read: Callable[[memoryview], None] | None = None
         self._descriptor, self._length, self._offset = descriptor, length, 0
         self._base, self._length_size = superblock.position, superblock.length_size
         self._sound_heaps: set[int] = set()
@@ -58,6 +60,8 @@ class View:
             raise OSError(_CUT)
         elif buffer[:5] == _HEAP and start not in self._sound_heaps:
             self._require_sound_heap(start)
+        elif self.on_read:
+            self.on_read(buffer[:size])
         self._offset += size
         return size
 
