@@ -319,6 +319,8 @@ def test_lossy_filters_do_not_round_twice(path, saved):
 def test_chunks_of_a_missing_filter_are_copied_unread(path, saved):
     with h5bind.File(path, "w") as file:
         add_encoded(file, "x", b"data")
+        add_encoded(file, "y", b"data")
+        file["y"].id.write_direct_chunk((0,), b"bare", 1)
     assert losses_of(path, saved) == [("/x", "unverified", "")]
     with h5py.File(saved) as file:
         assert file["x"].id.read_direct_chunk((0,)) == (0, b"data")

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from h5bind._core.runtime import plugins
 from h5bind._high.dataset import Dataset
 from h5bind._high.operations.data_copying import Method
 from h5bind._low import h5d, h5s, h5z
@@ -52,7 +53,7 @@ class Transfer:
         self._chunk: Shape | None = None
         self._filters: tuple[int, ...] = ()
         self._missing_filter: str | None = None
-        self._is_array = self._has_addresses = False
+        self._is_array = self._has_addresses = self._has_unread_chunks = False
         self._failures, self._seconds_in_vain = 0, 0.0
         self._stored = array("Q")  # of each chunk: its start and end in the file, and its origin
 
@@ -64,7 +65,7 @@ class Transfer:
                 self.steps.show_progress()
         if self._stored:
             self._note_overlaps()
-        if self._stored and self._missing_filter:
+        if self._has_unread_chunks:
             self.place.lose(UNVERIFIED, f"its chunks are copied unread: {self._missing_filter}")
         note_nulls(self.place, self.values.dangling - before)
 
@@ -150,15 +151,17 @@ class Transfer:
     def _copy_chunks(self, block: Block) -> None:
         """Copy chunks as they are stored, once they have shown that they decode."""
         assert self._chunk
-        if self._is_array and not self._missing_filter:
-            self._old[block]
-        elif not self._missing_filter:
-            self.values.targets_in(self.original, self._selection(block))
+        if not self._missing_filter:
+            self._decode(block)
         stored, doubtful = array("Q"), []
         for tile in blocks.tiles(block, self._chunk):
             origin = tuple(axis.start for axis in tile)
             mask, data = self.original.read_direct_chunk(origin)
             end = self.view.last_read[1]
+            if self._missing_filter and all(map(plugins.ensure_filter, self._applied(mask))):
+                self._decode(tile)  # its writer lacked the filter too
+            elif self._missing_filter:
+                self._has_unread_chunks = True
             self.copy.write_direct_chunk(origin, data, mask)
             stored.extend((max(end - len(data), 0), end, *origin))
             if mask and self._skips_only_shuffle(mask):
@@ -167,10 +170,19 @@ class Transfer:
         for tile in doubtful:
             self.place.lose(UNVERIFIED, "its index says that this chunk is not shuffled", tile)
 
+    def _decode(self, block: Block) -> None:
+        if self._is_array:
+            self._old[block]
+        else:
+            self.values.targets_in(self.original, self._selection(block))
+
+    def _applied(self, mask: int) -> list[int]:
+        return [number for bit, number in enumerate(self._filters) if not mask >> bit & 1]
+
     def _skips_only_shuffle(self, mask: int) -> bool:
         """No checksum shows that damage to a mask, and no writer makes such a chunk by itself."""
-        skipped = {number for bit, number in enumerate(self._filters) if mask >> bit & 1}
-        return h5z.FILTER_SHUFFLE in skipped and skipped != set(self._filters)
+        applied = self._applied(mask)
+        return bool(applied) and h5z.FILTER_SHUFFLE in set(self._filters) - set(applied)
 
     def _note_overlaps(self) -> None:
         """A damaged index can lead to another chunk, whose checksum holds."""
