@@ -12,7 +12,7 @@ import numpy as np
 from h5bind._core.routes.row_blocks import weigh
 from h5bind._core.runtime.errors import ClosedError, describe_object
 from h5bind._core.runtime.lock import library_lock
-from h5bind._core.storage.live_files import writer_of
+from h5bind._core.storage.live_files import has_all_chunks, writer_of
 from h5bind._high.operations.endless_mappings import endless_mappings, rows_in_all_sources
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ FIRST_OBJECTS, MOST_OBJECTS = 32, 4096
 # Seconds
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.001, 0.05
 FLUSH_TIME = 0.1  # by which an ordinary writer is taken to have ended a flush
+LONGEST_FLUSH = 2.0  # unless a chunk is missing
 PATIENCE = 10.0  # with reads that fail beside a writer
 
 
@@ -128,28 +129,39 @@ class _Follower:
         last_chunk = stop - stop % self.sizes.chunk_rows
         if self.failing_since is not None and last_chunk > self.given:
             stop = last_chunk  # which a busy writer moves faster than a whole block is read
-        block: NDArray[Any] = self.reader[self.given : stop]
+        block: NDArray[Any]
+        if self.writer == "ordinary":
+            block = self.read_what_is_sure(stop, now)
+        else:
+            block = self.reader[self.given : stop]
         self.sizes.learn_from(block)
-        self.draft = None
-        if self.may_be_moving(stop):
-            count = 0 if draft is None else min(len(draft.rows), len(block))
-            if draft is not None and not _are_equal(draft.rows[:count], block[:count]):
-                count = 0
-            if count < len(block):
-                self.draft = _Draft(block[count:], self.seen, time.monotonic())
-            block = block[:count]
         self.given += len(block)
         return block if len(block) else None
 
-    def may_be_moving(self, stop: int) -> bool:
-        """An ordinary writer moves a filtered chunk as it fills, and gives its place to another.
+    def read_what_is_sure(self, stop: int, now: float) -> NDArray[Any]:
+        """Beside an ordinary writer, some rows count only once two flushes have shown them alike.
 
-        The index says so only later. So such rows count once two flushes have shown them alike.
+        While it writes a node of the index, even older chunks may seem to be missing.
         """
-        if self.writer != "ordinary":
-            return False
-        if self.dataset.is_virtual:
-            return stop == self.whole
+        with library_lock:  # so that both see the same index, whichever thread refreshes
+            block: NDArray[Any] = self.reader[self.given : stop]
+            lacks_chunks = not has_all_chunks(self.dataset.id, self.given, stop)
+        draft, self.draft = self.draft, None
+        if not lacks_chunks and not self.may_be_moving(stop):
+            return block
+        may_be_flushing = self.whole == self.seen and now - self.seen_at < LONGEST_FLUSH
+        count = 0
+        if draft is not None and not (lacks_chunks and may_be_flushing):
+            count = min(len(draft.rows), len(block))
+            count = count if _are_equal(draft.rows[:count], block[:count]) else 0
+        if count < len(block):
+            self.draft = _Draft(block[count:], self.seen, time.monotonic())
+        return block[:count]
+
+    def may_be_moving(self, stop: int) -> bool:
+        """A filtered chunk moves as it fills, and its place is reused before the index says so."""
+        if self.dataset.is_virtual:  # whose sources may have any chunks
+            return stop == self.whole or self.whole < self.seen
         is_in_last_chunk = stop > self.whole - self.whole % self.sizes.chunk_rows
         return is_in_last_chunk and bool(self.dataset.filter_ids)
 

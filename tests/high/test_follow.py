@@ -129,7 +129,21 @@ def test_polling_a_writer_that_does_not_wait(path, library, polling, content):
         assert (reader.finish(), writer.finish()) == ("6000", "None")
 
 
-def test_a_length_is_not_believed_in_the_middle_of_an_ordinary_flush(path, monkeypatch):
+def end_the_flush_after_reads(monkeypatch, path, content, count=1):
+    clock, read, reads = [0.0], h5bind.Dataset.__getitem__, itertools.count(1)
+
+    def read_and_end_the_flush(dataset, key):
+        values = read(dataset, key)
+        if next(reads) == count:
+            path.write_bytes(content)
+        return values
+
+    monkeypatch.setattr(h5bind.Dataset, "__getitem__", read_and_end_the_flush)
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(time, "sleep", lambda _: clock.append(clock.pop() + 0.03))
+
+
+def test_a_chunk_that_the_index_lacks_for_a_while_is_not_taken_for_unwritten(path, monkeypatch):
     create(path, "unlocked", chunks=(1,))
     with h5bind.File(path, "r+") as file:
         file["d"].append(1)
@@ -141,8 +155,28 @@ def test_a_length_is_not_believed_in_the_middle_of_an_ordinary_flush(path, monke
     path.write_bytes(after[:index] + before[index : index + 200] + after[index + 200 :])
     with h5bind.File(path, locking=False) as file:
         assert file["d"][...].tolist() == [1, 0]
-        monkeypatch.setattr(time, "sleep", lambda _: path.write_bytes(after))
+        end_the_flush_after_reads(monkeypatch, path, after, 5)
         assert take(file["d"].follow(0), 2) == [1, 2]
+
+
+def test_a_length_is_not_believed_in_the_middle_of_an_ordinary_flush(path, monkeypatch):
+    create(path, "unlocked")
+    with h5bind.File(path, "r+") as file:
+        file["d"].append([1, 2])
+        place = file["d"].id.get_chunk_info(0).byte_offset + 8
+    whole = path.read_bytes()
+    path.write_bytes(whole[:place] + b"\0" + whole[place + 1 :])
+    with h5bind.File(path, locking=False) as file:
+        assert file["d"][...].tolist() == [1, 0]
+        monkeypatch.setattr(time, "sleep", lambda _: path.write_bytes(whole))
+        assert take(file["d"].follow(0), 2) == [1, 2]
+
+
+def test_chunks_that_stay_unwritten_give_the_fill_value(path, monkeypatch):
+    monkeypatch.setattr(following, "LONGEST_FLUSH", 0.2)
+    create(path, "unlocked", shape=(40,), fillvalue=7)
+    with h5bind.File(path, locking=False) as file:
+        assert np.concatenate(list(file["d"].follow(0))).tolist() == [7] * 40
 
 
 @pytest.mark.parametrize("dtype", ["i8", "f8", RECORD])
@@ -160,18 +194,9 @@ def test_a_chunk_is_not_taken_for_the_one_that_had_its_place(path, monkeypatch, 
         : last.size
     ]
     path.write_bytes(reused)
-    clock, read = [0.0], h5bind.Dataset.__getitem__
-
-    def read_and_end_the_flush(dataset, key):
-        values = read(dataset, key)
-        path.write_bytes(whole)
-        return values
-
     with h5bind.File(path, locking=False) as file:
         assert str(file["d"][16:].tolist()) == str(rows[:2].tolist())
-        monkeypatch.setattr(h5bind.Dataset, "__getitem__", read_and_end_the_flush)
-        monkeypatch.setattr(time, "monotonic", lambda: clock[0])
-        monkeypatch.setattr(time, "sleep", lambda _: clock.append(clock.pop() + 0.03))
+        end_the_flush_after_reads(monkeypatch, path, whole)
         assert str(take(file["d"].follow(0), 18)) == str(rows.tolist())
 
 

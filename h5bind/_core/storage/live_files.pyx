@@ -5,17 +5,19 @@ which holds all values of variable length, is written after the extent and cache
 a reader believes that the file ends where it did when it was opened.
 """
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from h5bind._core.runtime.errors cimport check, check_as, check_at
 from h5bind._core.runtime.identifiers cimport ObjectID, file_number
 from h5bind._core.runtime.lock cimport lock
+from h5bind._core.selection.indices cimport MAX_RANK
+from h5bind._core.storage.chunk_io cimport stored_size
 from h5bind._core.storage.driver cimport h5b_stamp, h5b_stamp_of, h5b_store
-from h5bind._core.storage.guards cimport Guard, writing
+from h5bind._core.storage.guards cimport Guard, looking, writing
 from h5bind._core.storage.layout cimport CHUNKED, VIRTUAL, Layout
 from h5bind._core.storage.states cimport DatasetState, known_state, state_of
 from h5bind._libhdf5 cimport H5I, H5O
-from h5bind._libhdf5.H5 cimport hbool_t, herr_t
+from h5bind._libhdf5.H5 cimport hbool_t, herr_t, hsize_t
 from h5bind._libhdf5.H5D cimport H5D_CHUNK_IDX_BTREE
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 
@@ -64,6 +66,25 @@ def writer_of(ObjectID dataset not None):
         if state.file.shared_live and not state.file.writable:  # with another driver
             return "swmr"
         return "own" if state.file.writable or state.extent_floats else "none"
+
+
+def has_all_chunks(ObjectID dataset not None, int64_t start, int64_t stop):
+    """Return whether the index, as libhdf5 has it now, lists every chunk of these rows."""
+    cdef hsize_t origin[MAX_RANK]
+    cdef int64_t key, across
+    cdef Layout layout
+    cdef Guard guard = looking(dataset, "follow")
+    with guard:
+        layout = guard.state.layout(dataset.hid)
+        if layout.storage != CHUNKED or not layout.is_countable or not layout.chunk_count:
+            return True
+        across = layout.chunk_count // layout.grid[0]
+        start, stop = start // layout.chunk[0], (stop - 1) // layout.chunk[0] + 1
+        for key in range(start * across, min(stop, layout.grid[0]) * across):
+            layout.locate(key, origin)
+            if stored_size(dataset.hid, origin) == 0:
+                return False
+        return True
 
 
 cdef bint is_followed(OpenFile file) noexcept:
