@@ -19,7 +19,7 @@ from h5bind._core.runtime.names cimport encode_name
 from h5bind._core.runtime.object_paths cimport opened_below
 from h5bind._core.storage.chunk_io cimport ABSENT, read_stored, stored_size, write_stored
 from h5bind._core.storage.closing cimport flush_file
-from h5bind._core.storage.driver cimport has_undo_file
+from h5bind._core.storage.driver cimport expect_unseen_writes, has_undo_file
 from h5bind._core.storage.flushing cimport flush_dataset
 from h5bind._core.storage.guards cimport Guard, changing_data, creating, handing_over, looking
 from h5bind._core.storage.live_files cimport follow_file_of
@@ -239,6 +239,7 @@ cdef class DatasetID(DatasetHandle):
             # With a user block, libhdf5 makes an address out of "none".
             if offset == HADDR_UNDEF or self.get_storage_size() == 0:
                 return None
+            expect_unseen_writes(self.hid)  # programs ask in order to map it themselves
             return None if has_external_storage(self.hid) else offset
 
     def get_storage_size(self):

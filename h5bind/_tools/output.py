@@ -71,6 +71,8 @@ def _draft_of(name: str, mode: int | None, overwrite: bool) -> Iterator[Path]:
             _name_exclusively(draft, target, name)
     finally:
         draft.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):  # that of a killed writer of the file that is replaced
+        os.unlink(f"{target}.h5bind-undo")
     with contextlib.suppress(OSError):  # not every file system can do this for a folder
         _sync(target.parent)
 

@@ -201,12 +201,12 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t fapl, haddr_t l
     file->reads_live = file->is_followed = flags & H5F_ACC_SWMR_READ;
     h5b_driver.has_read_live |= file->reads_live;
     file->tolerates_no_locks &= !file->store.transaction;
+    file->is_reached = !is_opening;
     h5b_choose_family(file, files);
     note_trouble(file);
     h5b_driver.files_reached += !is_opening;
     h5b_driver.frozen_files_reached += file->is_borrowed;
     file->is_provisional = is_opening;
-    file->is_reached = !is_opening;
     if (flags & H5F_ACC_SWMR_WRITE)
         h5b_store_go_live(&file->store);
     file->next = files;

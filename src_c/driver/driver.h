@@ -23,7 +23,8 @@ typedef struct h5b_file {
     bool wants_lock;
     bool tolerates_no_locks;
     bool is_provisional; /* libhdf5 has yet to accept it */
-    bool is_reached;     /* libhdf5 has opened it by itself */
+    bool is_reached;     /* through a link or a virtual dataset, at some time */
+    bool was_joined;     /* by a later opening */
     bool is_flushed;     /* since h5b_driver_expect_flush */
     bool is_troubled;
     bool loss_is_known; /* so closing need not report it */

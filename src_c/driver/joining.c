@@ -67,6 +67,8 @@ void h5b_choose_family(h5b_file *file, h5b_file *files)
             continue;
         if (joins(file, earlier)) {
             file->family = earlier->family;
+            earlier->was_joined = true;
+            earlier->is_reached |= file->is_reached;
             return;
         }
         if (!is_own_writer(file) && earlier->store.stamp.value == file->store.stamp.value)

@@ -14,6 +14,10 @@
 #include "ranges.h"
 #include "side_file.h"
 
+#ifndef H5B_MOST_REPEATED
+#define H5B_MOST_REPEATED ((uint64_t)32 << 20)
+#endif
+
 enum {
     DESCRIPTORS_PER_UNDO_FILE = 32, /* of those that the process may have: the rest is the program's */
     KEPT_BUFFER = 64 << 10,
@@ -22,7 +26,7 @@ enum {
 struct h5b_keeper {
     int descriptor; /* -1 unless it is active; and also between uses if ... */
     bool is_parked; /* ... so many are open that this one makes way */
-    uint64_t inode;
+    int file;       /* the descriptor of the file that it serves, if it is parked */
     bool is_locking, is_active, has_tried, is_early, expects_unseen_writes;
 
     h5b_chain made, saved; /* with and without the records in `buffer` */
@@ -30,6 +34,7 @@ struct h5b_keeper {
     size_t room;
 
     h5b_ranges recorded, doubted;
+    uint64_t repeated; /* the room of the records whose ranges have had one before */
     /* Once those are full: a bit for each page that is recorded, whole and with no new bytes. */
     uint8_t *recorded_pages;
     char path[];
@@ -55,18 +60,29 @@ h5b_keeper *h5b_keeper_new(const char *path, bool is_locking)
 
 /* The descriptor */
 
-static int take_up(h5b_keeper *keeper)
+/* Another writer's undo file may have taken the name, and even the inode. */
+static int open_own(h5b_keeper *keeper, const char *path)
 {
-    struct stat status;
+    uint8_t nonce[8];
 
-    if (keeper->descriptor >= 0)
-        return 0;
-    if ((keeper->descriptor = open(keeper->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW)) < 0)
-        return errno;
-    if (fstat(keeper->descriptor, &status) == 0 && status.st_ino == keeper->inode)
+    if ((keeper->descriptor = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW)) < 0)
+        return errno == ENOTDIR ? ENOENT : errno;
+    int error = h5b_read_at(keeper->descriptor, H5B_WRITER_SIZE, sizeof nonce, nonce, NULL);
+    if (!error && h5b_get_number(nonce, sizeof nonce) == keeper->saved.flush.nonce)
         return 0;
     h5b_close(&keeper->descriptor);
-    return ENOENT;
+    return error ? error : ENOENT;
+}
+
+static int take_up(h5b_keeper *keeper)
+{
+    char moved[PATH_MAX + NAME_MAX + 1];
+    int error = keeper->descriptor >= 0 ? 0 : open_own(keeper, keeper->path);
+
+    if (error != ENOENT || !h5b_path_of(keeper->file, moved) || strchr(moved, '/') == NULL)
+        return error;
+    snprintf(strrchr(moved, '/'), NAME_MAX + 2, "%s", strrchr(keeper->path, '/'));
+    return open_own(keeper, moved); /* its folder may have been renamed */
 }
 
 static int put_down(h5b_keeper *keeper, int error)
@@ -96,7 +112,7 @@ static void forget_records(h5b_keeper *keeper)
 {
     keeper->made.end = H5B_FIRST_RECORD, keeper->made.last_size = 0;
     keeper->saved = keeper->made;
-    keeper->recorded.count = keeper->doubted.count = 0;
+    keeper->recorded.count = keeper->doubted.count = keeper->repeated = 0;
     free(keeper->recorded_pages);
     keeper->recorded_pages = NULL;
     if (keeper->room > KEPT_BUFFER) {
@@ -113,7 +129,7 @@ static int describe_flush(h5b_flush *flush, int file, uint64_t length, const uin
     if (superblock == NULL)
         superblock = found.bytes;
     *flush = (h5b_flush){h5b_new_nonce(flush->nonce), length, h5b_superblock_end(superblock),
-                         h5b_superblock_says_open(superblock)};
+                         h5b_superblock_says_open(superblock), false};
     return error;
 }
 
@@ -136,7 +152,8 @@ static void begin(h5b_keeper *keeper, int file, bool is_locked, bool has_transac
         h5b_close(&keeper->descriptor);
         return;
     }
-    keeper->inode = writer.own_inode = own.st_ino, writer.inode = held.st_ino;
+    keeper->file = file;
+    writer.own_inode = own.st_ino, writer.inode = held.st_ino;
     h5b_writer_identify(&writer);
     h5b_writer_encode(&writer, start);
     h5b_flush_encode(&keeper->made.flush, start + H5B_WRITER_SIZE);
@@ -334,14 +351,26 @@ static int record_pages(h5b_keeper *keeper, int file, uint64_t address, uint64_t
     return error;
 }
 
+bool h5b_keeper_has_recorded(const h5b_keeper *keeper, uint64_t address, size_t size)
+{
+    return h5b_ranges_overlap(&keeper->recorded, address, address + size);
+}
+
 /* Only the very bytes are saved: their neighbours may be changing through a memory map. Those that
- * are overwritten a second time are doubted once, so that the undo file stops growing. */
+ * are overwritten again are recorded again, so that recovery can still tell them from another
+ * program's. Past a limit they are only doubted, once, and the undo file stops growing. */
 static int record_exactly(h5b_keeper *keeper, int file, uint64_t address, uint64_t end,
                           const uint8_t *bytes, bool *changes_nothing, bool *is_full)
 {
     bool is_again = h5b_ranges_overlap(&keeper->recorded, address, end);
     int error = 0;
 
+    if (is_again && !keeper->expects_unseen_writes && keeper->repeated < H5B_MOST_REPEATED) {
+        keeper->repeated += H5B_RECORD_ROOM(end - address);
+        *is_full = !h5b_ranges_add(&keeper->recorded, address, end);
+        error = record_doubt(keeper, address, end - address);
+        return error ? error : record_range(keeper, file, (h5b_range){address, end}, bytes, NULL);
+    }
     if (is_again && h5b_ranges_first_gap(&keeper->doubted, address, end).start < end) {
         error = record_doubt(keeper, address, end - address);
         *is_full = !h5b_ranges_add(&keeper->doubted, address, end);
@@ -370,9 +399,13 @@ int h5b_keeper_record(h5b_keeper *keeper, int file, uint64_t address, size_t siz
     return error || !is_full ? error : go_over_to_pages(keeper);
 }
 
-void h5b_keeper_expect_unseen_writes(h5b_keeper *keeper)
+int h5b_keeper_expect_unseen_writes(h5b_keeper *keeper)
 {
+    bool is_news = !keeper->expects_unseen_writes && h5b_keeper_has_records(keeper);
+    int error = is_news ? record_doubt(keeper, 0, 0) : 0;
+
     keeper->expects_unseen_writes = true;
+    return error || !is_news ? error : h5b_keeper_save(keeper);
 }
 
 bool h5b_keeper_has_records(const h5b_keeper *keeper)
@@ -410,7 +443,10 @@ void h5b_keeper_sync(h5b_keeper *keeper)
 int h5b_keeper_roll_back(h5b_keeper *keeper, int file)
 {
     int error = take_up(keeper);
-    return put_down(keeper, error ? error : h5b_chain_roll_back(&keeper->saved, keeper->descriptor, file));
+
+    if (!error)
+        error = h5b_chain_roll_back(&keeper->saved, keeper->descriptor, file, true);
+    return put_down(keeper, error);
 }
 
 int h5b_keeper_unwind(h5b_keeper *keeper, h5b_restorer *restore, void *context)

@@ -33,6 +33,9 @@ void h5b_keeper_announce_transaction(h5b_keeper *keeper, int file);
 /* A longer write is recorded in steps, which stay in the processor's cache. */
 #define H5B_RECORD_STEP ((size_t)256 << 10)
 
+/* Whether a range has been written since the last flush. Its next record needs that on disk. */
+bool h5b_keeper_has_recorded(const h5b_keeper *keeper, uint64_t address, size_t size);
+
 /* Prepares the records for a write of up to H5B_RECORD_STEP bytes over flushed ones. The write itself
  * must wait for h5b_keeper_save. `*changes_nothing` says that it may be left out. */
 int h5b_keeper_record(h5b_keeper *keeper, int file, uint64_t address, size_t size,
@@ -40,7 +43,7 @@ int h5b_keeper_record(h5b_keeper *keeper, int file, uint64_t address, size_t siz
 int h5b_keeper_save(h5b_keeper *keeper);
 
 /* From now on raw data may change unseen, through a memory map. */
-void h5b_keeper_expect_unseen_writes(h5b_keeper *keeper);
+int h5b_keeper_expect_unseen_writes(h5b_keeper *keeper);
 
 /* Whether anything has been overwritten since the last flush. */
 bool h5b_keeper_has_records(const h5b_keeper *keeper);

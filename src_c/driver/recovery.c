@@ -243,8 +243,11 @@ static int apply_undo_file(const patient *file, h5b_view *view, bool *is_still_n
 
     if (error || (error = h5b_chain_check(&chain, file->undo_file, file->descriptor, &has_changes)))
         return error > 0 ? error : 0; /* it is another file's, or that of no flush */
+    /* What follows the end may be the work of another library's writer that has come since, and
+     * takes no lock. A reader must do that one no harm. */
+    bool cuts = file->options & (H5B_TO_CHANGE | H5B_TO_REPLACE | H5B_TO_REPAIR);
     error = file->unwritable ? file->unwritable
-                             : h5b_chain_roll_back(&chain, file->undo_file, file->descriptor);
+                             : h5b_chain_roll_back(&chain, file->undo_file, file->descriptor, cuts);
     file->findings->changed |= !file->unwritable;
     *is_still_needed = error != 0;
     if (error && view != NULL
@@ -262,7 +265,8 @@ static int roll_back_writer(const patient *file, h5b_view *view)
         return 0;
     if (file->unsigned_by == H5B_JOURNAL_TOO_NEW)
         return H5B_UNDO_FILE_TOO_NEW;
-    int error = file->unsigned_by || file->writer.has_transaction
+    bool is_just_created = file->options & H5B_TO_REPLACE && file->status.st_size == 0;
+    int error = file->unsigned_by || file->writer.has_transaction || is_just_created
                     ? 0
                     : apply_undo_file(file, view, &is_still_needed);
     if (!error && !is_still_needed && !file->unwritable) /* an empty one does no harm */
@@ -297,7 +301,13 @@ static int treat(patient *file, h5b_view *view)
         return errno;
     if (S_ISDIR(file->status.st_mode))
         return EISDIR;
-    if ((error = look_for_writer(file)) || (error = admit(file)))
+    if ((error = look_for_writer(file)))
+        return error;
+    /* A writer is just starting or has just finished, and a lock would be in its way. */
+    if (file->options & H5B_SHUN_LOCKS && file->unsigned_by && access(file->journal, F_OK) < 0
+        && file->unsigned_by != H5B_JOURNAL_TOO_NEW && !h5b_is_placeholder(&file->status))
+        return 0;
+    if ((error = admit(file)))
         return error;
     if (!file->is_deserted)
         error = leave_alone(file);

@@ -174,6 +174,12 @@ void h5b_store_settle(h5b_store *store)
         store->error = h5b_undoable_settle(store);
 }
 
+void h5b_store_expect_unseen_writes(h5b_store *store)
+{
+    if (store->keeper != NULL && !is_frozen(store) && h5b_keeper_expect_unseen_writes(store->keeper))
+        h5b_store_give_up_undo_file(store);
+}
+
 void h5b_store_give_up_undo_file(h5b_store *store)
 {
     h5b_store_settle(store);

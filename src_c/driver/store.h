@@ -103,6 +103,9 @@ int h5b_store_resize(h5b_store *store, uint64_t length);
 /* Hands the writes that wait for the undo file to the system. */
 void h5b_store_settle(h5b_store *store);
 
+/* From now on raw data may change without a call here. */
+void h5b_store_expect_unseen_writes(h5b_store *store);
+
 /* Until the next commit, a kill leaves the file as it then is. */
 void h5b_store_give_up_undo_file(h5b_store *store);
 

@@ -12,6 +12,7 @@ enum {
     AT_LENGTH = 8,
     AT_CLAIMED_END = 16,
     AT_FLAGGED = 24,
+    AT_RETURNING = 25,
     AT_FLUSH_SUM = 28,
 
     /* A record: the sum of all that follows, the head, and the parts that its kind names */
@@ -52,6 +53,7 @@ void h5b_flush_encode(const h5b_flush *flush, uint8_t bytes[H5B_FLUSH_SIZE])
     h5b_put_number(bytes + AT_LENGTH, 8, flush->length);
     h5b_put_number(bytes + AT_CLAIMED_END, 8, flush->claimed_end);
     h5b_put_number(bytes + AT_FLAGGED, 4, flush->is_flagged);
+    bytes[AT_RETURNING] = flush->is_returning;
     h5b_put_number(bytes + AT_FLUSH_SUM, 4, h5b_checksum(bytes, AT_FLUSH_SUM, 0));
 }
 
@@ -161,7 +163,8 @@ int h5b_chain_read(h5b_chain *chain, int undo_file)
     if (error)
         return error;
     *chain = (h5b_chain){{h5b_get_number(bytes, 8), h5b_get_number(bytes + AT_LENGTH, 8),
-                          h5b_get_number(bytes + AT_CLAIMED_END, 8), bytes[AT_FLAGGED] != 0},
+                          h5b_get_number(bytes + AT_CLAIMED_END, 8), bytes[AT_FLAGGED] != 0,
+                          bytes[AT_RETURNING] != 0},
                          H5B_FIRST_RECORD, 0};
     if (h5b_get_number(bytes + AT_FLUSH_SUM, 4) != h5b_checksum(bytes, AT_FLUSH_SUM, 0)
         || chain->flush.length > INT64_MAX)
@@ -272,7 +275,8 @@ int h5b_chain_check(const h5b_chain *chain, int undo_file, int file, bool *has_c
     if (length < flush->length || (flush->is_flagged && !h5b_superblock_says_open(superblock.bytes)))
         return H5B_JOURNAL_FOREIGN;
 
-    checking check = {.file = file, .superblock_address = superblock.address};
+    checking check = {.file = file, .superblock_address = superblock.address,
+                      .doubts_all = flush->is_returning};
     error = each_from_last(chain, undo_file, check_record, &check);
     h5b_ranges_free(&check.doubted);
     *has_changes = flush->length && (check.has_changes || length > flush->length);
@@ -308,16 +312,21 @@ static int restore_on_disk(void *file, uint64_t address, size_t size, const uint
     return h5b_write_back(*(int *)file, address, size, old_bytes);
 }
 
-int h5b_chain_roll_back(const h5b_chain *chain, int undo_file, int file)
+int h5b_chain_roll_back(const h5b_chain *chain, int undo_file, int file, bool cuts)
 {
-    uint8_t empty[H5B_EMPTY_FILE_SIZE];
+    uint8_t bytes[H5B_EMPTY_FILE_SIZE];
+    h5b_flush returning = chain->flush;
 
     /* This comes first since it makes room. */
-    int error = h5b_set_length(file, chain->flush.length);
+    int error = cuts || !chain->flush.length ? h5b_set_length(file, chain->flush.length) : 0;
     if (chain->flush.length == 0) {
-        h5b_make_empty_file(empty);
-        return error ? error : h5b_write_at(file, 0, sizeof empty, empty);
+        h5b_make_empty_file(bytes);
+        return error ? error : h5b_write_at(file, 0, sizeof bytes, bytes);
     }
+    returning.is_returning = true;
+    h5b_flush_encode(&returning, bytes);
+    if (chain->last_size) /* it matters only if this is interrupted */
+        h5b_write_at(undo_file, H5B_WRITER_SIZE, H5B_FLUSH_SIZE, bytes);
     error = h5b_chain_unwind(chain, undo_file, restore_on_disk, &file);
     return error ? error : h5b_superblock_release(file);
 }

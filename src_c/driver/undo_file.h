@@ -24,6 +24,7 @@ typedef struct {
     uint64_t length;      /* of the file; 0 if it was never flushed */
     uint64_t claimed_end; /* by its superblock, ... */
     bool is_flagged;      /* ... which said that it is open for writing */
+    bool is_returning;    /* the file has begun to go back, so no record knows its bytes */
 } h5b_flush;
 
 void h5b_flush_encode(const h5b_flush *flush, uint8_t bytes[H5B_FLUSH_SIZE]);
@@ -55,8 +56,9 @@ int h5b_chain_check(const h5b_chain *chain, int undo_file, int file, bool *has_c
 typedef int h5b_restorer(void *context, uint64_t address, size_t size, const uint8_t *old_bytes);
 int h5b_chain_unwind(const h5b_chain *chain, int undo_file, h5b_restorer *restore, void *context);
 
-/* Takes `file` back to its last flush, and makes it a closed file. It may be interrupted. */
-int h5b_chain_roll_back(const h5b_chain *chain, int undo_file, int file);
+/* Takes `file` back to its last flush, and makes it a closed file. It may be interrupted. Unless it
+ * `cuts`, later bytes stay at the end, where libhdf5 ignores them. */
+int h5b_chain_roll_back(const h5b_chain *chain, int undo_file, int file, bool cuts);
 
 /* Makes the pages in which the result of that would differ, and gives its length. */
 int h5b_chain_to_pages(const h5b_chain *chain, int undo_file, int file, h5b_pages *pages,

@@ -83,10 +83,14 @@ static int overwrite(h5b_store *store, uint64_t address, size_t size, const uint
                      bool is_data)
 {
     bool changes_nothing;
-    int error = 0;
+    bool is_behind = store->waiting.count && h5b_keeper_has_recorded(store->keeper, address, size);
+    int error = is_behind ? h5b_undoable_settle(store) : 0;
 
-    if (h5b_keeper_record(store->keeper, store->descriptor, address, size, bytes, is_data,
-                          &changes_nothing))
+    if (error)
+        return error;
+    if (!has_undo_file(store)
+        || h5b_keeper_record(store->keeper, store->descriptor, address, size, bytes, is_data,
+                             &changes_nothing))
         error = h5b_undoable_give_up(store);
     else if (changes_nothing
              || (!is_data && store->committed_length

@@ -34,8 +34,8 @@ test_driver() {
         *) set -- "$@" "$source" ;;
         esac
     done
-    compile -I"$driver" -DH5B_HELD_LIMIT=32768 -DH5B_UNDO_DATA_LIMIT=65536 -DH5B_MOST_RANGES=8 "$@" \
-        "$here"/driver/*.c -o "$work/driver" \
+    compile -I"$driver" -DH5B_HELD_LIMIT=32768 -DH5B_UNDO_DATA_LIMIT=65536 -DH5B_MOST_RANGES=8 \
+        -DH5B_MOST_REPEATED=30000 "$@" "$here"/driver/*.c -o "$work/driver" \
         -Wl,--wrap=h5b_write_at,--wrap=h5b_set_length,--wrap=h5b_sync_data,--wrap=h5b_sync_all
     (cd "$work" && unrandomised ./driver)
 }

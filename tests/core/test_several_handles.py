@@ -179,6 +179,7 @@ def test_a_forked_child_follows_a_link_to_its_parents_swmr_file(path, tmp_path):
     assert python(code, path, tmp_path / "links.h5").stdout == "[1 2]\n"
 
 
+@pytest.mark.filterwarnings("ignore::h5bind.RollbackWarning")
 def test_a_new_opening_never_shows_what_was_rolled_back(path):
     with h5bind.File(path, "w") as file:
         file["d"] = [1]

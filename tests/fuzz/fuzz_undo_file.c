@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fuzz_input input = {data, size};
     unsigned how = take_number(&input, 1) % 8;
     size_t length = 200 + take_number(&input, 2) % 40000, found;
-    h5b_chain chain = {{take_number(&input, 8), length, length, false}, H5B_FIRST_RECORD, 0};
+    h5b_chain chain = {{take_number(&input, 8), length, length, false, false}, H5B_FIRST_RECORD, 0};
     h5b_writer writer = {.pid = 1};
 
     if (file < 0)
@@ -85,7 +85,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         h5b_pages_overlay(&pages, 0, length, viewed);
     }
     h5b_pages_clear(&pages);
-    REQUIRE(!error && !h5b_chain_roll_back(&chain, side, file));
+    REQUIRE(!error && !h5b_chain_roll_back(&chain, side, file, true));
     REQUIRE(!h5b_read_at(file, 0, ROOM, bytes, &found) && found == length);
     REQUIRE(!memcmp(bytes, viewed, length) && (how || !memcmp(bytes, original, length)));
     return 0;

@@ -47,7 +47,9 @@ def test_any_opening_goes_back_to_the_very_bytes(path, libver, mode, options):
     assert path.read_bytes() != before
     with recovered(path, mode, **options) as file:
         assert is_old(file)
-    assert path.read_bytes() == before and os.listdir(path.parent) == [path.name]
+    assert path.read_bytes()[: len(before)] == before and os.listdir(path.parent) == [path.name]
+    h5bind.File(path, "a").close()  # a reader cuts nothing off
+    assert path.read_bytes() == before
 
 
 def test_recover_does_it_by_hand(old):
@@ -66,9 +68,11 @@ def test_a_warning_that_is_an_error_leaves_the_file_closed(old):
         assert is_old(file)
 
 
-def test_replacing_the_file_is_no_loss(old):
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("by_save", [False, True])
+def test_replacing_the_file_is_no_loss(old, by_save):
     killed(OVERWRITE, old)
-    h5bind.File(old, "w").close()
+    h5bind.save(old, {"x": VALUES}) if by_save else h5bind.File(old, "w").close()
     assert os.listdir(old.parent) == [old.name]
 
 
@@ -89,6 +93,9 @@ def test_a_new_file_that_was_never_flushed_is_empty(old, options):
         "rows.id.flush()",
         "h5bind.h5f.flush(rows.id)",
         "h5bind.File(path, 'r+').close()",
+        "h5bind.File(path, 'r+').id.close()",
+        "h5bind.File(path, 'r+')",
+        "h5bind.File(path, 'r').close()",
         "h5bind.File(path, 'r').flush()",
         "file['old'].mmap('r+')",
     ],
@@ -108,12 +115,18 @@ def test_what_counts_as_a_flush(old, flush):
 
 
 @pytest.mark.parametrize("engine", "01")
-def test_a_flush_keeps_what_went_through_a_virtual_dataset(old, tmp_path, engine):
+@pytest.mark.parametrize("source", ["None", "h5bind.File(source, 'a')"], ids=["closed", "open"])
+@pytest.mark.parametrize("write", ["all = file['all']; all[...] = -1", "file['all'][...] = -1"])
+@pytest.mark.parametrize("end", ["flush", "close"])
+def test_a_flush_keeps_what_went_through_a_virtual_dataset(
+    old, tmp_path, engine, source, write, end
+):
     with h5py.File(tmp_path / "virtual.h5", "w") as file:
         layout = h5py.VirtualLayout(VALUES.shape, VALUES.dtype)
         layout[:] = h5py.VirtualSource(old, "old", VALUES.shape)
         file.create_virtual_dataset("all", layout)
-    code = "file = h5bind.File(path, 'a'); all = file['all']; all[...] = -1; file.flush()"
+    code = f"source = {str(old)!r}; source = {source}; file = h5bind.File(path, 'a')\n"
+    code += f"{write}; file.{end}()"
     killed(code, tmp_path / "virtual.h5", H5BIND_ENGINE=engine)
     with h5bind.File(old) as file:
         assert (file["old"][...] == -1).all()
@@ -128,6 +141,23 @@ def test_a_linked_file_goes_back_too(old, tmp_path):
         h5bind.File(tmp_path / "links.h5") as file,
     ):
         assert np.array_equal(file["link"], VALUES)
+
+
+@pytest.mark.parametrize("end", ["flush", "close"])
+def test_a_flush_keeps_what_went_through_a_link(old, tmp_path, end):
+    with h5py.File(tmp_path / "links.h5", "w") as file:
+        file["link"] = h5py.ExternalLink(old, "old")
+    code = f"file = h5bind.File(path, 'a'); d = file['link']; d[...] = -1; file.{end}()"
+    killed(code, tmp_path / "links.h5")
+    with h5bind.File(old) as file:
+        assert (file["old"][...] == -1).all()
+
+
+def test_a_map_that_the_program_makes_itself_stops_no_recovery(old):
+    code = OVERWRITE + "np.memmap(path, 'i8', 'r+', file['old'].id.get_offset(), 200)[100:] = -2"
+    killed(code, old)
+    with recovered(old) as file:
+        assert is_old(file)
 
 
 def test_values_written_through_a_map_stay(old):
@@ -181,6 +211,32 @@ def test_it_is_not_applied_to_a_file_that_another_program_changed(old, change):
     before = old.read_bytes()
     h5bind.File(old).close()
     assert old.read_bytes() == before and not undo_file_of(old).exists()
+
+
+def test_values_that_were_written_twice_still_tell_a_restored_copy(old):
+    code = """
+        import shutil
+        file = h5bind.File(path, "a")
+        shutil.copy(path, path + ".copy")
+        for value in range(3):
+            file["old"][...] = value
+            if value == 0:
+                file.flush()
+    """
+    killed(code, old)
+    shutil.move(f"{old}.copy", old)
+    with h5bind.File(old) as file:
+        assert is_old(file)
+
+
+@pytest.mark.filterwarnings("ignore::h5bind.RollbackWarning")
+def test_a_reader_spares_an_unlocked_h5py_writer_that_has_come_since(old):
+    killed("file = h5bind.File(path, 'a')", old)
+    code = "import h5py; file = h5py.File(path, 'a', locking=False); file['new'] = np.arange(50000)"
+    with paused(code, old):
+        h5bind.File(old).close()
+    with h5py.File(old) as file:
+        assert np.array_equal(file["new"], VALUES)
 
 
 @pytest.mark.parametrize("locking", [True, False])
@@ -331,11 +387,13 @@ def test_nothing_is_left_after_a_renaming(tmp_path, moved):
 # ---- Bounds ----
 
 
-def test_many_files_take_few_more_descriptors(tmp_path):
+def test_many_files_take_few_more_descriptors_and_follow_their_folder(tmp_path):
     code = """
 import resource
 resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
-files = [h5bind.File(f"{path}/{number}.h5", "w") for number in range(230)]
+os.mkdir(first := path + "/first")
+files = [h5bind.File(f"{first}/{number}.h5", "w") for number in range(230)]
+os.rename(first, path + "/second")
 for file in files:
     file["x"] = np.arange(1000)
     file.flush()
@@ -343,7 +401,7 @@ for file in files:
 """
     killed(code, tmp_path)
     for number in (0, 229):
-        with recovered(tmp_path / f"{number}.h5") as file:
+        with recovered(tmp_path / "second" / f"{number}.h5") as file:
             assert np.array_equal(file["x"], np.arange(1000))
 
 
@@ -354,7 +412,7 @@ def test_scattered_and_repeated_overwrites_are_bounded(path):
         table = (file := h5bind.File(path, "a"))["table"]
         for row in range(0, len(table), 2):
             table[row] = -1
-        for value in range(5):
+        for value in range(20):
             table[...] = value
     """
     killed(code, path)

@@ -1,7 +1,13 @@
 """Flushing and closing: where all that is held back has to reach the file."""
 
 from h5bind._core.runtime.errors cimport check, check_at, closed_objects, describe
-from h5bind._core.runtime.identifiers cimport file_number, has_mounted, open_identifiers, release
+from h5bind._core.runtime.identifiers cimport (
+    file_number,
+    has_mounted,
+    open_identifiers,
+    release,
+    share,
+)
 from h5bind._core.runtime.object_paths cimport forget_identifier, forget_paths, has_paths
 from h5bind._core.storage.changes cimport note_file_flushed, note_rollback
 from h5bind._core.storage.chunk_cache cimport (
@@ -14,9 +20,10 @@ from h5bind._core.storage.driver cimport (
     driver_status,
     expect_flush,
     give_up_transaction,
+    give_up_undo_file,
     has_transaction,
-    has_undo_file,
-    keep_writes_of_unnamed_files,
+    is_shared_with_undo_file,
+    overwritten_reached_files,
     raise_loss,
     refuse_if_failed,
     store_of,
@@ -126,6 +133,8 @@ cdef int close_file_handle(hid_t file) except -1:
                 cache.store_all()
         close_kept(info.fileno, False)
         note_flush()
+        if is_shared_with_undo_file(info.fileno):  # libhdf5 flushes then, so that is a commit
+            flush_by_identifier(file)
     finally:
         try:
             release(file)
@@ -178,7 +187,7 @@ cdef int close_file(ObjectID file, bint commit) except -1:
     cdef unsigned its_objects = (H5F.H5F_OBJ_ALL & ~H5F.H5F_OBJ_FILE) | H5F.H5F_OBJ_LOCAL
     try:
         with looking_at_file(file):
-            if commit and (driver_status.troubled or can_go_back(handle)):
+            if commit and (driver_status.troubled or has_transaction(handle)):
                 settle(file)
     except BaseException as error:
         errors.append(error)
@@ -200,6 +209,7 @@ cdef int close_file(ObjectID file, bint commit) except -1:
                 errors.append(error)
     try:
         force_close(handle)
+        flush_reached_files()
     except BaseException as error:
         errors.append(error)
     if errors:
@@ -210,10 +220,6 @@ cdef int close_file(ObjectID file, bint commit) except -1:
     return 0
 
 
-cdef bint can_go_back(hid_t file) noexcept:
-    return has_transaction(file) or has_undo_file(file)
-
-
 cdef int settle(ObjectID file) except -1:
     """Commit or raise for a writer that leaves. The driver does so only once all have left."""
     if may_only_read(file.hid):
@@ -222,12 +228,43 @@ cdef int settle(ObjectID file) except -1:
     is_last = H5F.H5Fget_obj_count(file.hid, H5F.H5F_OBJ_ALL) == own
     refuse_if_failed(file.hid, is_last)
     # A virtual dataset or a mount holds a file open without an identifier.
-    if can_go_back(file.hid) and (not is_last or any_virtual() or has_mounted()):
+    if has_transaction(file.hid) and (not is_last or any_virtual() or has_mounted()):
         flush_file(file, False)
     return 0
 
 
 cdef int flush_file(ObjectID where, bint with_mounted) except -1:
+    flush_one_file(where, with_mounted)
+    return flush_reached_files()
+
+
+cdef int flush_reached_files() except -1:
+    """h5py keeps what is overwritten through a link or a virtual dataset, though no flush follows.
+
+    The driver cannot tell which file has led to which, so any flush or close covers them all.
+    """
+    cdef list numbers = overwritten_reached_files()
+    if not numbers:
+        return 0
+    kinds = H5F.H5F_OBJ_FILE | H5F.H5F_OBJ_GROUP | H5F.H5F_OBJ_DATASET
+    ways = {file_number(way): way for way in open_identifiers(H5F.H5F_OBJ_ALL, kinds)}
+    for number in numbers:
+        if number in ways and H5I.H5Iis_valid(ways[number]) > 0:
+            flush_by_identifier(ways[number])
+        elif any_virtual():  # libhdf5 holds it as a source, and no call can flush those
+            give_up_undo_file(number)
+    return 0
+
+
+cdef int flush_by_identifier(hid_t where) except -1:
+    cdef ObjectID wrapper = share(ObjectID, where)
+    try:
+        return flush_one_file(wrapper, False)
+    finally:
+        wrapper.close()
+
+
+cdef int flush_one_file(ObjectID where, bint with_mounted) except -1:
     cdef H5F.H5F_scope_t scope = H5F.H5F_SCOPE_GLOBAL if with_mounted else H5F.H5F_SCOPE_LOCAL
     cdef int status
     with looking_at_file(None if with_mounted else where):
@@ -243,7 +280,5 @@ cdef int flush_file(ObjectID where, bint with_mounted) except -1:
         with nogil:
             status = H5F.H5Fflush(where.hid, scope)
         commit_flushed(status >= 0)
-        if any_virtual():
-            keep_writes_of_unnamed_files()
         check_at(status, where.hid, None)
         return note_file_flushed(where.hid)

@@ -37,7 +37,6 @@ cdef extern from "driver/driver.h" nogil:
         uint64_t length
         h5b_range stale
         void *transaction
-        void *keeper
 
     h5b_stamp h5b_stamp_of(int descriptor)
     int h5b_read_at(int descriptor, uint64_t address, size_t size, void *buffer, size_t *found)
@@ -68,12 +67,18 @@ cdef void give_up_transaction(hid_t file) noexcept
 # Whether a kill would take a file that has no transaction back to its last commit.
 cdef bint has_undo_file(hid_t where) noexcept
 
-# To be called when the file's raw data may start to change through a memory map.
+# To be called when the file's raw data may start to change unseen, as through a memory map.
 cdef void expect_unseen_writes(hid_t where) noexcept
 
-# Nothing can flush the sources that libhdf5 holds for a virtual dataset, and h5py would keep what
-# has been written to them. So they do without their undo files from here on.
-cdef int keep_writes_of_unnamed_files() except -1
+# Whether it has one, and other openings may keep it open once a handle has closed.
+cdef bint is_shared_with_undo_file(unsigned long fileno) noexcept
+
+# The numbers of the files that have one, have been reached through a link or a virtual dataset, and
+# have overwritten something since their last commit.
+cdef list overwritten_reached_files()
+
+# Until its next commit, a kill leaves the file as h5py would.
+cdef void give_up_undo_file(unsigned long fileno) noexcept
 
 # Before a writer's handle closes: raise unless the loss of its changes is about to be reported.
 cdef int refuse_if_failed(hid_t file, bint is_last) except -1

@@ -4,9 +4,9 @@ from libc.errno cimport EPERM
 from libc.stdlib cimport free, getenv
 
 from h5bind._core.runtime.errors cimport check, check_as, describe
-from h5bind._core.runtime.identifiers cimport file_number, open_identifiers
+from h5bind._core.runtime.identifiers cimport file_number
 from h5bind._core.runtime.lock cimport lock
-from h5bind._libhdf5 cimport H5F, H5P
+from h5bind._libhdf5 cimport H5P
 from h5bind._libhdf5.H5F cimport H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_TRUNC
 from h5bind._libhdf5.H5FD cimport H5FD_SEC2
 from h5bind._libhdf5.H5I cimport H5Idec_ref
@@ -26,6 +26,7 @@ cdef extern from "driver/driver.h" nogil:
         char *name
         bint is_troubled
         bint is_borrowed
+        bint was_joined
         bint loss_is_known
         bint has_read_cache_image
 
@@ -41,7 +42,7 @@ cdef extern from "driver/driver.h" nogil:
     bint h5b_driver_has_undo_file(const h5b_file *)
     void h5b_driver_give_up_undo_file(h5b_file *)
     h5b_file *h5b_driver_next_reached(h5b_file *)
-    void h5b_keeper_expect_unseen_writes(void *)
+    void h5b_store_expect_unseen_writes(h5b_store *)
     void h5b_driver_abandon(h5b_file *)
     void h5b_driver_go_live(h5b_file *)
 
@@ -214,21 +215,27 @@ cdef bint has_undo_file(hid_t where) noexcept:
 
 cdef void expect_unseen_writes(hid_t where) noexcept:
     cdef h5b_file *found = file_at(where)
-    if found != NULL and found.store.keeper != NULL:
-        h5b_keeper_expect_unseen_writes(found.store.keeper)
+    if found != NULL:
+        h5b_store_expect_unseen_writes(&found.store)
 
 
-cdef int keep_writes_of_unnamed_files() except -1:
-    cdef h5b_file *file = h5b_driver_next_reached(NULL)
-    if file == NULL:
-        return 0
-    kinds = H5F.H5F_OBJ_FILE | H5F.H5F_OBJ_GROUP | H5F.H5F_OBJ_DATASET
-    named = {file_number(identifier) for identifier in open_identifiers(H5F.H5F_OBJ_ALL, kinds)}
-    while file != NULL:
-        if file.base.fileno not in named:
-            h5b_driver_give_up_undo_file(file)
-        file = h5b_driver_next_reached(file)
-    return 0
+cdef bint is_shared_with_undo_file(unsigned long fileno) noexcept:
+    cdef h5b_file *file = h5b_driver_find(fileno)
+    return file != NULL and file.was_joined and h5b_driver_has_undo_file(file)
+
+
+cdef list overwritten_reached_files():
+    cdef h5b_file *file = NULL
+    cdef list numbers = []
+    while h5b_driver.files_reached and (file := h5b_driver_next_reached(file)) != NULL:
+        numbers.append(file.base.fileno)
+    return numbers
+
+
+cdef void give_up_undo_file(unsigned long fileno) noexcept:
+    cdef h5b_file *file = h5b_driver_find(fileno)
+    if file != NULL:
+        h5b_driver_give_up_undo_file(file)
 
 
 cdef void give_up_transaction(hid_t file) noexcept:

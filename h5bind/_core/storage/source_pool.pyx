@@ -7,8 +7,7 @@ from libc.errno cimport EMFILE, ENFILE
 
 from h5bind._core.runtime.errors cimport check_at
 from h5bind._core.runtime.identifiers cimport file_number, open_identifiers, take
-from h5bind._core.storage.closing cimport close_object, flush_file
-from h5bind._core.storage.driver cimport has_undo_file
+from h5bind._core.storage.closing cimport close_object
 from h5bind._core.storage.failures cimport note_failure
 from h5bind._core.storage.flushing cimport flush_dataset
 from h5bind._core.storage.guards cimport Guard, looking
@@ -112,10 +111,7 @@ cdef int flush_source(Source source) except -1:
     cdef Guard guard = looking(source.handle, "flush")
     with guard:
         flush_dataset(source.handle.hid)
-        guard.raise_failures()
-    if source.file.fileno != source.file.pool.file.fileno and has_undo_file(source.handle.hid):
-        flush_file(source.handle, False)  # or a kill would take back what the program has flushed
-    return 0
+        return guard.raise_failures()
 
 
 cdef int close_all(list items, int (*close_one)(object) except -1) except -1:

@@ -88,7 +88,7 @@ static void check_crash(void)
     torn_crashes += !h5b_superblock_read(descriptor, &superblock) && h5b_is_marked(&superblock);
     close(descriptor);
     bool has_journal = h5b_has_side_file("copy", H5B_JOURNAL_SUFFIX);
-    CHECK(h5b_recover("copy", 0, NULL, &findings) == 0 && !has_side_file("copy"));
+    CHECK(h5b_recover("copy", H5B_TO_CHANGE, NULL, &findings) == 0 && !has_side_file("copy"));
     undone_crashes += findings.discarded && !has_journal;
     load("copy", &found);
     CHECK((starts_with(&found, &committed) && found.length == committed.length)
@@ -253,7 +253,7 @@ static h5b_outcome test_failure(unsigned flags)
     h5b_outcome outcome = h5b_store_close(&store);
     is_failing = false;
     CHECK(has_side_file("file") == (outcome == H5B_LEFT_FOR_RECOVERY));
-    CHECK(h5b_recover("file", 0, NULL, &findings) == 0);
+    CHECK(h5b_recover("file", H5B_TO_CHANGE, NULL, &findings) == 0);
     load("file", &found);
     for (size_t i = 0; !is_transaction && i < committed.length; i++)
         CHECK(!committed.is_metadata[i] || found.bytes[i] == committed.bytes[i]);
