@@ -6,6 +6,7 @@ from h5bind._libhdf5.H5 cimport (
     H5_index_t,
     H5_iter_order_t,
     haddr_t,
+    hbool_t,
     herr_t,
     hsize_t,
     htri_t,
@@ -119,3 +120,5 @@ cdef extern from "hdf5_compat.h" nogil:
     ssize_t H5Oget_comment_by_name(
         hid_t loc_id, const char *name, char *comment, size_t bufsize, hid_t lapl_id
     )
+    herr_t H5Odisable_mdc_flushes(hid_t object_id)
+    herr_t H5Oare_mdc_flushes_disabled(hid_t object_id, hbool_t *are_disabled)

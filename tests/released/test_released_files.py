@@ -29,6 +29,7 @@ def test_an_hdf5_file(folder):
     assert_whole(folder / "plain.h5")
 
 
+@pytest.mark.filterwarnings("ignore::h5bind.RollbackWarning")
 def test_a_torn_file_is_recovered_from_its_journal(folder):
     torn, whole = folder / "torn.h5", (folder / "plain.h5").read_bytes()
     assert torn.read_bytes()[16 + 8 :] != whole[16 + 8 :]  # more than its mark has changed

@@ -17,17 +17,13 @@ from h5bind._core.storage.guards cimport Guard, looking, writing
 from h5bind._core.storage.layout cimport CHUNKED, VIRTUAL, Layout
 from h5bind._core.storage.states cimport DatasetState, known_state, state_of
 from h5bind._libhdf5 cimport H5I, H5O
-from h5bind._libhdf5.H5 cimport hbool_t, herr_t, hsize_t
+from h5bind._libhdf5.H5 cimport hbool_t, hsize_t
 from h5bind._libhdf5.H5D cimport H5D_CHUNK_IDX_BTREE
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 
 import os
 import time
 
-
-cdef extern from "hdf5_compat.h" nogil:
-    herr_t H5Odisable_mdc_flushes(hid_t object_id)
-    herr_t H5Oare_mdc_flushes_disabled(hid_t object_id, hbool_t *are_disabled)
 
 cdef extern from "driver/driver.h" nogil:
     ctypedef struct Opening "h5b_file":
@@ -151,8 +147,8 @@ cdef int hold_back_extent(hid_t dataset) except -1:
     This lasts until the dataset is closed, which stores its chunks.
     """
     cdef hbool_t is_held = False
-    check_at(H5Oare_mdc_flushes_disabled(dataset, &is_held), dataset, None)
-    return 0 if is_held else check_at(H5Odisable_mdc_flushes(dataset), dataset, None)
+    check_at(H5O.H5Oare_mdc_flushes_disabled(dataset, &is_held), dataset, None)
+    return 0 if is_held else check_at(H5O.H5Odisable_mdc_flushes(dataset), dataset, None)
 
 
 def publish_heap(ObjectID dataset not None):
