@@ -439,6 +439,15 @@ def test_a_writer_that_died_between_flushes(path, saved, library):
         assert list(file) == ["x"] and np.array_equal(file["x"], VALUES)
 
 
+def test_an_undo_file_is_used_if_it_fits(path, saved):
+    code = "f['x'] = f['y'] = f['z'] = np.ones(10**6); f.flush(); f['x'][:] = 2"
+    kill_writer(path, f"f = h5bind.File(path, 'w'); {code}")
+    assert losses_of(path, saved) == [] and (read(saved, "x") == 1).all()
+    os.truncate(path, 20_000_000)
+    assert losses_of(path, saved, "-f")[-1] == ("/", "unverified", "")
+    assert 2 in read(saved, "x")
+
+
 @pytest.mark.parametrize("libver", ["earliest", "v108"])
 def test_a_torn_file_is_read_with_its_journal_and_stays_torn(path, saved, libver):
     with h5bind.File(path, "w", libver=libver) as file:

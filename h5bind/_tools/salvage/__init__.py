@@ -18,17 +18,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from h5bind._high.opening.transactions import recover
+from h5bind._core.runtime.warning_types import RollbackWarning
+from h5bind._core.storage import driver
 from h5bind._tools.output import whole_output
 from h5bind._tools.progress import Progress, no_progress
 from h5bind._tools.repack import copy_user_block
 from h5bind._tools.salvage.losses import Loss
 from h5bind._tools.salvage.steps import MOST_DEATHS, Order
 from h5bind._tools.superblock import find_superblock
-from h5bind._tools.text import describe_error
 from h5bind._tools.watching import Caps, Child
 
-_JOURNALS = (".h5bind-journal", ".h5bind-undo")
+_UNDO_FILE = ".h5bind-undo"
+_JOURNALS = (".h5bind-journal", _UNDO_FILE)
 
 
 @dataclass
@@ -90,17 +91,16 @@ def _rolled_back(order: Order, folder: Path) -> Iterator[list[str]]:
         copy = os.path.join(scratch, os.path.basename(source))
         for ending in ("", *endings):
             shutil.copyfile(source + ending, copy + ending)
-        notes = []
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                if recover(copy, force=True):
-                    notes.append("its writer has left a journal: it is read as at its last flush")
-            order.readable = copy
-        except OSError as error:
-            if error.errno is not None:
-                raise
-            order.journal_problem = describe_error(error).partition(f"{copy!r} ")[2].strip("()")
-        yield notes
+        with warnings.catch_warnings(record=True, action="always") as heard:
+            _, code, cause = driver.recover(os.fsencode(copy), True, False)
+        if code is not None:
+            raise OSError(code, f"Unable to roll a copy of {order.source!r} back ({cause})")
+        order.readable, order.journal_problem = copy, cause
+        if any(each.category is RollbackWarning for each in heard or ()):
+            yield ["its writer has left a journal: it is read as at its last flush"]
+        else:
+            order.has_unused_undo_file = cause is None and endings == [_UNDO_FILE]
+            yield []
 
 
 def _copy(order: Order, caps: Caps, progress: Progress) -> Salvaged:

@@ -31,11 +31,14 @@ class _Job:
         file = self.create_target()
         self.steps.target = file.id
         salvager = Salvager(self.source, h5g.open(file.id, b"/"), self.steps, self.losses)
-        self.note_state(Place(self.losses, b"/", _addresses.address_of(salvager.root)))
+        whole = Place(self.losses, b"/", _addresses.address_of(salvager.root))
+        self.note_state(whole)
         salvager.make_root(self.source.superblock.root)
         if self.losses.has(losses.OBJECT, losses.MEMBERS):
             self.make_strays(salvager)
         salvager.fill()
+        if self.order.has_unused_undo_file:
+            self.doubt_undo_file(whole)
 
         self.parent.send("step", None)
         listed_in = None
@@ -75,6 +78,14 @@ class _Job:
             self.note("its writer has not closed it: what was not flushed may be missing")
         if source.lacks_extension:
             self.note("it is read without the extension of its superblock, which is unusable")
+
+    def doubt_undo_file(self, whole: Place) -> None:
+        """An undo file does not fit a file that was damaged after its writer died."""
+        if self.losses or self.source.superblock.end > self.source.size:
+            reason = "old and new bytes may be mixed: its writer's undo file took nothing back"
+            whole.lose(losses.UNVERIFIED, reason)
+        else:
+            self.note("its writer has left an undo file, which took nothing back")
 
     def create_target(self) -> File:
         superblock = self.source.superblock

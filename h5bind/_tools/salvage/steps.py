@@ -28,6 +28,7 @@ class Order:
     target: str
     journal_problem: str | None = None
     fatal_steps: list[tuple[str, str]] = field(default_factory=list)  # and how each ended
+    has_unused_undo_file: bool = False  # it had nothing to take back, or did not fit
 
 
 class Failure(Exception):
