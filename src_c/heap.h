@@ -99,6 +99,24 @@ static inline size_t h5b_heap_list(const unsigned char *collection, size_t size,
     return count;
 }
 
+/* A collection that is read while another process writes it may have old zeros from some page on.
+ * Returns the number of the listed object that they could have cut short, or 0. `is_sure` is set if
+ * they stand where the header of the free space belongs. */
+static inline size_t h5b_heap_maybe_cut(const unsigned char *collection, size_t size,
+                                        const h5b_heap_object *objects, size_t count, int *is_sure)
+{
+    static const unsigned char zeros[H5B_HEAP_HEADER];
+    size_t last = 0;
+    for (size_t number = 1; number < count; number++)
+        last = objects[number].offset > objects[last].offset ? number : last;
+    *is_sure = 0;
+    if (last == 0)
+        return 0;
+    const size_t end = (size_t)objects[last].offset + objects[last].size, next = (end + 7) & ~(size_t)7;
+    *is_sure = size - next >= H5B_HEAP_HEADER && !memcmp(collection + next, zeros, sizeof zeros);
+    return *is_sure || (size - next < H5B_HEAP_HEADER && collection[end - 1] == 0) ? last : 0;
+}
+
 /* Looks a descriptor's value up among the `count` listed objects of its collection. Each of its
  * items has `unit` bytes, which is below 2^32. Returns 0 if the two do not agree. */
 static inline int h5b_heap_find(const h5b_heap_object *objects, size_t count,

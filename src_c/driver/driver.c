@@ -476,11 +476,12 @@ bool h5b_driver_has_undo_file(const h5b_file *file)
            && !file->is_troubled;
 }
 
-h5b_file *h5b_driver_next_reached(h5b_file *file)
+h5b_file *h5b_driver_next_reached(h5b_file *file, bool if_overwritten)
 {
     for (file = file ? file->next : files; file != NULL; file = file->next)
-        if (file->is_reached && h5b_driver_has_undo_file(file)
-            && h5b_keeper_has_records(file->store.keeper))
+        if (file->is_reached && file->store.writable && !file->store.transaction && !file->is_troubled
+            && (!if_overwritten
+                || (h5b_driver_has_undo_file(file) && h5b_keeper_has_records(file->store.keeper))))
             break;
     return file;
 }

@@ -71,8 +71,9 @@ h5b_file *h5b_driver_commit_flushed(bool succeeded);
 bool h5b_driver_has_undo_file(const h5b_file *file);
 void h5b_driver_give_up_undo_file(h5b_file *file);
 
-/* Goes through the files that `is_reached` and have overwritten something, from NULL to NULL. */
-h5b_file *h5b_driver_next_reached(h5b_file *file);
+/* Goes through the files that `is_reached` and take changes outside a transaction, from NULL to NULL;
+ * or only through those whose undo files have something to take back. */
+h5b_file *h5b_driver_next_reached(h5b_file *file, bool if_overwritten);
 
 /* Nothing more reaches the disk, and closing goes back to the last commit. */
 void h5b_driver_abandon(h5b_file *file);

@@ -92,6 +92,11 @@ int h5b_sync_all(int descriptor)
     return 0;
 }
 
+void h5b_wait_for_writes(int descriptor)
+{
+    lseek(descriptor, 0, SEEK_DATA); /* it takes the inode's lock, which a write holds throughout */
+}
+
 int h5b_sync_data(int descriptor)
 {
 #ifdef __linux__

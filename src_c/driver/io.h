@@ -24,6 +24,10 @@ int h5b_write_back(int descriptor, uint64_t address, size_t size, const uint8_t 
 void h5b_reserve(int descriptor, uint64_t address, size_t size);
 int h5b_set_length(int descriptor, uint64_t length);
 
+/* Returns once a write that any process has begun is over, on file systems where a read does not
+ * wait for that by itself. */
+void h5b_wait_for_writes(int descriptor);
+
 /* The first makes content and length durable, the second also the owner, mode or entries. */
 int h5b_sync_data(int descriptor);
 int h5b_sync_all(int descriptor);

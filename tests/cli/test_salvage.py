@@ -503,3 +503,25 @@ def test_names_stay_text_and_many_regions_are_counted(path, saved):
     lines = h5bind_command("salvage", path, saved).out.splitlines()
     assert lines[10:-1] == ["/\\x1b[2J\\xff: values lost in 40 more places"]
     assert [row["path"] for row in listed_in(saved)] == ["/\x1b[2J\udcff"] * 50
+
+
+@pytest.mark.parametrize("source", ["x", "./x", "soft"])
+def test_a_virtual_dataset_is_doubted_however_it_names_its_source(path, saved, source):
+    with h5py.File(path, "w") as file:
+        dataset = file.create_dataset("x", data=VALUES, chunks=(100,), compression="gzip")
+        file["soft"] = h5py.SoftLink("/x")
+        layout = h5py.VirtualLayout(VALUES.shape, VALUES.dtype)
+        layout[:] = h5py.VirtualSource(".", source, VALUES.shape)
+        file.create_virtual_dataset("virtual", layout)
+        offset = offsets_of_chunks(dataset)[1]
+    spoil(path, offset + 10)
+    assert ("/virtual", "unverified", "") in losses_of(path, saved)
+
+
+def test_lost_values_read_as_the_fill_value_that_the_source_never_wrote(path, saved):
+    options = {"chunks": (100,), "compression": "gzip", "fillvalue": -1, "fill_time": "never"}
+    with h5py.File(path, "w") as file:
+        offset = offsets_of_chunks(file.create_dataset("x", data=VALUES, **options))[1]
+    spoil(path, offset + 10)
+    assert losses_of(path, saved) == [("/x", "values", "100:200")]
+    assert (read(saved, "x")[100:200] == -1).all()

@@ -308,6 +308,7 @@ def test_a_read_follows_the_shape(file):
     assert read_both_ways(dataset).tolist() == grown.tolist()
 
 
+@pytest.mark.filterwarnings("ignore::h5bind.RollbackWarning")
 def test_a_read_commits_nothing(path):
     store(path, numbered(b"old"), chunks=(50,))
     before = path.read_bytes()

@@ -284,3 +284,15 @@ def test_appended_strings_reach_the_file_ahead_of_their_extent(path):
         dataset.append("a line of the log")
         assert b"a line of the log" in path.read_bytes()
         assert reader("result = len(h5.File(path, swmr=True)['d'])") == "0"
+
+
+def test_a_string_that_its_writer_has_half_written_is_not_given_out(path):
+    with h5bind.File(path, "w", libver=("v110", "v110")) as file:
+        file.create_dataset("d", data=["first"], maxshape=(None,)).append("x" * 500)
+    data = path.read_bytes()
+    middle, end = data.index(b"x" * 500) + 250, data.index(b"GCOL") + 4096
+    path.write_bytes(data[:middle] + bytes(end - middle) + data[end:])
+    with h5bind.File(path, swmr=True) as file:
+        assert file["d"][0] == b"first"
+        with pytest.raises(OSError, match="heap"):
+            file["d"][...]

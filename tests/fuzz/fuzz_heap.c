@@ -25,6 +25,9 @@ static size_t list(const uint8_t *collection, size_t size)
 {
     const size_t count = h5b_heap_list(collection, size, length_size, objects);
     REQUIRE(count <= H5B_HEAP_OBJECTS);
+    int is_sure;
+    const size_t cut = h5b_heap_maybe_cut(collection, size, objects, count, &is_sure);
+    REQUIRE(cut ? cut < count && objects[cut].offset : !is_sure);
     for (size_t number = 0; number < count; number++) {
         const h5b_heap_object object = objects[number];
         if (object.offset == 0)

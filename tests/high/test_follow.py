@@ -415,3 +415,19 @@ def test_blocks_of_objects_go_by_their_weight(file, monkeypatch):
     for reader in (long, long.asstr()):
         lengths = list(map(len, reader.follow(0)))
         assert sum(lengths) == 1000 and max(lengths) <= 50
+
+
+def test_a_virtual_source_is_whole_only_as_far_as_its_own_sources(path):
+    def make_virtual(name, sources, width):
+        layout = h5bind.VirtualLayout((0, 2), "i8", maxshape=(None, 2))
+        for column, source in enumerate(sources):
+            rows = h5bind.VirtualSource(".", source, (0, width), maxshape=(None, width))
+            layout[: h5bind.UNLIMITED, column : column + width] = rows[: h5bind.UNLIMITED]
+        return file.create_virtual_dataset(name, layout)
+
+    with h5bind.File(path, "w", libver=V110) as file:
+        file.create_dataset("ahead", data=[[1], [2], [3]], maxshape=(None, 1))
+        file.create_dataset("behind", data=[[11]], maxshape=(None, 1))
+        assert len(make_virtual("inner", ["ahead", "behind"], 1)) == 3
+        blocks = make_virtual("outer", ["inner"], 2).follow(0)
+        assert [block.tolist() for block in blocks] == [[[1, 11]]]

@@ -426,3 +426,15 @@ def test_a_bad_variable_stops_only_writers(old, monkeypatch, setting):
         h5bind.File(old, "w")
     with h5bind.File(old) as file:
         assert list(file) == ["rows"]
+
+
+def test_what_is_written_through_a_link(path, tmp_path):
+    with h5py.File(target := tmp_path / "target.h5", "w") as file:
+        file.create_dataset("x", data=VALUES, compression="gzip")
+    with h5py.File(path, "w") as file:
+        file["link"] = h5py.ExternalLink(target, "x")
+    with h5bind.File(path, "r+", flush_every=SOON) as file:
+        dataset = file["link"]
+        dataset[0] = 9
+        wait_until(lambda: on_disk(target, lambda file: file["x"][0] == 9))
+        del dataset

@@ -32,10 +32,17 @@ cdef extern from "heap.h" nogil:
     size_t h5b_heap_list(
         const unsigned char *collection, size_t size, int length_size, h5b_heap_object *objects
     )
+    size_t h5b_heap_maybe_cut(
+        const unsigned char *collection, size_t size, const h5b_heap_object *objects, size_t count,
+        int *is_sure
+    )
     bint h5b_heap_find(
         const h5b_heap_object *objects, size_t count, h5b_heap_descriptor descriptor, uint64_t unit,
         h5b_heap_object *found
     )
+
+cdef extern from "driver/io.h" nogil:
+    void h5b_wait_for_writes(int descriptor)
 
 cdef enum:
     SMALLEST_COLLECTION = 4096  # that libhdf5 makes
@@ -183,7 +190,7 @@ cdef size_t worth_reading(HeapReader reader) noexcept:
 
 # ---- The file ----
 
-cdef bint load_collection(HeapReader reader) except -1:
+cdef bint load_collection(HeapReader reader, bint has_waited=False) except -1:
     """List the next run's collection, unless that is for libhdf5. A damaged one has no objects."""
     cdef uint64_t address = reader.run.address, size
     cdef int length_size = reader.file.length_size
@@ -206,6 +213,19 @@ cdef bint load_collection(HeapReader reader) except -1:
     cdef const unsigned char *collection = reader.window + (address - reader.window_start)
     reader.data = <const char *>collection
     reader.object_count = h5b_heap_list(collection, size, length_size, reader.objects)
+    if not reader.file.is_unlocked:
+        return True
+    cdef int is_sure
+    cdef size_t cut = h5b_heap_maybe_cut(
+        collection, size, reader.objects, reader.object_count, &is_sure
+    )
+    if cut and not has_waited:
+        with nogil:
+            h5b_wait_for_writes(reader.file.descriptor)
+        reader.window_end = reader.window_start
+        return load_collection(reader, True)
+    if is_sure and reader.file.shared_live:  # a read of it then fails, and is tried again
+        reader.objects[cut].offset = 0
     return True
 
 

@@ -5,7 +5,7 @@ and files that are flushed by the clock. Guards ask no more than whether `unchan
 """
 
 from h5bind._core.runtime.identifiers cimport file_number, open_identifiers
-from h5bind._core.storage.driver cimport has_transaction, store_of
+from h5bind._core.storage.driver cimport has_transaction, reached_files, store_of
 from h5bind._libhdf5 cimport H5F
 from h5bind._libhdf5.H5I cimport H5Iis_valid
 
@@ -82,6 +82,10 @@ cdef int note_change(unsigned long fileno, bint succeeded) except -1:
             note_change(fileno, succeeded)
     elif fileno in unchanged:
         (<Watch>watches[fileno]).changed(succeeded)
+    elif fileno not in watches and fileno in reached_files(False):
+        for other in list(unchanged):  # any may have led there, but no transaction covers it
+            if store_of(other) != NULL and store_of(other).transaction == NULL:
+                note_change(other, succeeded)
     return 0
 
 

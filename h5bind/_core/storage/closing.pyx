@@ -23,8 +23,8 @@ from h5bind._core.storage.driver cimport (
     give_up_undo_file,
     has_transaction,
     is_shared_with_undo_file,
-    overwritten_reached_files,
     raise_loss,
+    reached_files,
     refuse_if_failed,
     store_of,
 )
@@ -209,7 +209,7 @@ cdef int close_file(ObjectID file, bint commit) except -1:
                 errors.append(error)
     try:
         force_close(handle)
-        flush_reached_files()
+        flush_reached_files(True)
     except BaseException as error:
         errors.append(error)
     if errors:
@@ -235,15 +235,15 @@ cdef int settle(ObjectID file) except -1:
 
 cdef int flush_file(ObjectID where, bint with_mounted) except -1:
     flush_one_file(where, with_mounted)
-    return flush_reached_files()
+    return flush_reached_files(True)
 
 
-cdef int flush_reached_files() except -1:
+cdef int flush_reached_files(bint if_overwritten) except -1:
     """h5py keeps what is overwritten through a link or a virtual dataset, though no flush follows.
 
     The driver cannot tell which file has led to which, so any flush or close covers them all.
     """
-    cdef list numbers = overwritten_reached_files()
+    cdef list numbers = reached_files(if_overwritten)
     if not numbers:
         return 0
     kinds = H5F.H5F_OBJ_FILE | H5F.H5F_OBJ_GROUP | H5F.H5F_OBJ_DATASET
@@ -251,7 +251,7 @@ cdef int flush_reached_files() except -1:
     for number in numbers:
         if number in ways and H5I.H5Iis_valid(ways[number]) > 0:
             flush_by_identifier(ways[number])
-        elif any_virtual():  # libhdf5 holds it as a source, and no call can flush those
+        elif if_overwritten and any_virtual():  # no call can flush a source that libhdf5 holds
             give_up_undo_file(number)
     return 0
 

@@ -73,9 +73,9 @@ cdef void expect_unseen_writes(hid_t where) noexcept
 # Whether it has one, and other openings may keep it open once a handle has closed.
 cdef bint is_shared_with_undo_file(unsigned long fileno) noexcept
 
-# The numbers of the files that have one, have been reached through a link or a virtual dataset, and
-# have overwritten something since their last commit.
-cdef list overwritten_reached_files()
+# The numbers of the writable files that a link or a virtual dataset has reached, and that have no
+# transaction; or only of those whose undo files have something to take back.
+cdef list reached_files(bint if_overwritten)
 
 # Until its next commit, a kill leaves the file as h5py would.
 cdef void give_up_undo_file(unsigned long fileno) noexcept

@@ -41,7 +41,7 @@ cdef extern from "driver/driver.h" nogil:
     h5b_file *h5b_driver_commit_flushed(bint)
     bint h5b_driver_has_undo_file(const h5b_file *)
     void h5b_driver_give_up_undo_file(h5b_file *)
-    h5b_file *h5b_driver_next_reached(h5b_file *)
+    h5b_file *h5b_driver_next_reached(h5b_file *, bint)
     void h5b_store_expect_unseen_writes(h5b_store *)
     void h5b_driver_abandon(h5b_file *)
     void h5b_driver_go_live(h5b_file *)
@@ -224,10 +224,12 @@ cdef bint is_shared_with_undo_file(unsigned long fileno) noexcept:
     return file != NULL and file.was_joined and h5b_driver_has_undo_file(file)
 
 
-cdef list overwritten_reached_files():
+cdef list reached_files(bint if_overwritten):
     cdef h5b_file *file = NULL
     cdef list numbers = []
-    while h5b_driver.files_reached and (file := h5b_driver_next_reached(file)) != NULL:
+    if not h5b_driver.files_reached:
+        return numbers
+    while (file := h5b_driver_next_reached(file, if_overwritten)) != NULL:
         numbers.append(file.base.fileno)
     return numbers
 

@@ -19,7 +19,7 @@ from h5bind._core.runtime.errors cimport check_at, describe
 from h5bind._core.runtime.identifiers cimport ObjectID, constant
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.storage.changes cimport Watch, end_all_watches, unchanged, watch_on
-from h5bind._core.storage.closing cimport close_object, flush_file
+from h5bind._core.storage.closing cimport close_object, flush_file, flush_reached_files
 from h5bind._core.storage.driver cimport h5b_store, store_of
 from h5bind._core.storage.failures cimport failures, note_failure
 from h5bind._libhdf5 cimport H5I
@@ -117,6 +117,7 @@ cdef class Schedule(Watch):
         earlier = failures.pop(self.fileno, None)  # which the flush would only raise
         try:
             flush_whole(self.identifier())
+            flush_reached_files(False)
         except BaseException as error:
             error.add_note(f"This happened in the flush that is made every {self.seconds:g} s.")
             note_failure(self.fileno, error)

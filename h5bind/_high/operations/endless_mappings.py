@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from h5bind._core.runtime.names import encode_name
 from h5bind._core.storage.virtual_sources import open_source
-from h5bind._high.operations.virtual_mappings import VDSmap
+from h5bind._high.operations.virtual_mappings import VDSmap, mappings_in
 from h5bind._low import h5d, h5s
+
+_DEEPEST = 32  # virtual datasets within one another, which may also form a circle
 
 
 class Run(NamedTuple):
@@ -62,14 +64,19 @@ def _endless_run(space: h5s.SpaceID) -> Run | None:
     return None
 
 
-def rows_in_all_sources(dataset: h5d.DatasetID, mappings: list[EndlessMapping], length: int) -> int:
+def rows_in_all_sources(
+    dataset: h5d.DatasetID, mappings: list[EndlessMapping], length: int, depth: int = 0
+) -> int:
     """Return the first row that one of the sources has yet to give its share of, or `length`."""
     for rows, file_name, dataset_name, in_source in mappings:
         count = 0
         if (found := open_source(dataset, file_name, dataset_name)) is not None:
             source = h5d.DatasetID(found)
             try:
-                shape = source.shape or ()
+                shape, dcpl = source.shape or (), source.get_create_plist()
+                if shape and dcpl.get_layout() == h5d.VIRTUAL and depth < _DEEPEST:
+                    inner = endless_mappings(mappings_in(dcpl))
+                    shape = (rows_in_all_sources(source, inner, shape[0], depth + 1), *shape[1:])
             finally:
                 source.close()
             if in_source.axis < len(shape):

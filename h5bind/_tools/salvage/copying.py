@@ -252,12 +252,12 @@ class Salvager:
 
     def _note_hurt_sources(self) -> None:
         """A virtual dataset shows fill values for what its sources have lost."""
-        lacks_objects = self.losses.has(losses.OBJECT, losses.MEMBERS, losses.LINK)
+        kinds = (losses.OBJECT, losses.MEMBERS, losses.LINK, losses.VALUES, losses.UNVERIFIED)
 
         def is_hurt(path: str) -> bool:
             address = self._address_of_copy_at(path)
-            if address is None:
-                return lacks_objects
+            if address is None:  # it is gone, or a soft link or a series may lead to any dataset
+                return self.losses.has(*kinds)
             return bool(
                 self.losses.affected.get(address, set()) & {losses.VALUES, losses.UNVERIFIED}
             )

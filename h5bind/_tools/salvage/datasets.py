@@ -64,6 +64,8 @@ def make_alike(
     if is_external or layout == h5d.VIRTUAL:
         return h5d.create(where, None, datatype, space, dcpl), Method.NO_DATA
 
+    if dcpl.get_fill_time() == h5d.FILL_TIME_NEVER:  # what is lost is to read as the fill value
+        dcpl.set_fill_time(h5d.FILL_TIME_IFSET)
     shape = space.shape
     if layout != h5d.CHUNKED and shape and elements_present(original, file_size) < math.prod(shape):
         dcpl.set_chunk(guess_chunk(shape, None, datatype.get_size()))
