@@ -1,6 +1,6 @@
 """Make a file whose writer died open again.
 
-The writer's journal is rolled back, and the flag that says "open for write" is cleared. The exit
+The file goes back to its last flush, and the flag that says "open for write" is cleared. The exit
 status is 0 only if the file then opens, and all its objects can be listed. Of a file that is
 damaged beyond that, `h5bind salvage` copies what is left.
 """
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-f",
         "--force",
         action="store_true",
-        help="give your word that the writer is dead, where no lock can show it (SWMR)",
+        help="give your word that the writer is dead, where no lock can show it",
     )
     options.add_caps(parser)
 

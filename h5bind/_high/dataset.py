@@ -265,7 +265,10 @@ class Dataset(HLObject):
 
     @marks.collective("flush the file of")
     def flush(self) -> None:
-        """Put this dataset's data and shape in the file, where SWMR readers can see them."""
+        """Put this dataset's data and shape in the file, where SWMR readers can see them.
+
+        While there is an undo file, the whole file is flushed, so that a kill keeps them.
+        """
         if mpi_files.locate(self.id):
             h5f.flush(self.id)  # libhdf5 cannot flush less in parallel
         else:

@@ -23,17 +23,19 @@ def whole_output(path: str | os.PathLike[str], *, overwrite: bool) -> Iterator[P
     """
     name = os.fspath(path)
     mode = _mode_to_keep(name, overwrite)
+    # A writer would go on writing to the file that is replaced. That is opened for writing, since a
+    # rename alone would pass over write protection.
     with (
-        contextlib.nullcontext() if mode is None else _without_writers(name),
+        contextlib.nullcontext() if mode is None else without_writers(name, os.O_RDWR),
         _draft_of(name, mode, overwrite) as draft,
     ):
         yield draft
 
 
 @contextlib.contextmanager
-def _without_writers(name: str) -> Iterator[None]:
-    """Hold a reader's lock on a file. A writer would go on writing to the one that is replaced."""
-    descriptor = os.open(name, os.O_RDWR)  # a rename alone would pass over write protection
+def without_writers(name: str, access: int = os.O_RDONLY) -> Iterator[None]:
+    """Hold a reader's lock on a file."""
+    descriptor = os.open(name, access)
     try:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)

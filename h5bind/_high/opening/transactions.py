@@ -144,12 +144,13 @@ def roll_back_if_torn(name: bytes) -> None:
 def recover(path: str | bytes | os.PathLike[Any], force: bool = False) -> bool:
     """Make a file whose writer died open again, and return whether anything had to be done.
 
-    An interrupted transaction is rolled back, as the next opening would do by itself. The flag
+    The file goes back to its last flush or commit, as it would at the next opening. The flag
     that says "open for write", which any killed writer of a `libver="latest"` file leaves, is
-    cleared. Damage done by a writer that had no transaction is not repaired.
+    cleared. Damage done by a writer that kept no undo file or journal is not repaired.
 
-    A writer that holds the file's lock is alive, and `BlockingIOError` is raised. An SWMR writer
-    holds none, so its file needs `force=True`: your word that the writer is dead.
+    If the writer is known to be alive, `BlockingIOError` is raised. Nothing shows that of an SWMR
+    writer, or of one on another machine whose locks are its own. Their files need `force=True`:
+    your word that the writer is dead.
     """
     name = file_options.encode_filename(path)
     changed, code, cause = driver.recover(name, force, True)

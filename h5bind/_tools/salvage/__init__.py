@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import fcntl
 import os
 import shutil
 import stat
@@ -20,7 +19,7 @@ from pathlib import Path
 
 from h5bind._core.runtime.warning_types import RollbackWarning
 from h5bind._core.storage import driver
-from h5bind._tools.output import whole_output
+from h5bind._tools.output import whole_output, without_writers
 from h5bind._tools.progress import Progress, no_progress
 from h5bind._tools.repack import copy_user_block
 from h5bind._tools.salvage.losses import Loss
@@ -51,7 +50,8 @@ def salvage(
     """Write to `target` what `source` still holds. That is only ever opened for reading."""
     if os.path.exists(target) and os.path.samefile(source, target):
         raise ValueError(f"{target} is both the source and the destination")
-    with _without_writers(source), whole_output(target, overwrite=overwrite) as draft:
+    _require_regular(source)
+    with without_writers(source), whole_output(target, overwrite=overwrite) as draft:
         order = Order(source, source, str(draft))
         with _rolled_back(order, draft.parent) as notes:
             result = _copy(order, caps, progress)
@@ -62,21 +62,11 @@ def salvage(
     return result
 
 
-@contextlib.contextmanager
-def _without_writers(source: str) -> Iterator[None]:
+def _require_regular(source: str) -> None:
     mode = os.stat(source).st_mode
     if not stat.S_ISREG(mode):
         code = errno.EISDIR if stat.S_ISDIR(mode) else errno.EINVAL
         raise OSError(code, "Not a regular file", source)
-    with open(source, "rb") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            cause = "It is open for writing, here or in another process: close it first"
-            raise BlockingIOError(error.errno, cause, source) from None
-        except OSError:  # the file system has no locks
-            pass
-        yield
 
 
 @contextlib.contextmanager
