@@ -307,7 +307,7 @@ def test_a_file_that_is_collected_on_the_thread_of_the_requests(path, url):
     with h5bind.File(path, "w", libver="earliest") as file:
         file["x"] = 1
     program = f"""
-        import fsspec.asyn, h5bind
+        import fsspec.asyn, gc, h5bind
         from h5bind._core.fetching.blocks import METADATA
 
         METADATA.limit = 0
@@ -319,6 +319,7 @@ def test_a_file_that_is_collected_on_the_thread_of_the_requests(path, url):
 
         async def drop():
             files.clear()
+            gc.collect()  # without the GIL, only that frees another thread's object here
 
         fsspec.asyn.sync(fsspec.asyn.get_loop(), drop, timeout=20)
         print(list(h5bind.File({url!r})), h5bind.h5f.get_obj_count(types=h5bind.h5f.OBJ_FILE))
