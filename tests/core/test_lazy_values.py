@@ -146,6 +146,19 @@ def test_numbers_of_the_users_own_in_a_row(file):
     assert file["rows"][0].tolist() == [1.5]
 
 
+def test_an_integer_of_the_users_own_in_an_index(file):
+    calls = []
+
+    class Position(int):
+        def __int__(self):
+            calls.append(library_lock._is_owned())
+            return 1
+
+    file["d"] = [5, 6]
+    assert file["d"][Position(1)] == 6
+    assert calls == [False]
+
+
 def test_no_method_of_a_string_is_called(file):
     class Text(str):
         def isascii(self):

@@ -122,8 +122,10 @@ cdef object made_plain(item):
     if type(item) is slice:
         ends = item.start, item.stop, item.step
         return slice(*[operator.index(end) if PyIndex_Check(end) else end for end in ends])
-    if isinstance(item, (int, float, str, bytes, MultiBlockSlice)):
+    if isinstance(item, (bool, float, str, bytes, MultiBlockSlice)):
         return item
+    if isinstance(item, int):  # of a subclass, which may have an `__int__` of its own
+        return int(item)
     array = np.asarray(item)
     if array.ndim:
         return array if array.size or cnp.PyArray_Check(item) else array.astype(np.int64)
@@ -255,6 +257,13 @@ cdef cnp.ndarray coordinates(cnp.ndarray array, int axis, int64_t length):
     return result
 
 
+cdef cnp.ndarray block_coordinates(object blocks, int axis, int64_t length):
+    """Return what a MultiBlockSlice selects, checked, since its attributes may have been set."""
+    start, stride, count, block = map(int, blocks.indices(length))
+    starts = start + stride * np.arange(count, dtype=np.int64)
+    return coordinates((starts[:, None] + np.arange(block)).ravel(), axis, length)
+
+
 cdef bint is_increasing(cnp.ndarray array) noexcept:
     cdef const int64_t *values = <const int64_t *>cnp.PyArray_DATA(array)
     cdef Py_ssize_t i
@@ -327,9 +336,7 @@ cdef int fill_general(
             arrays.append(axis)
             set_indices(self, axis, item)
         elif isinstance(item, MultiBlockSlice):
-            start, stride, count, block = item.indices(extent[axis])
-            starts = start + stride * np.arange(count, dtype=np.int64)
-            set_indices(self, axis, (starts[:, None] + np.arange(block)).ravel())
+            set_indices(self, axis, block_coordinates(item, axis, extent[axis]))
         else:
             set_basic(self, axis, extent[axis], item)
             flipped |= type(item) is slice and item.step is not None and item.step < 0

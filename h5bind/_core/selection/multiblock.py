@@ -38,10 +38,11 @@ class MultiBlockSlice:
             raise ValueError("Stride, count and block must each be at least 1")
         if block > stride:
             raise ValueError(f"Blocks of {block} would overlap at a stride of {stride}")
-        self.start = start
-        self.stride = stride
-        self.count = count
-        self.block = block
+        # NumPy's own integers would overflow or, if unsigned, make floats of the coordinates.
+        self.start = int(start)
+        self.stride = int(stride)
+        self.count = None if count is None else int(count)
+        self.block = int(block)
 
     def indices(self, length: int) -> tuple[int, int, int, int]:
         """Return (start, stride, count, block) for an axis, with the count worked out.
