@@ -168,11 +168,14 @@ cdef object take_failure(hid_t where, object name, object kind, str action):
         message = (outermost[:1].upper() + outermost[1:]).replace(" synchronously", "")
     else:
         message = f"Unable to {action}"
+    # The innermost entry gives the cause. It may be the only one, and so in the message already.
+    cause = stack[len(stack) - 1][3] if stack else ""
+    is_repeated = cause.replace(" synchronously", "").lower() in message.lower()
     subject = describe(where, name)
     if subject:
         message += f": {subject}" if action is None else f" {subject}"
-    if stack:
-        message += f" ({stack[len(stack) - 1][3]})"
+    if not is_repeated:
+        message += f" ({cause})"
 
     number = system_error_number(stack)
     error = OSError(number, message) if number else kind(message)
@@ -225,12 +228,13 @@ def says_nothing_of_the_file(error):
 
 
 cdef str name_of_file(hid_t where):
+    """Return the name of an object's file for a message, or "". A failure is not raised."""
     cdef Py_ssize_t length = H5Fget_name(where, NULL, 0)
     if length <= 0:
         return ""
     cdef bytes name = PyBytes_FromStringAndSize(NULL, length)
     H5Fget_name(where, name, length + 1)
-    # Os.fsdecode is Python code, in which Ctrl-C could interrupt a close.
+    # Not os.fsdecode: that is Python code, in which Ctrl-C could interrupt a close.
     return PyUnicode_DecodeFSDefault(name)
 
 
