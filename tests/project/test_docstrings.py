@@ -18,6 +18,7 @@ import pytest
 
 import h5bind
 from h5bind import h5ac, h5d, h5fd, h5p, h5pl, h5t, h5z
+from h5bind._core.runtime.identifiers import ObjectID
 from h5bind._high import dims, keywords, regions, views
 from h5bind._tools import batching
 from h5bind._tools.concatenation import joined
@@ -93,11 +94,16 @@ def low_level_objects():
             is_definition = inspect.isclass(value) or inspect.isroutine(value)
             if name[0] == "_" or not (is_definition and is_low_level(value)):
                 continue
-            yield f"{prefix}.{name}", value
-            if inspect.isclass(value):
-                for key in vars(value).keys() - fields_of(value):
-                    if key[0] != "_":
-                        yield f"{prefix}.{name}.{key}", getattr(value, key)
+            yield from with_members(f"{prefix}.{name}", value)
+    yield from with_members("ObjectID", ObjectID)  # the base of all the classes of identifiers
+
+
+def with_members(name, value):
+    yield name, value
+    if inspect.isclass(value):
+        for key in vars(value).keys() - fields_of(value):
+            if key[0] != "_":
+                yield f"{name}.{key}", getattr(value, key)
 
 
 def fields_of(cls):

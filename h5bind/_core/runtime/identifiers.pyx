@@ -26,7 +26,26 @@ cdef extern from "driver/driver.h":
 
 
 cdef class ObjectID:
-    """An open libhdf5 object. The constructor takes over one reference to `id_`."""
+    """An open libhdf5 object: the base of all classes of identifiers in the low-level API.
+
+    Parameters
+    ----------
+    id_ : int
+        An identifier from libhdf5. The new object takes over one reference to it.
+
+    Attributes
+    ----------
+    locked : bool
+        Whether the object is never closed, like libhdf5's predefined types.
+
+    Examples
+    --------
+    >>> group = h5g.create(f.id, b"runs")
+    >>> group == h5g.open(f.id, b"runs")
+    True
+    >>> group.locked, h5t.STD_I32LE.locked
+    (False, True)
+    """
 
     def __cinit__(self):
         self.closer = close_plainly
@@ -40,7 +59,17 @@ cdef class ObjectID:
 
     @property
     def id(self):
-        """The identifier as an integer, or 0 once the object is closed."""
+        """The identifier as an integer, or 0 once the object is closed.
+
+        Examples
+        --------
+        >>> group = h5g.create(f.id, b"runs")
+        >>> group.id > 0
+        True
+        >>> group.close()
+        >>> group.id
+        0
+        """
         return self.hid if self.valid else 0
 
     @property
@@ -51,18 +80,48 @@ cdef class ObjectID:
 
     @property
     def valid(self):
-        """Whether the object is still open."""
+        """Whether the object is still open. This is also its truth value.
+
+        Examples
+        --------
+        >>> group = h5g.create(f.id, b"runs")
+        >>> group.valid
+        True
+        >>> f.close()
+        >>> group.valid
+        False
+        """
         with lock:
             return self.locked or (self.hid > 0 and H5Iis_valid(self.hid) > 0)
 
     @property
     def fileno(self):
-        """A value that is equal for all objects in one open file."""
+        """A pair of integers that is equal for all objects in one open file.
+
+        Examples
+        --------
+        >>> h5g.create(f.id, b"runs").fileno == f.id.fileno
+        True
+        >>> with h5bind.File("other.h5", "w") as other:
+        ...     other.id.fileno == f.id.fileno
+        False
+        """
         with lock:  # before `hid` is read, since another thread's refresh can replace it
             return (identity(self.hid)[0], 0)
 
     def close(self):
-        """Give up this reference to the object."""
+        """Give up this reference to the object. Closing it again does nothing.
+
+        Other identifiers of the same object stay open.
+
+        Examples
+        --------
+        >>> first = h5g.create(f.id, b"runs")
+        >>> second = h5g.open(f.id, b"runs")
+        >>> first.close()
+        >>> first.valid, second.valid
+        (False, True)
+        """
         self._close()
 
     def _close(self):
@@ -108,7 +167,7 @@ cdef tuple identity(hid_t identifier):
     cdef h5b_object_info_t info
     if h5b_object_info(identifier, &info) < 0:
         check(0)  # a read may have failed, whose error would otherwise come from a later call
-        raise TypeError("only an open object in a file has an identity to hash or compare")
+        raise TypeError("Only an open object in a file has a hash and a file number")
     return h5b_driver_identity(info.fileno), info.address
 
 
