@@ -324,6 +324,18 @@ def test_special_dtypes_are_h5pys():
         assert described(make(h5bind)) == described(make(h5py))
 
 
+def test_an_enum_on_another_enum_has_its_own_names():
+    dtype = h5bind.enum_dtype({"new": 2}, h5bind.enum_dtype({"old": 1}, ">i2"))
+    assert (dtype, h5bind.check_enum_dtype(dtype)) == (">i2", {"new": 2})
+
+
+@pytest.mark.skipif(np.finfo("g").maxexp <= 1024, reason="long double is a double here")
+def test_an_integer_beyond_any_double_fits_a_long_double(file):
+    dataset = file.create_dataset("d", (1,), "g")
+    dataset[0] = 2**1100
+    assert dataset[0] == np.longdouble(2) ** 1100
+
+
 PAIR = np.dtype([("a", "i4"), ("b", "f8")])
 
 

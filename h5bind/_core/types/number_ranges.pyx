@@ -142,7 +142,8 @@ cdef str overflow_of_number(object value, cnp.dtype dtype):
         return None if kept is None else kept.scan(<char *>&real, 1)
     integer, kept = PyLong_AsLongLongAndOverflow(value, &overflow), range_for(INT64, dtype)
     if overflow:  # NumPy refuses such a number for an integer type that cannot hold it
-        return overflow_of_number(float(value), dtype) if dtype.kind == b"f" else None
+        is_narrow_float = dtype.kind == b"f" and dtype.itemsize <= 8
+        return overflow_of_number(float(value), dtype) if is_narrow_float else None
     return None if kept is None else kept.scan(<char *>&integer, 1)
 
 

@@ -129,7 +129,8 @@ def enum_dtype(values_dict: Mapping[Any, int], basetype: DTypeLike = np.uint8) -
     base = np.dtype(basetype)
     if base.kind not in "iu":
         raise TypeError(f"An enum needs an integer type, not {base}")
-    return np.dtype(base, metadata={"enum": values_dict})
+    # The string form, because NumPy would keep the names of a base that is an enum itself.
+    return np.dtype(base.str, metadata={"enum": values_dict})
 
 
 def opaque_dtype(np_dtype: DTypeLike) -> np.dtype[Any]:
