@@ -12,7 +12,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcmp
 
 from h5bind._core.runtime.errors cimport check, park
-from h5bind._core.runtime.identifiers cimport ObjectID, release, share
+from h5bind._core.runtime.identifiers cimport ObjectID, open_identifiers, release, share
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.storage cimport byte_sources
 from h5bind._core.storage.byte_sources cimport (
@@ -29,13 +29,7 @@ from h5bind._core.storage.file_objects cimport Stream
 from h5bind._libhdf5.compat cimport h5b_fail, h5b_prepare_driver
 from h5bind._libhdf5.H5 cimport haddr_t, hbool_t, herr_t
 from h5bind._libhdf5.H5E cimport H5E_CANTOPENFILE, H5E_FILE, H5E_IO, H5E_READERROR
-from h5bind._libhdf5.H5F cimport (
-    H5F_ACC_RDWR,
-    H5F_OBJ_ALL,
-    H5Fget_access_plist,
-    H5Fget_obj_count,
-    H5Fget_obj_ids,
-)
+from h5bind._libhdf5.H5F cimport H5F_ACC_RDWR, H5F_OBJ_ALL, H5Fget_access_plist
 from h5bind._libhdf5.H5FD cimport (
     H5FD_MEM_DRAW,
     H5FD_MEM_OHDR,
@@ -67,7 +61,8 @@ cdef int open_for_writing = 0
 cdef bint python_has_ended = False
 
 
-ctypedef struct OpenFile:
+# libhdf5's record of an open file, followed by this driver's own fields.
+ctypedef struct DriverFile:
     H5FD_t public_part
     Settings settings  # it owns the source, which holds the file object
     uint64_t identity[2]
@@ -77,8 +72,8 @@ ctypedef struct OpenFile:
 
 
 cdef inline Stream stream_of(const H5FD_t *file):
-    """Only for a writable file, which no other source has."""
-    return <Stream>(<OpenFile *>file).settings.source
+    """Return the source of a writable file: only a file object can be written."""
+    return <Stream>(<DriverFile *>file).settings.source
 
 
 # A `with gil` block makes Cython take the GIL on every path through its function. So callbacks that
@@ -114,7 +109,7 @@ cdef void *copy_settings(const void *info) noexcept nogil:
 
 
 cdef void *get_settings(H5FD_t *file) noexcept nogil:
-    return copy_settings(&(<OpenFile *>file).settings)
+    return copy_settings(&(<DriverFile *>file).settings)
 
 
 cdef H5FD_t *open_file(
@@ -122,7 +117,7 @@ cdef H5FD_t *open_file(
 ) noexcept with gil:
     global open_for_writing
     cdef const Settings *settings = <const Settings *>H5Pget_driver_info(fapl)
-    cdef OpenFile *file
+    cdef DriverFile *file
     cdef ByteSource source
     if settings == NULL or settings.fileobj == NULL:
         h5b_fail(H5E_FILE, H5E_CANTOPENFILE, "no file object was given to set_fileobj_driver")
@@ -131,7 +126,7 @@ cdef H5FD_t *open_file(
         source = open_source(settings, name, flags)
         if source is None:
             return NULL
-        file = <OpenFile *>calloc(1, sizeof(OpenFile))
+        file = <DriverFile *>calloc(1, sizeof(DriverFile))
         if file == NULL:
             source.close()
             raise MemoryError()
@@ -151,7 +146,7 @@ cdef ByteSource open_source(const Settings *settings, bytes name, unsigned flags
     cdef ByteSource found, origin = None if settings.source == NULL else <ByteSource>settings.source
     cdef Stream stream
     fileobj = <object>settings.fileobj
-    # External links and virtual datasets inherit the list, and would get this file again.
+    # External links and virtual datasets inherit the access list, and would get this file again.
     if origin is not None and origin.name != name:
         if not origin.has_neighbours or flags & H5F_ACC_RDWR:
             h5b_fail(H5E_FILE, H5E_CANTOPENFILE, NO_NEIGHBOURS)
@@ -173,36 +168,38 @@ cdef ByteSource open_source(const Settings *settings, bytes name, unsigned flags
 cdef herr_t close_file(H5FD_t *file) noexcept nogil:
     global open_for_writing
     flush_stream(file, 0, True)
-    open_for_writing -= (<OpenFile *>file).writable
+    open_for_writing -= (<DriverFile *>file).writable
     if not python_has_ended:
-        try_close((<OpenFile *>file).settings.source)
-        drop((<OpenFile *>file).settings.source)
+        try_close((<DriverFile *>file).settings.source)
+        drop((<DriverFile *>file).settings.source)
     free(file)
     return 0
 
 
 cdef int compare_files(const H5FD_t *first, const H5FD_t *second) noexcept nogil:
     """Two links to one file must lead to one opening, or a circle of them would go unnoticed."""
-    return memcmp((<OpenFile *>first).identity, (<OpenFile *>second).identity, 2 * sizeof(uint64_t))
+    return memcmp(
+        (<DriverFile *>first).identity, (<DriverFile *>second).identity, 2 * sizeof(uint64_t)
+    )
 
 
 cdef haddr_t get_allocated(const H5FD_t *file, H5FD_mem_t _kind) noexcept nogil:
-    return (<OpenFile *>file).allocated
+    return (<DriverFile *>file).allocated
 
 
 cdef herr_t set_allocated(H5FD_t *file, H5FD_mem_t _kind, haddr_t address) noexcept nogil:
-    (<OpenFile *>file).allocated = address
+    (<DriverFile *>file).allocated = address
     return 0
 
 
 cdef haddr_t get_length(const H5FD_t *file, H5FD_mem_t _kind) noexcept nogil:
-    return (<OpenFile *>file).length
+    return (<DriverFile *>file).length
 
 
 cdef herr_t read_file(
     H5FD_t *file, H5FD_mem_t kind, hid_t _dxpl, haddr_t address, size_t size, void *buffer
 ) noexcept nogil:
-    if buffer == driver_status.chunk_buffer:  # see status.h
+    if buffer == driver_status.chunk_buffer:  # see src_c/driver/status.h
         if driver_status.skips_chunk:
             driver_status.skipped.start, driver_status.skipped.end = address, address + size
             return 0
@@ -215,18 +212,18 @@ cdef herr_t read_file(
 cdef herr_t write_file(
     H5FD_t *file, H5FD_mem_t kind, hid_t _dxpl, haddr_t address, size_t size, const void *buffer
 ) noexcept nogil:
-    (<OpenFile *>file).length = max((<OpenFile *>file).length, address + size)
+    (<DriverFile *>file).length = max((<DriverFile *>file).length, address + size)
     return 0 if python_has_ended else try_write(file, kind, address, size, <const char *>buffer)
 
 
 cdef herr_t truncate_file(H5FD_t *file, hid_t _dxpl, hbool_t _closing) noexcept nogil:
-    if (<OpenFile *>file).writable and not python_has_ended:
-        try_resize(<OpenFile *>file)
+    if (<DriverFile *>file).writable and not python_has_ended:
+        try_resize(<DriverFile *>file)
     return 0
 
 
 cdef herr_t flush_stream(H5FD_t *file, hid_t _dxpl, hbool_t _closing) noexcept nogil:
-    if (<OpenFile *>file).writable and not python_has_ended:
+    if (<DriverFile *>file).writable and not python_has_ended:
         try_flush(file)
     return 0
 
@@ -234,7 +231,7 @@ cdef herr_t flush_stream(H5FD_t *file, hid_t _dxpl, hbool_t _closing) noexcept n
 cdef herr_t try_read(
     H5FD_t *file, H5FD_mem_t kind, haddr_t address, size_t size, char *target
 ) noexcept with gil:
-    cdef ByteSource source = <ByteSource>(<OpenFile *>file).settings.source
+    cdef ByteSource source = <ByteSource>(<DriverFile *>file).settings.source
     try:
         if source.is_remote and kind == H5FD_MEM_OHDR:
             (<RemoteSource>source).scout(file.base_addr).before_header(address - file.base_addr)
@@ -246,7 +243,7 @@ cdef herr_t try_read(
         park(error)
         return -1
     if kind == H5FD_MEM_SUPER and size > 4 and memcmp(target, b"MDCI", 4) == 0:
-        source.has_read_cache_image = True
+        source.has_read_cache_image = True  # those bytes start a metadata cache image
     return 0
 
 
@@ -274,7 +271,7 @@ cdef herr_t try_write(
         return -1
 
 
-cdef void try_resize(OpenFile *file) noexcept with gil:
+cdef void try_resize(DriverFile *file) noexcept with gil:
     try:
         stream_of(&file.public_part).resize(file.allocated)
         file.length = file.allocated
@@ -296,17 +293,10 @@ cdef void note_end_of_python() noexcept nogil:
 
 def flush_at_exit():
     """Flush the files that are still open, while their file objects are sure to work."""
-    cdef bytearray room
-    cdef hid_t *objects
-    cdef ssize_t index, count
     with lock:
-        if not open_for_writing:
-            return
-        count = check(H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_ALL))
-        room = bytearray(count * sizeof(hid_t))
-        objects = <hid_t *><char *>room
-        for index in range(check(H5Fget_obj_ids(H5F_OBJ_ALL, H5F_OBJ_ALL, count, objects))):
-            flush_if_ours(objects[index])
+        if open_for_writing:
+            for identifier in open_identifiers(H5F_OBJ_ALL, H5F_OBJ_ALL):
+                flush_if_ours(identifier)
 
 
 cdef void flush_if_ours(hid_t identifier) noexcept:

@@ -138,7 +138,7 @@ cdef int select_union(
 
 
 cdef hid_t matching_space(Selection selection, list indices) except -1:
-    """libhdf5 is far quicker when the memory's dataspace has the rank of the file's."""
+    """Return a dataspace for the array, with the file's rank: libhdf5 is far quicker with that."""
     cdef hsize_t dims[MAX_RANK]
     cdef int axis
     if selection.points is not None:

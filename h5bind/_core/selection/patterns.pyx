@@ -16,7 +16,7 @@ cdef int64_t FAR = 1LL << 61  # no coordinate lies beyond it, so that sums of a 
 @cython.no_gc
 @cython.freelist(16)
 cdef class Run:
-    """At least one integer."""
+    """One or more integers: evenly spaced ones, or else those of an array."""
 
     cdef cnp.ndarray as_array(self):
         if self.values is not None:

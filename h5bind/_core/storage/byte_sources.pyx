@@ -25,10 +25,10 @@ cdef Py_ssize_t open_remote_files = 0
 
 
 cdef class ByteSource:
-    """A length, and ways to read ranges."""
+    """A file's length, and ways to read ranges of its bytes."""
 
     cdef int read(self, uint64_t address, size_t size, char *target, Content content) except -1:
-        """Beyond the end there are zeros."""
+        """Copy a range into `target`, with zeros for what lies beyond the end of the file."""
         raise NotImplementedError
 
     cdef object request(self, list ranges, bint is_whole_read):
@@ -49,7 +49,7 @@ cdef class ByteSource:
 
 @cython.final
 cdef class RemoteSource(ByteSource):
-    """Its `fileobj` is a `RemoteFile`."""
+    """The bytes of a remote file, which is read through the `RemoteFile` in `fileobj`."""
 
     cdef int read(self, uint64_t address, size_t size, char *target, Content content) except -1:
         cdef size_t present = min(size, self.stored - address) if address < self.stored else 0

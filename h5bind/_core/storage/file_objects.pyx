@@ -42,7 +42,7 @@ cdef class Stream(ByteSource):
             self.shorten(0)
         elif flags & H5F_ACC_RDWR and self.builtin and not fileobj.writable():
             raise io.UnsupportedOperation(f"{fileobj!r} is not open for writing")
-        # A file that is reached from here takes no lock, so it must not be written.
+        # A file that a link leads to is opened without a lock, so only a reader may follow links.
         if not flags & H5F_ACC_RDWR and (folder := folder_named_by(fileobj)) is not None:
             self.folder, self.has_neighbours = folder, True
             presumed = os.path.join(os.getcwdb(), os.path.dirname(name), b"")
@@ -121,7 +121,7 @@ cdef class Stream(ByteSource):
         cdef bytes data
         if self.builtin:
             view = PyMemoryView_FromMemory(target, size, PyBUF_WRITE)
-            if self.descriptor >= 0:  # a forked child shares its position
+            if self.descriptor >= 0:  # read by address, since a forked child shares the position
                 return system.read_into(self.descriptor, view, address)
             return self.count_of("readinto", self.fileobj.readinto(view), size)
         if hasattr(self.fileobj, "readinto"):
@@ -202,7 +202,10 @@ cdef class Stream(ByteSource):
 
 
 cdef bytes folder_named_by(object fileobj):
-    """The name of a member of an archive, say, is no path, although a file may have it too."""
+    """Return the folder of the local file that a file object reads, or None.
+
+    Its `name` alone proves nothing: a member of an archive may be named like a local file.
+    """
     path = getattr(fileobj, "name", None)
     if not isinstance(path, (str, bytes, os.PathLike)):
         return None

@@ -12,4 +12,3 @@ cdef hid_t array_of(hid_t base, tuple shape) except -1
 cdef tuple array_shape(hid_t datatype)
 cdef hid_t compound_of(object names, list offsets, list members, size_t size) except -1
 cdef tuple make_room(list offsets, list sizes, list wanted, object total)
-cdef str member_name(hid_t datatype, unsigned index)

@@ -144,7 +144,7 @@ cdef Element build(hid_t datatype, int kind):
         elif kind == H5T.H5T_VLEN:
             element.form = RAGGED
             element.inner = inner_element(check(H5T.H5Tget_super(datatype)))
-            element.row = row_dtype(element.inner.dtype)
+            element.row = dtype_of_rows_read(element.inner.dtype)
             if element.inner.capacity is not None:
                 element.capacity = vlen_dtype(element.inner.capacity)
             memory = check(H5T.H5Tvlen_create(element.inner.memory_type))
@@ -158,7 +158,7 @@ cdef Element build(hid_t datatype, int kind):
     return element
 
 
-cdef cnp.dtype row_dtype(dtype):
+cdef cnp.dtype dtype_of_rows_read(dtype):
     """As in h5py, rows of numbers and of objects are native arrays without metadata."""
     return np.dtype(dtype.str).newbyteorder("=") if dtype.kind in "iufcO" else dtype
 

@@ -81,7 +81,7 @@ cdef object computed_items(object items, int depth):
 
 
 cdef bint holds_only_data(cnp.ndarray objects) except -1:
-    """The usual case, which is seen without making a list."""
+    """Whether an array's objects are all scalars or plain arrays. No list is made of them."""
     cdef cnp.flatiter items = cnp.PyArray_IterNew(objects)
     while cnp.PyArray_ITER_NOTDONE(items):
         item = get_object(cnp.PyArray_ITER_DATA(items))

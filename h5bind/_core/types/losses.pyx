@@ -98,7 +98,7 @@ def checked_array(data, cnp.dtype dtype, ObjectID where not None, name):
     cdef cnp.ndarray values
     cdef bint is_cast = dtype is not None and is_foreign(data)
     if is_cast and takes_numbers(dtype):
-        return foreign_values(data, dtype, where.hid, name)
+        return foreign_numbers(data, computed(data), dtype, where.hid, name, None)
     data = data if is_array_of_text(data, dtype) else computed(data)
     cdef bint has_objects = dtype is not None and (<object>dtype).hasobject
     if is_cast and not has_objects:
@@ -150,11 +150,6 @@ cdef bint is_array_of_text(object value, cnp.dtype dtype) except -1:
     metadata = (value.dtype if dtype is None else <object>dtype).metadata
     kind = None if metadata is None else metadata.get("vlen")
     return kind is str or kind is bytes
-
-
-cdef cnp.ndarray foreign_values(object value, cnp.dtype dtype, hid_t where, object name):
-    """Return another library's array as numbers of `dtype`."""
-    return foreign_numbers(value, computed(value), dtype, where, name, None)
 
 
 cdef inline bint takes_numbers(dtype) except -1:

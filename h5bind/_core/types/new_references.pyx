@@ -6,10 +6,10 @@ libhdf5's own form keeps the file open, which a value in an array must not do.
 from libc.string cimport memcpy
 
 from h5bind._core.runtime.errors cimport check, check_at
+from h5bind._core.runtime.identifiers cimport file_name_of
 from h5bind._core.types.references cimport Reference, RegionReference
 from h5bind._libhdf5 cimport H5R
 from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
-from h5bind._libhdf5.H5F cimport H5Fget_name
 from h5bind._libhdf5.H5I cimport H5Idec_ref
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 from h5bind._libhdf5.H5S cimport H5Sclose, H5Sencode1
@@ -35,18 +35,12 @@ cdef object read_new_reference(void *wire, hid_t where):
         check(h5b_object_info(where, &here))
         memcpy(reference.raw, &there.address, sizeof(there.address))
         if there.fileno != here.fileno:
-            reference.other_file = file_name(target)
+            reference.other_file = file_name_of(target)
         if region:
             reference.region = encoded_region(&stored, where)
     finally:
         H5Idec_ref(target)
     return reference
-
-
-cdef bytes file_name(hid_t target):
-    cdef bytearray name = bytearray(check(H5Fget_name(target, NULL, 0)) + 1)
-    check(H5Fget_name(target, name, len(name)))
-    return bytes(name).rstrip(b"\0")
 
 
 cdef bytes encoded_region(H5R.H5R_ref_t *stored, hid_t where):
