@@ -17,6 +17,9 @@ h5b_driver_status h5b_driver;
 
 static h5b_file *files; /* the newest first */
 static bool is_opening, wants_transaction, wants_empty, expects_flush, is_sieving;
+static struct {
+    bool is_read, is_on, is_off, is_lenient;
+} locking_variable;
 
 /* Errors. The wording is libhdf5's, since programs search messages for it. */
 
@@ -130,17 +133,28 @@ static void empty_sieve(void)
         note_trouble((h5b_file *)((char *)store - offsetof(h5b_file, store)));
 }
 
+/* libhdf5 reads HDF5_USE_FILE_LOCKING once: from 1.14 as it starts, and before that at its first
+ * call on a file. The driver reads it at the same moment, so that a later change misleads neither. */
+static void read_locking_variable(void)
+{
+    if (locking_variable.is_read)
+        return;
+    const char *given = getenv("HDF5_USE_FILE_LOCKING"), *setting = given ? given : "";
+    locking_variable.is_on = strcmp(setting, "TRUE") == 0 || strcmp(setting, "1") == 0;
+    locking_variable.is_off = strcmp(setting, "FALSE") == 0 || strcmp(setting, "0") == 0;
+    locking_variable.is_lenient = strcmp(setting, "BEST_EFFORT") == 0;
+    locking_variable.is_read = true;
+}
+
 static void read_locking(h5b_file *file, hid_t fapl)
 {
-    const char *given = getenv("HDF5_USE_FILE_LOCKING"), *setting = given ? given : "";
-    bool is_on = strcmp(setting, "TRUE") == 0 || strcmp(setting, "1") == 0;
-    bool is_off = strcmp(setting, "FALSE") == 0 || strcmp(setting, "0") == 0;
-    bool is_lenient = strcmp(setting, "BEST_EFFORT") == 0;
     hbool_t use = true, tolerate = false;
 
+    read_locking_variable();
     H5Pget_file_locking(fapl, &use, &tolerate);
-    file->wants_lock = is_on || is_lenient || (use && !is_off);
-    file->tolerates_no_locks = is_lenient || (tolerate && !is_on);
+    file->wants_lock = locking_variable.is_on || locking_variable.is_lenient
+                       || (use && !locking_variable.is_off);
+    file->tolerates_no_locks = locking_variable.is_lenient || (tolerate && !locking_variable.is_on);
 }
 
 static unsigned store_flags(const h5b_file *file, unsigned flags)
@@ -443,6 +457,8 @@ hid_t h5b_driver_register(void)
     driver.flush = flush_file;
     driver.lock = lock_file;
     driver.unlock = unlock_file;
+    if (h5b_loaded_version() >= 11400)
+        read_locking_variable();
     if (h5b_on_fork(NULL, NULL, disown_files))
         return h5b_fail(H5E_RESOURCE, H5E_NOSPACE, "out of memory");
     return H5FDregister(&driver);

@@ -38,6 +38,28 @@ def test_mode_w_leaves_a_held_file_alone(path, library, mode):
         assert files_in(path.parent) == before
 
 
+LOCKED_TARGET = """
+import fcntl, os, sys, h5bind
+links, target, is_first_opening = sys.argv[1:]
+fcntl.flock(reader := open(target), fcntl.LOCK_SH)
+if is_first_opening == "False":
+    h5bind.File(links).close()
+os.environ["HDF5_USE_FILE_LOCKING"] = "FALSE"
+with h5bind.File(links, "a") as file:
+    print(file["link"][()])
+"""
+
+
+@pytest.mark.parametrize("is_first_opening", [False, True])
+def test_a_late_locking_variable_hides_no_locked_target(path, tmp_path, is_first_opening):
+    with h5bind.File(target := tmp_path / "target.h5", "w") as file:
+        file["x"] = 7
+    with h5bind.File(path, "w") as file:
+        file["link"] = h5bind.ExternalLink(target, "x")
+    done = python(LOCKED_TARGET, path, target, is_first_opening)
+    assert (done.stdout, done.stderr) == ("7\n", "")
+
+
 FORKING = """
 import os, sys, h5bind, numpy as np
 file = h5bind.File(sys.argv[1], "w", libver="latest", transactional=sys.argv[2] == "True")
