@@ -98,12 +98,12 @@ static void report_loss(const h5b_file *file, h5b_outcome outcome)
         exit_is_arranged = atexit(exit_with_loss) == 0;
 }
 
-static void note_rollback(const char *name)
+static void note_rollback(const char *name, int error)
 {
     h5b_loss *notice = malloc(sizeof *notice + strlen(name) + 1);
 
     if (notice != NULL) {
-        notice->error = 0, notice->next = h5b_driver.rollbacks;
+        notice->error = error, notice->next = h5b_driver.rollbacks;
         strcpy(notice->message, name);
         h5b_driver.rollbacks = notice;
     }
@@ -176,7 +176,9 @@ static int open_store(h5b_file *file, const char *name, unsigned flags, bool *in
 
     *in_recovery = recovered.has_failed;
     if (recovered.has_discarded)
-        note_rollback(name);
+        note_rollback(name, 0);
+    if (recovered.undo_did_not_fit)
+        note_rollback(name, H5B_JOURNAL_FOREIGN);
     return error;
 }
 

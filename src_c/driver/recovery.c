@@ -223,13 +223,25 @@ static int roll_back_transaction(const patient *file)
 
 /* After an ordinary writer */
 
+/* Whether the caller should hear that an undo file is removed unused. That does not matter if the
+ * writer overwrote nothing, if an earlier recovery has applied the records, or if the file's
+ * content is gone in any case. */
+static bool is_worth_telling(const patient *file, const h5b_chain *chain)
+{
+    return chain->last_size && chain->flush.length && !chain->flush.is_returning
+           && file->status.size && !file->unwritable && !(file->options & H5B_TO_REPLACE);
+}
+
 static int apply_undo_file(const patient *file, h5b_view *view, bool *is_still_needed)
 {
     h5b_chain chain;
     bool has_changes = false;
     int error = h5b_chain_read(&chain, file->undo_file);
 
-    if (error || (error = h5b_chain_check(&chain, file->undo_file, file->descriptor, &has_changes)))
+    if (!error)
+        error = h5b_chain_check(&chain, file->undo_file, file->descriptor, &has_changes);
+    file->findings->undo_did_not_fit = error == H5B_JOURNAL_FOREIGN && is_worth_telling(file, &chain);
+    if (error)
         return error > 0 ? error : 0; /* the undo file is another file's, or records no flush */
     /* What follows the end may be the work of another library's writer that has come since, and
      * takes no lock. So a reader does not cut it off. */

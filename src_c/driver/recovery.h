@@ -36,6 +36,7 @@ typedef struct {
     bool changed;   /* anything has been changed on disk */
     bool discarded; /* a writer's changes have been discarded */
     bool is_writer_unknown;
+    bool undo_did_not_fit; /* the undo file had bytes to restore, but no longer matched the file */
 } h5b_findings;
 
 /* Whether something has the name of that side file of `path`, which is not a symbolic link. */

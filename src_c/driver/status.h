@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     int troubled;     /* how many open files take no changes: they failed, or are not ours */
     h5b_loss *losses; /* for the caller to report, unlink and free */
-    h5b_loss *rollbacks; /* likewise: the names of files whose dead writer's changes are gone */
+    h5b_loss *rollbacks; /* likewise: dead writers' files, rolled back unless `error` is set */
     bool is_exiting;  /* set by the caller: losses now go to stderr and into the exit status */
 
     /* How often libhdf5 has opened a file by itself, for an external link or a virtual dataset;

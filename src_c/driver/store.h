@@ -73,8 +73,9 @@ typedef enum {
 
 /* What an opening has found of an earlier writer. */
 typedef struct {
-    bool has_failed;    /* the opening's result is one for h5b_recovery_problem */
-    bool has_discarded; /* changes since the last commit */
+    bool has_failed;       /* the opening's result is one for h5b_recovery_problem */
+    bool has_discarded;    /* the writer's changes since its last commit are gone */
+    bool undo_did_not_fit; /* the writer's undo file was removed without being applied */
 } h5b_recovered;
 
 /* First recovers from a writer that died. */

@@ -53,6 +53,7 @@ static int recover(h5b_store *store, const char *target, unsigned flags, h5b_rec
     h5b_keeper_free(store->keeper);
     store->keeper = NULL;
     recovered->has_discarded = findings.discarded;
+    recovered->undo_did_not_fit = findings.undo_did_not_fit;
     if ((store->is_view = view.length != 0)) {
         store->held = view.pages, store->length = view.length;
         store->stale = (h5b_range){0, UINT64_MAX};

@@ -184,6 +184,10 @@ def test_the_undo_file_lies_beside_the_file_not_a_link(old, tmp_path):
 # ---- Other programs ----
 
 
+def told_that_it_does_not_fit(path):
+    return pytest.warns(UserWarning, match=rf"{path.name}.*no longer matches the undo file")
+
+
 def add(path):
     with h5py.File(path, "a") as file:
         file["theirs"] = [1]
@@ -209,8 +213,43 @@ def test_it_is_not_applied_to_a_file_that_another_program_changed(old, change):
     killed(OVERWRITE, old)
     change(old)
     before = old.read_bytes()
-    h5bind.File(old).close()
+    with told_that_it_does_not_fit(old):
+        h5bind.File(old).close()
     assert old.read_bytes() == before and not undo_file_of(old).exists()
+
+
+@pytest.mark.parametrize(
+    "recover",
+    [
+        h5bind.recover,
+        lambda path: h5bind.File(path, "a").close(),
+        lambda path: h5bind.File(path, driver="core").close(),
+    ],
+    ids=["by hand", "writer", "core"],
+)
+def test_any_recovery_tells_of_an_undo_file_that_does_not_fit(old, recover):
+    killed(OVERWRITE, old)
+    add(old)
+    with told_that_it_does_not_fit(old) as heard:
+        recover(old)
+    assert [each.category for each in heard] == [UserWarning]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("code", "change", "mode"),
+    [
+        (OVERWRITE, add, "w"),
+        (OVERWRITE, lambda path: path.write_bytes(b""), "a"),
+        ("file = h5bind.File(path, 'a')", add, "r"),
+    ],
+    ids=["replaced", "emptied", "nothing overwritten"],
+)
+def test_an_undo_file_that_is_of_no_use_goes_quietly(old, code, change, mode):
+    killed(code, old)
+    change(old)
+    h5bind.File(old, mode).close()
+    assert not undo_file_of(old).exists()
 
 
 def test_values_that_were_written_twice_still_tell_a_restored_copy(old):
@@ -225,7 +264,7 @@ def test_values_that_were_written_twice_still_tell_a_restored_copy(old):
     """
     killed(code, old)
     shutil.move(f"{old}.copy", old)
-    with h5bind.File(old) as file:
+    with told_that_it_does_not_fit(old), h5bind.File(old) as file:
         assert is_old(file)
 
 

@@ -56,7 +56,7 @@ cdef extern from "driver/driver.h" nogil:
 
 cdef extern from "driver/recovery.h" nogil:
     ctypedef struct h5b_findings:
-        bint changed, discarded, is_writer_unknown
+        bint changed, discarded, is_writer_unknown, undo_did_not_fit
 
     unsigned H5B_TO_REPAIR, H5B_FORCE
     int h5b_recover(const char *, unsigned, void *, h5b_findings *)
@@ -127,18 +127,21 @@ cdef int check_undo_setting() except -1:
 
 cdef list take_rollbacks():
     cdef h5b_loss *notice
-    cdef list names = []
+    cdef list notices = []
     while (notice := h5b_driver.rollbacks) != NULL:
-        names.append(<bytes>notice.message)
+        notices.append((<bytes>notice.message, notice.error))
         h5b_driver.rollbacks = notice.next
         free(notice)
-    return names
+    return notices
 
 
 cdef int warn_of_rollbacks() except -1:
     if h5b_driver.rollbacks != NULL:
-        for name in take_rollbacks():
-            warn_of_rollback(name)
+        for name, error in take_rollbacks():
+            if error:
+                warn_of_unused_undo_file(name)
+            else:
+                warn_of_rollback(name)
     return 0
 
 
@@ -147,6 +150,15 @@ cdef warn_of_rollback(bytes name):
         f"The writer of {os.fsdecode(name)!r} did not close it: the file is as it was at its last "
         "flush, and later changes are discarded",
         RollbackWarning,
+    )
+
+
+cdef warn_of_unused_undo_file(bytes name):
+    warn(
+        f"The writer of {os.fsdecode(name)!r} died, but the file was not taken back to its last "
+        "flush: it no longer matches the undo file, which has been removed. Unless the file has "
+        "been replaced since, it may hold a part of that writer's last changes",
+        UserWarning,
     )
 
 
@@ -332,12 +344,14 @@ def is_writing(bytes path):
 def recover(bytes path, bint force, bint clear_flag):
     """Return (changed, errno, cause). `cause` is None on success, and errno may be None.
 
-    Without `clear_flag` it does what an opening for reading would, and so may warn.
+    Without `clear_flag` it does what an opening for reading would, and so warns of a rollback.
     """
     cdef h5b_findings findings
     cdef int error = run_recovery(path, force * H5B_FORCE | clear_flag * H5B_TO_REPAIR, &findings)
     if findings.discarded and not clear_flag:
         warn_of_rollback(path)
+    if findings.undo_did_not_fit:
+        warn_of_unused_undo_file(path)
     cause = os.fsdecode(<bytes>h5b_recovery_problem(error)) if error else None
     return bool(findings.changed), error if error > 0 else None, cause
 
