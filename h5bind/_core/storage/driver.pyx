@@ -59,9 +59,15 @@ cdef extern from "driver/recovery.h" nogil:
         bint changed, discarded, is_writer_unknown, undo_did_not_fit
 
     unsigned H5B_TO_REPAIR, H5B_FORCE
+    const char *H5B_JOURNAL_SUFFIX
+    const char *H5B_UNDO_SUFFIX
     int h5b_recover(const char *, unsigned, void *, h5b_findings *)
     const char *h5b_recovery_problem(int)
     unsigned h5b_checksum(const void *, size_t, unsigned)
+
+# What the names of a file's side files add to its own.
+JOURNAL_SUFFIX = H5B_JOURNAL_SUFFIX.decode("ascii")
+UNDO_SUFFIX = H5B_UNDO_SUFFIX.decode("ascii")
 
 cdef hid_t default_fapl
 

@@ -16,7 +16,7 @@ from h5bind._low import h5f
 VARIABLE = "H5BIND_TRANSACTIONAL"
 NO_SWMR = "SWMR cannot be combined with one"
 
-_JOURNAL = b".h5bind-journal"
+_JOURNAL = os.fsencode(driver.JOURNAL_SUFFIX)
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, 524)  # the last is Linux's own ENOTSUPP
 
 
