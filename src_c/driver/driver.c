@@ -43,6 +43,7 @@ static void fail_to_open(int error, bool in_recovery)
              error == EWOULDBLOCK ? "unable to lock file" : "unable to open file", error);
 }
 
+/* Counts a file among those that take no changes, once its store has failed or is not ours. */
 static void note_trouble(h5b_file *file)
 {
     if (!file->is_troubled && (file->store.error || file->store.inherited)) {
@@ -134,7 +135,7 @@ static void empty_sieve(void)
 }
 
 /* libhdf5 reads HDF5_USE_FILE_LOCKING once: from 1.14 as it starts, and before that at its first
- * call on a file. The driver reads it at the same moment, so that a later change misleads neither. */
+ * call on a file. The driver reads it at the same moment, so that the two agree. */
 static void read_locking_variable(void)
 {
     if (locking_variable.is_read)
@@ -182,6 +183,7 @@ static int open_store(h5b_file *file, const char *name, unsigned flags, bool *in
     return error;
 }
 
+/* See joining.h for what it is to borrow a file. */
 static int open_or_borrow(h5b_file *file, const char *name, unsigned flags, bool *in_recovery)
 {
     int error = open_store(file, name, flags, in_recovery);

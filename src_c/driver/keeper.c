@@ -26,7 +26,8 @@ struct h5b_keeper {
     uint8_t *buffer;
     size_t room;
 
-    h5b_ranges recorded, doubted;
+    h5b_ranges recorded; /* overwritten since the last flush */
+    h5b_ranges doubted;  /* overwritten again, with new bytes that no record has */
     uint64_t repeated; /* bytes of records whose ranges had been recorded before */
     /* Once the exact ranges are full: a bit for each page that has been recorded whole, without its
      * new bytes. */
@@ -69,6 +70,7 @@ static int open_own(h5b_keeper *keeper, const char *path)
     return error ? error : ENOENT;
 }
 
+/* Opens the undo file if it is parked; put_down closes it again, and passes `error` on. */
 static int take_up(h5b_keeper *keeper)
 {
     char moved[H5B_PATH_ROOM + H5B_NAME_ROOM];
@@ -93,6 +95,7 @@ static int write_at(h5b_keeper *keeper, uint64_t position, size_t size, const ui
     return put_down(keeper, error ? error : h5b_write_at(keeper->descriptor, position, size, bytes));
 }
 
+/* Whether undo files have used up their share of the descriptors. */
 static bool is_crowded(void)
 {
     return open_count >= 4 && open_count >= h5b_descriptor_limit() / DESCRIPTORS_PER_UNDO_FILE;

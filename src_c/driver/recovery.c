@@ -6,6 +6,7 @@
 
 #define NAME_ROOM (H5B_PATH_ROOM + sizeof H5B_JOURNAL_SUFFIX)
 
+/* The file that is being recovered, and what has been learned of it so far. */
 typedef struct {
     char path[H5B_PATH_ROOM], journal[NAME_ROOM], undo_name[NAME_ROOM];
     unsigned options;
@@ -18,7 +19,7 @@ typedef struct {
     bool is_deserted; /* its writer is dead, or is taken to be */
 
     int undo_file;
-    int unsigned_by; /* why `writer` could not be read from the undo file */
+    int writer_error; /* 0, or why `writer` could not be read from the undo file */
     h5b_writer writer;
 } patient;
 
@@ -76,12 +77,13 @@ static bool is_by_a_stranger(const patient *file, const h5b_facts *side)
     return h5b_facts_at(folder, &status) || status.is_sticky;
 }
 
-/* This takes no lock, so that a reader who polls a live writer is in nobody's way. */
+/* Opens the undo file, and fails with EWOULDBLOCK if the writer that it names is alive.
+ * This takes no lock, so that a reader who polls a live writer is in nobody's way. */
 static int look_for_writer(patient *file)
 {
     h5b_facts status;
 
-    file->unsigned_by = H5B_JOURNAL_MISSING;
+    file->writer_error = H5B_JOURNAL_MISSING;
     if (open_side_file(file->undo_name, &file->undo_file))
         return 0;
     if (h5b_facts_of(file->undo_file, &status) || !status.is_regular
@@ -89,7 +91,7 @@ static int look_for_writer(patient *file)
         h5b_close(&file->undo_file);
         return 0;
     }
-    if ((file->unsigned_by = h5b_writer_read(file->undo_file, &file->writer)))
+    if ((file->writer_error = h5b_writer_read(file->undo_file, &file->writer)))
         return 0;
     h5b_answer answer = h5b_writer_is_at_work(&file->writer, file->undo_file);
     /* A writer that finishes removes its undo file first, and then the next may have begun. */
@@ -105,7 +107,7 @@ static int take_turn(const patient *file)
 {
     int error = h5b_try_lock(file->undo_file, true);
 
-    if (error != EWOULDBLOCK || file->unsigned_by
+    if (error != EWOULDBLOCK || file->writer_error
         || (!file->is_deserted && h5b_try_lock(file->undo_file, false) == 0))
         return error;
     h5b_wait_for_lock(file->undo_file, true);
@@ -114,7 +116,7 @@ static int take_turn(const patient *file)
 
 /* Opens the file and keeps writers out. The lock is a shared one, so that of several readers who
  * arrive together after a crash none is turned away. */
-static int admit(patient *file)
+static int open_and_lock(patient *file)
 {
     h5b_facts named;
     int error;
@@ -130,8 +132,8 @@ static int admit(patient *file)
         error = take_turn(file);
     if (error == EWOULDBLOCK)
         return error;
-    bool writer_locks = file->unsigned_by ? file->unsigned_by != H5B_JOURNAL_TOO_NEW
-                                          : file->writer.holds_lock;
+    bool writer_locks = file->writer_error ? file->writer_error != H5B_JOURNAL_TOO_NEW
+                                           : file->writer.holds_lock;
     file->is_deserted |= file->options & H5B_FORCE || (!error && all_see_locks && writer_locks);
     if ((error = h5b_facts_of(file->descriptor, &file->status))
         || (error = h5b_facts_at(file->path, &named)))
@@ -150,12 +152,13 @@ static bool is_torn(const patient *file)
  * writer, unless it would ruin a transaction or build on half a flush. */
 static int leave_alone(const patient *file)
 {
-    bool is_signed = file->unsigned_by == 0, is_too_new = file->unsigned_by == H5B_JOURNAL_TOO_NEW;
-    bool has_transaction = (is_signed && file->writer.has_transaction)
+    bool names_writer = file->writer_error == 0;
+    bool is_too_new = file->writer_error == H5B_JOURNAL_TOO_NEW;
+    bool has_transaction = (names_writer && file->writer.has_transaction)
                            || h5b_is_placeholder(&file->status) || h5b_exists(file->journal);
     h5b_chain chain;
 
-    if (!is_signed && !is_too_new && !has_transaction)
+    if (!names_writer && !is_too_new && !has_transaction)
         return is_torn(file) ? H5B_JOURNAL_MISSING : 0;
     file->findings->is_writer_unknown = true;
     if (file->options & H5B_TO_REPAIR || is_torn(file)
@@ -240,7 +243,8 @@ static int apply_undo_file(const patient *file, h5b_view *view, bool *is_still_n
 
     if (!error)
         error = h5b_chain_check(&chain, file->undo_file, file->descriptor, &has_changes);
-    file->findings->undo_did_not_fit = error == H5B_JOURNAL_FOREIGN && is_worth_telling(file, &chain);
+    file->findings->undo_did_not_fit =
+        error == H5B_JOURNAL_FOREIGN && is_worth_telling(file, &chain);
     if (error)
         return error > 0 ? error : 0; /* the undo file is another file's, or records no flush */
     /* What follows the end may be the work of another library's writer that has come since, and
@@ -263,15 +267,15 @@ static int roll_back_writer(const patient *file, h5b_view *view)
 
     if (file->undo_file < 0 || !h5b_has_name(H5B_WORKING_FOLDER, file->undo_name, file->undo_file))
         return 0;
-    if (file->unsigned_by == H5B_JOURNAL_TOO_NEW)
+    if (file->writer_error == H5B_JOURNAL_TOO_NEW)
         return H5B_UNDO_FILE_TOO_NEW;
     bool is_just_created = file->options & H5B_TO_REPLACE && file->status.size == 0;
-    int error = file->unsigned_by || file->writer.has_transaction || is_just_created
+    int error = file->writer_error || file->writer.has_transaction || is_just_created
                     ? 0
                     : apply_undo_file(file, view, &is_still_needed);
     if (!error && !is_still_needed && !file->unwritable) /* an empty undo file does no harm */
         file->findings->changed |= !h5b_remove(H5B_WORKING_FOLDER, file->undo_name)
-                                   || (!file->unsigned_by && !h5b_set_length(file->undo_file, 0));
+                                   || (!file->writer_error && !h5b_set_length(file->undo_file, 0));
     return error;
 }
 
@@ -293,7 +297,7 @@ static int clear_flag(const patient *file)
     return h5b_sync_data(file->descriptor);
 }
 
-static int treat(patient *file, h5b_view *view)
+static int recover_file(patient *file, h5b_view *view)
 {
     int error;
 
@@ -304,10 +308,10 @@ static int treat(patient *file, h5b_view *view)
     if ((error = look_for_writer(file)))
         return error;
     /* A writer is just starting or has just finished, and a lock would be in its way. */
-    if (file->options & H5B_SHUN_LOCKS && file->unsigned_by && !h5b_exists(file->journal)
-        && file->unsigned_by != H5B_JOURNAL_TOO_NEW && !h5b_is_placeholder(&file->status))
+    if (file->options & H5B_SHUN_LOCKS && file->writer_error && !h5b_exists(file->journal)
+        && file->writer_error != H5B_JOURNAL_TOO_NEW && !h5b_is_placeholder(&file->status))
         return 0;
-    if ((error = admit(file)))
+    if ((error = open_and_lock(file)))
         return error;
     if (!file->is_deserted)
         error = leave_alone(file);
@@ -327,7 +331,7 @@ int h5b_recover(const char *path, unsigned options, h5b_view *view, h5b_findings
         return error;
     name_side_file(file.path, H5B_JOURNAL_SUFFIX, file.journal);
     name_side_file(file.path, H5B_UNDO_SUFFIX, file.undo_name);
-    error = treat(&file, view);
+    error = recover_file(&file, view);
     close_unlocked(&file.undo_file, file.is_locked);
     close_unlocked(&file.descriptor, file.is_locked);
     return error;

@@ -19,6 +19,7 @@ static void include(h5b_range *range, uint64_t address, uint64_t size)
     range->end = h5b_max(range->end, address + size);
 }
 
+/* Whether nothing more may reach the disk. */
 static bool is_frozen(const h5b_store *store)
 {
     return store->error || store->inherited;
@@ -53,6 +54,7 @@ int h5b_store_read(h5b_store *store, uint64_t address, size_t size, void *buffer
     return 0;
 }
 
+/* Keeps a write in memory, where reads find it. */
 static int hold(h5b_store *store, uint64_t address, size_t size, const uint8_t *bytes, bool is_data)
 {
     int error = 0;
@@ -118,7 +120,8 @@ static int put(h5b_store *store, uint64_t address, size_t size, const uint8_t *b
     return hold(store, address, size, bytes, is_data);
 }
 
-/* Call it before a change at `address`. It zeroes all between the file's end and that address. */
+/* Call it before a change at `address`. It starts the undo file, empties a file that is being
+ * replaced, and zeroes any cut-off bytes between the file's end and that address. */
 static int prepare(h5b_store *store, uint64_t address, size_t size, const uint8_t *bytes)
 {
     static const uint8_t zeros[H5B_PAGE];

@@ -63,7 +63,7 @@ static int recover(h5b_store *store, const char *target, unsigned flags, h5b_rec
         return 0;
     if ((recovered->has_failed = !(flags & H5B_REPLACE) || error == H5B_WRITER_UNKNOWN))
         return error;
-    if (error < 0) /* the undo file will never be of use */
+    if (error < 0) /* the journal cannot be applied, and its file is about to be replaced */
         h5b_remove_side_file(target, H5B_JOURNAL_SUFFIX);
     return 0;
 }

@@ -37,7 +37,7 @@ struct h5b_codec {
     /* The same, but it may leave out what the part does not need. It reads no stored byte before
      * h5b_fetch has brought it. May be NULL. */
     h5b_status (*decode_part)(const h5b_filter *filter, void *out, size_t room, size_t *written,
-                              const void *in, size_t size, const h5b_part *part);
+                              const void *in, size_t size, const h5b_chunk_part *part);
 
     /* The decoded size that a stream claims; 0 if it claims none. May be NULL. */
     uint64_t (*stated_size)(const h5b_filter *filter, const void *in, size_t size);

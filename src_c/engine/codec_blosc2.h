@@ -25,6 +25,6 @@ void h5b_start_blosc2(void);
 
 /* The part may be NULL. */
 h5b_status h5b_decode_blosc2(const h5b_filter *filter, void *out, size_t room, size_t *written,
-                             const void *in, size_t size, const h5b_part *part);
+                             const void *in, size_t size, const h5b_chunk_part *part);
 
 #endif

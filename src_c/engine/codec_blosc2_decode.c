@@ -29,7 +29,7 @@ typedef struct {
     const uint8_t *in;
     size_t size;
     uint8_t *out;
-    const h5b_part *part; /* NULL if all has been fetched, and all is needed */
+    const h5b_chunk_part *part; /* NULL if all has been fetched, and all is needed */
     h5b_tool *tool;
 } decoding;
 
@@ -207,7 +207,7 @@ static bool has_shape_of(const h5b_frame *frame, const h5b_mapping *mapping)
 /* Finds a block, and says whether it is needed. One of a plain frame is a range of bytes. */
 static bool find_needed(h5b_block *block, const decoding *job, const buffer *it, size_t number)
 {
-    const h5b_part *part = job->part;
+    const h5b_chunk_part *part = job->part;
     if (job->frame.rank == 0) {
         const size_t first = number * it->block_bytes;
         block->offset = it->number * job->frame.buffer_bytes + first;
@@ -328,7 +328,7 @@ static bool has_stated_shape(const h5b_frame *frame, const h5b_filter *filter)
 }
 
 h5b_status h5b_decode_blosc2(const h5b_filter *filter, void *out, size_t room, size_t *written,
-                             const void *in, size_t size, const h5b_part *part)
+                             const void *in, size_t size, const h5b_chunk_part *part)
 {
     decoding job = {.in = in, .size = size, .out = out, .part = part};
     h5b_status status = h5b_fetch(part, 0, h5b_least(H5B_FRAME_OVERHEAD, size));

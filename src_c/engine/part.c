@@ -2,7 +2,7 @@
 
 #include "file.h"
 
-bool h5b_part_touches(const h5b_part *part, int axis, int64_t first, int64_t end)
+bool h5b_part_touches(const h5b_chunk_part *part, int axis, int64_t first, int64_t end)
 {
     const h5b_axis *along = &part->mapping->axes[axis];
     int64_t key = part->key;
@@ -23,7 +23,7 @@ bool h5b_part_touches(const h5b_part *part, int axis, int64_t first, int64_t end
     return false;
 }
 
-h5b_status h5b_fetch(const h5b_part *part, size_t offset, size_t size)
+h5b_status h5b_fetch(const h5b_chunk_part *part, size_t offset, size_t size)
 {
     if (!part || !part->unread || size == 0)
         return H5B_OK;

@@ -10,12 +10,12 @@ typedef struct {
     void *unread; /* if not NULL, the buffer for the stored bytes, which are still in the file */
     int descriptor;
     uint64_t address;
-} h5b_part;
+} h5b_chunk_part;
 
 /* Whether any selected coordinate of an axis lies from first to end - 1, counted in the chunk. */
-bool h5b_part_touches(const h5b_part *part, int axis, int64_t first, int64_t end);
+bool h5b_part_touches(const h5b_chunk_part *part, int axis, int64_t first, int64_t end);
 
 /* Makes sure that a range of the stored bytes is in their buffer. The part may be NULL. */
-h5b_status h5b_fetch(const h5b_part *part, size_t offset, size_t size);
+h5b_status h5b_fetch(const h5b_chunk_part *part, size_t offset, size_t size);
 
 #endif

@@ -154,7 +154,7 @@ h5b_status h5b_decode(const h5b_pipeline *pipeline, uint32_t mask, const void *s
 }
 
 h5b_status h5b_decode_part(const h5b_pipeline *pipeline, const void *stored, size_t size,
-                           const h5b_part *part, const void **chunk)
+                           const h5b_chunk_part *part, const void **chunk)
 {
     const h5b_filter *filter = &pipeline->filters[0];
     const size_t room = pipeline->chunk_bytes;

@@ -22,7 +22,7 @@ h5b_status h5b_decode(const h5b_pipeline *pipeline, uint32_t mask, const void *s
 /* The same, for a pipeline that decodes parts and a mask of 0. Only what the part selects of *chunk
  * is sure to be there. */
 h5b_status h5b_decode_part(const h5b_pipeline *pipeline, const void *stored, size_t size,
-                           const h5b_part *part, const void **chunk);
+                           const h5b_chunk_part *part, const void **chunk);
 
 /* On success, *stored is from malloc. */
 h5b_status h5b_encode(const h5b_pipeline *pipeline, const void *chunk, void **stored,

@@ -27,7 +27,7 @@ static h5b_status load_filtered(const h5b_source *source, const h5b_piece *piece
                                 const h5b_mapping *only, const void **chunk)
 {
     const void *stored = piece->data;
-    h5b_part part = {only, piece->key, NULL, source->descriptor, piece->address};
+    h5b_chunk_part part = {only, piece->key, NULL, source->descriptor, piece->address};
     if (piece->origin == H5B_FROM_FILE) {
         /* A damaged size should be reported as such, not as a failure to allocate that much. */
         const uint64_t chunk_bytes = source->pipeline->chunk_bytes;

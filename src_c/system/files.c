@@ -112,7 +112,7 @@ int h5b_sync_data(int descriptor)
 
 int h5b_try_lock(int descriptor, bool exclusive)
 {
-    return h5b_outcome(flock(descriptor, (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB));
+    return h5b_errno_of(flock(descriptor, (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB));
 }
 
 int h5b_wait_for_lock(int descriptor, bool exclusive)
@@ -125,7 +125,7 @@ int h5b_wait_for_lock(int descriptor, bool exclusive)
 
 int h5b_unlock(int descriptor)
 {
-    return h5b_outcome(flock(descriptor, LOCK_UN));
+    return h5b_errno_of(flock(descriptor, LOCK_UN));
 }
 
 void h5b_reopen_to_read(int descriptor)
@@ -153,7 +153,7 @@ int h5b_map_over(void *address, size_t size, bool is_writable, int descriptor)
 
 int h5b_close(int *descriptor)
 {
-    const int error = *descriptor < 0 ? 0 : h5b_outcome(close(*descriptor));
+    const int error = *descriptor < 0 ? 0 : h5b_errno_of(close(*descriptor));
 
     *descriptor = -1;
     return error == EINTR ? 0 : error; /* it is closed all the same */

@@ -156,10 +156,10 @@ int h5b_create_like(int folder, const char *name, int model, int *descriptor)
 
 int h5b_remove(int folder, const char *name)
 {
-    return h5b_outcome(folder == H5B_WORKING_FOLDER ? unlink(name) : unlinkat(folder, name, 0));
+    return h5b_errno_of(folder == H5B_WORKING_FOLDER ? unlink(name) : unlinkat(folder, name, 0));
 }
 
 int h5b_rename(int folder, const char *name, const char *new_name)
 {
-    return h5b_outcome(renameat(base(folder), name, base(folder), new_name));
+    return h5b_errno_of(renameat(base(folder), name, base(folder), new_name));
 }

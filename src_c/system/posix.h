@@ -16,8 +16,8 @@
 
 #include "system.h"
 
-/* What a call returns that gives -1 and sets errno. */
-static inline int h5b_outcome(int result)
+/* Turns the result of a call that gives -1 and sets errno into 0 or that errno value. */
+static inline int h5b_errno_of(int result)
 {
     return result < 0 ? errno : 0;
 }
