@@ -53,6 +53,7 @@ static int recover(h5b_store *store, const char *target, unsigned flags, h5b_rec
     h5b_keeper_free(store->keeper);
     store->keeper = NULL;
     recovered->has_discarded = findings.discarded;
+    recovered->undo_did_not_fit = findings.undo_did_not_fit;
     if ((store->is_view = view.length != 0)) {
         store->held = view.pages, store->length = view.length;
         store->stale = (h5b_range){0, UINT64_MAX};
@@ -62,7 +63,7 @@ static int recover(h5b_store *store, const char *target, unsigned flags, h5b_rec
         return 0;
     if ((recovered->has_failed = !(flags & H5B_REPLACE) || error == H5B_WRITER_UNKNOWN))
         return error;
-    if (error < 0) /* the undo file will never be of use */
+    if (error < 0) /* the journal cannot be applied, and its file is about to be replaced */
         h5b_remove_side_file(target, H5B_JOURNAL_SUFFIX);
     return 0;
 }
