@@ -22,9 +22,9 @@ import re
 from h5bind._cli import options, terminal
 from h5bind._cli.status import FOUND, OK
 from h5bind._tools.convert import convert, source_kind, target_kind
+from h5bind._tools.convert.csv.options import NO_HEADER, WHITESPACE, TableOptions
 from h5bind._tools.convert.job import Job
 from h5bind._tools.convert.labels import ROLES
-from h5bind._tools.tables.options import NO_HEADER, WHITESPACE, TableOptions
 from h5bind._tools.text import decoded
 from h5bind._tools.values import type_name
 

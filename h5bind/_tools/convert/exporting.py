@@ -26,9 +26,9 @@ from h5bind._tools.convert.choosing import (
     whole_path,
     why_not_plain,
 )
+from h5bind._tools.convert.csv.options import WHITESPACE
+from h5bind._tools.convert.csv.writing import flat_columns, write_table
 from h5bind._tools.convert.job import Job
-from h5bind._tools.tables.options import WHITESPACE
-from h5bind._tools.tables.writing import flat_columns, write_table
 from h5bind._tools.text import decoded
 from h5bind._tools.unicode_arrays import with_leaves
 

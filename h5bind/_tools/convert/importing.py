@@ -17,9 +17,9 @@ from numpy.lib import format as npy
 from h5bind import File, h5t
 from h5bind._tools.background import ahead
 from h5bind._tools.blocks import run_shape, shape_of, size_of, tiles, whole
+from h5bind._tools.convert.csv.records import DelimitedFile
+from h5bind._tools.convert.csv.table import TextTable
 from h5bind._tools.convert.job import DEFAULT_NAME, Job
-from h5bind._tools.tables.records import DelimitedFile
-from h5bind._tools.tables.table import TextTable
 from h5bind._tools.text import counted
 
 _CHUNK_BYTES = 1 << 20

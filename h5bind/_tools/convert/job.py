@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from h5bind import Dataset
+from h5bind._tools.convert.csv.options import TableOptions
 from h5bind._tools.progress import Progress, no_progress
-from h5bind._tools.tables.options import TableOptions
 from h5bind._tools.text import decoded
 
 DEFAULT_NAME = "data"

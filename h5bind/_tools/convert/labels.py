@@ -13,14 +13,14 @@ from typing import Any
 from numpy.typing import NDArray
 
 from h5bind import string_dtype
+from h5bind._tools.convert.csv.cells import MISSING, plain_numbers, shown
+from h5bind._tools.convert.csv.columns import Column, decimal_marks
+from h5bind._tools.convert.csv.header import Outline, used_width
+from h5bind._tools.convert.csv.records import DelimitedFile
+from h5bind._tools.convert.csv.rows import blocks_of
+from h5bind._tools.convert.csv.table import named_columns
 from h5bind._tools.convert.job import Job
 from h5bind._tools.convert.samples import Listing, Sample, as_classes, is_image
-from h5bind._tools.tables.cells import MISSING, plain_numbers, shown
-from h5bind._tools.tables.columns import Column, decimal_marks
-from h5bind._tools.tables.header import Outline, used_width
-from h5bind._tools.tables.records import DelimitedFile
-from h5bind._tools.tables.rows import blocks_of
-from h5bind._tools.tables.table import named_columns
 
 ROLES = ("filename", "label", "split")
 _OWN_DATASETS = ("images", "labels", "filenames", ".")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from h5bind._tools.tables.cells import MISSING, TRUTH, is_number, plain_numbers, shown
-from h5bind._tools.tables.options import NO_HEADER, WHITESPACE
-from h5bind._tools.tables.records import DelimitedFile, Record, usual_width
+from h5bind._tools.convert.csv.cells import MISSING, TRUTH, is_number, plain_numbers, shown
+from h5bind._tools.convert.csv.options import NO_HEADER, WHITESPACE
+from h5bind._tools.convert.csv.records import DelimitedFile, Record, usual_width
 
 _ROWS_TO_COMPARE = 50
 

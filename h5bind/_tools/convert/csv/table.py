@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from h5bind._tools.convert.csv.cells import shown, unguarded
+from h5bind._tools.convert.csv.columns import Column, decimal_marks
+from h5bind._tools.convert.csv.header import find_outline
+from h5bind._tools.convert.csv.records import DelimitedFile
+from h5bind._tools.convert.csv.rows import blocks_of
+from h5bind._tools.convert.csv.times import TimeColumn
 from h5bind._tools.progress import Progress
-from h5bind._tools.tables.cells import shown, unguarded
-from h5bind._tools.tables.columns import Column, decimal_marks
-from h5bind._tools.tables.header import find_outline
-from h5bind._tools.tables.records import DelimitedFile
-from h5bind._tools.tables.rows import blocks_of
-from h5bind._tools.tables.times import TimeColumn
 
 _MOST_FORMS = 50_000  # of rows that are remembered
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)

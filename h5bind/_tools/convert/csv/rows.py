@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from h5bind._tools.tables.cells import form_of, is_number, shown
-from h5bind._tools.tables.header import Outline, used_width
-from h5bind._tools.tables.lines import Lines
-from h5bind._tools.tables.options import WHITESPACE
-from h5bind._tools.tables.records import DELIMITERS, SPACES, DelimitedFile, Record
+from h5bind._tools.convert.csv.cells import form_of, is_number, shown
+from h5bind._tools.convert.csv.header import Outline, used_width
+from h5bind._tools.convert.csv.lines import Lines
+from h5bind._tools.convert.csv.options import WHITESPACE
+from h5bind._tools.convert.csv.records import DELIMITERS, SPACES, DelimitedFile, Record
 from h5bind._tools.text import counted
 
 # How many rows it stands for, the lines of those that it holds, and their cells by column.

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from h5bind._tools.tables.cells import guarded
+from h5bind._tools.convert.csv.cells import guarded
 
 _MOST_CELLS = 100_000  # at a time: as Python objects they take many times an array's memory
 # Quoted whatever the delimiter, since a spreadsheet may split at another and find a formula.

@@ -10,7 +10,7 @@ from itertools import dropwhile, islice
 
 import numpy as np
 
-from h5bind._tools.tables.options import TableOptions
+from h5bind._tools.convert.csv.options import TableOptions
 
 Lines = tuple[Sequence[int], str]  # their numbers, and their text
 

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from h5bind import string_dtype
-from h5bind._tools.tables import cells as syntax
-from h5bind._tools.tables.cells import shown
-from h5bind._tools.tables.records import DelimitedFile
+from h5bind._tools.convert.csv import cells as syntax
+from h5bind._tools.convert.csv.cells import shown
+from h5bind._tools.convert.csv.records import DelimitedFile
 
 Place = tuple[int, str]  # a line, and a cell on it
 _VAST = r"[eEdD][-+]?(?:[19]|0\d)\d\d"  # an exponent that may be out of range

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from h5bind._tools.tables.cells import forms_of, shown
-from h5bind._tools.tables.columns import Column
+from h5bind._tools.convert.csv.cells import forms_of, shown
+from h5bind._tools.convert.csv.columns import Column
 
 # NumPy takes more, such as "now", and 20240131 for a year.
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[-+]\d\d(:?\d\d)?)?)?")

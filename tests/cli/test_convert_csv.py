@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from support.command import error_of, h5bind_command
 
 import h5bind
-from h5bind._tools.tables import rows as text_rows
-from h5bind._tools.tables.lines import TextFile
-from h5bind._tools.tables.options import TableOptions
+from h5bind._tools.convert.csv import rows as text_rows
+from h5bind._tools.convert.csv.lines import TextFile
+from h5bind._tools.convert.csv.options import TableOptions
 
 CLEAN = """\
 id,station,count,level,valid,note

@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from h5bind._tools.tables.cells import MISSING, is_number
-from h5bind._tools.tables.lines import LONGEST_ROW, Lines, TextFile, split_lines
-from h5bind._tools.tables.options import WHITESPACE, TableOptions
+from h5bind._tools.convert.csv.cells import MISSING, is_number
+from h5bind._tools.convert.csv.lines import LONGEST_ROW, Lines, TextFile, split_lines
+from h5bind._tools.convert.csv.options import WHITESPACE, TableOptions
 
 Record = tuple[int, list[str]]  # the number of its first line, and its cells
 OnComment = Callable[[int, str], object]
