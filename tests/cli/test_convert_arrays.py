@@ -268,3 +268,20 @@ def test_a_url_is_opened_as_it_was_typed(tmp_path, monkeypatch):
 def test_text_that_is_no_unicode_is_refused_by_name(tmp_path):
     np.save(source := tmp_path / "a.npy", np.array(["\udcff"]))
     assert "a.npy holds text" in error_of(h5bind_command("convert", source, tmp_path / "a.h5"))
+
+
+def test_notes_in_json_leave_out_the_signature_of_a_url(monkeypatch):
+    with h5bind.File("a.h5", "w") as file:
+        file.create_dataset("x", data=[1]).attrs.update(scale_factor=2, MATLAB_class="double")
+    monkeypatch.setattr("h5bind._tools.convert.open_input", lambda _: h5bind.File("a.h5"))
+    result = convert("http://127.0.0.1:1/a.h5?signature=secret", "x.npy", "--json")
+    assert ["http://127.0.0.1:1/a.h5" in note for note in result.json["notes"]] == [True, True]
+    assert "secret" not in result.out + result.err
+
+
+def test_a_dataset_whose_name_is_not_utf8_can_be_chosen_for_an_npz_file():
+    with h5bind.File("a.h5", "w") as file:
+        file[b"g/caf\xe9"] = [1, 2]
+    convert("a.h5", "out.npz", "--dataset", "g/caf\udce9")
+    with np.load("out.npz") as back:
+        assert {name: back[name].tolist() for name in back} == {"caf%E9": [1, 2]}

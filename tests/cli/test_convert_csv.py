@@ -526,6 +526,12 @@ def test_what_is_no_time_is_refused_with_its_line(convert, cell):
     assert message.startswith(f"t.csv, line 4: '{cell}'") and "--time-format" in message
 
 
+def test_a_time_format_that_repeats_a_field_is_named(convert):
+    options = ["--time", "at", "--time-format", "%Y-%m-%d %H:%m"]
+    message = error_of(convert("n,at\n1,2024-01-02 10:11\n", *options))
+    assert message.startswith("t.csv, line 2: ") and "%H:%m: see --time-format" in message
+
+
 def test_times_of_two_units_do_not_share_a_plain_array(convert):
     table = stored(convert("2024-01-31,2024-01-31T10:30\n", "--time", "f0", "--time", "f1"))
     assert str(table["f1"][0]) == "2024-01-31T10:30:00"

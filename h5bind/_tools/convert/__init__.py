@@ -12,7 +12,7 @@ from h5bind import File, is_hdf5
 from h5bind._tools.convert import exporting, images, importing, parquet
 from h5bind._tools.convert.job import Job
 from h5bind._tools.foreign import foreign_note
-from h5bind._tools.inputs import open_input
+from h5bind._tools.inputs import is_url, open_input, shown_name
 from h5bind._tools.lossless import require_lossless
 from h5bind._tools.multipart import find_multipart
 from h5bind._tools.output import whole_output
@@ -30,13 +30,9 @@ _OTHER_FORMATS = (
 )
 
 
-def _is_url(path: str) -> bool:
-    return "://" in path
-
-
 def source_kind(path: str) -> str:
     """Return "hdf5", "npy", "npz", "parquet", "images" or "text", by content where that tells."""
-    if _is_url(path):
+    if is_url(path):
         return "hdf5"  # of the formats, only this one is read from a URL
     if find_multipart(path) is not None:
         return "hdf5"
@@ -79,7 +75,7 @@ def convert(job: Job) -> None:
     """Write `job.target` whole or not at all, and record in the job what it holds."""
     kind = source_kind(job.source)
     export = _EXPORTS.get(Path(job.target).suffix.lower())
-    if _is_url(job.source):
+    if is_url(job.source):
         if export is None:
             raise ValueError(
                 f"From a URL, only HDF5 is converted, and {job.target} must end in one of "
@@ -97,7 +93,7 @@ def convert(job: Job) -> None:
                     "use h5bind repack"
                 )
             if note := foreign_note(file):
-                job.notes.append(f"{job.source}: {note}")
+                job.notes.append(f"{shown_name(job.source)}: {note}")
             try:
                 with whole_output(job.target, overwrite=job.overwrite) as draft:
                     export(job, file, draft)

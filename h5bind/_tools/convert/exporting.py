@@ -54,7 +54,7 @@ def to_npz(job: Job, file: File, draft: Path) -> None:
         paths, left_out = dataset_paths(top)
         job.left_out += left_out
     else:
-        top, paths = top.parent, [chosen_dataset(job, file).name.rpartition("/")[2]]
+        top, paths = top.parent, [decoded(chosen_dataset(job, file).name).rpartition("/")[2]]
     source = _Source(job, draft.parent, sum(top[path].nbytes for path in paths))
     method = zipfile.ZIP_DEFLATED if job.compression else zipfile.ZIP_STORED
     with zipfile.ZipFile(draft, "w", method, compresslevel=job.level) as archive:

@@ -32,8 +32,9 @@ class TimeColumn(Column):
 
     def convert(self, cells: Any, lines: Sequence[int]) -> NDArray[Any]:
         form, gaps = self.file.options.time_format, {*self.missing, "NaT"}
-        # NumPy warns that a time with an offset becomes UTC.
-        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        # NumPy warns that a time with an offset becomes UTC. strptime raises re.error for a
+        # format that has one field twice.
+        with suppress(ValueError, re.error), warnings.catch_warnings(action="ignore"):
             given = {*cells} - gaps
             iso = {it: datetime.strptime(it, form).isoformat() if form else it for it in given}
             fits = self.dtype != "M8[ns]" or all("1678" < it < "2262" for it in given)
