@@ -17,7 +17,7 @@ from h5bind._tools.convert.csv.records import DelimitedFile
 
 Place = tuple[int, str]  # a line, and a cell on it
 _VAST = r"[eEdD][-+]?(?:[19]|0\d)\d\d"  # an exponent that may be out of range
-_NOT_PLAIN = f"[^-+.0-9eE]|{_VAST}"
+_NOT_PLAIN = f"[^-+.0-9eE]|{_VAST}"  # in a number that NumPy is not given to parse
 
 
 class Column:
@@ -81,7 +81,8 @@ class Column:
             self.marks = [mark for mark in self.marks if syntax.NUMBER[mark](form)]
             if not self.marks:
                 numbers = self._count + sum(map(syntax.is_number, cells))
-                if 2 * numbers > self._count + len(cells) and form.strip("019"):  # unlike 007
+                # Digits alone, such as 007, are an identifier and need no note.
+                if 2 * numbers > self._count + len(cells) and form.strip("019"):
                     self._oddity = self._forms[form]
                 return
         # Only integers of 16 digits or more can be too large, and 30 digits are too many.

@@ -19,12 +19,13 @@ LONGEST_ROW = 16 << 20
 _WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", *_WIDE, "cp1252"]
 _REMEDY = "see --encoding, such as cp1251 or shift-jis"
-# A NUL is refused anyway, and its place gives the line that a UnicodeDecodeError lacks.
+# Bytes that do not decode become a NUL, which is refused anyway. Its place gives the line, which a
+# UnicodeDecodeError lacks.
 codecs.register_error("h5bind.nul", lambda error: ("\0", error.end))
 
 
 class TextFile:
-    """A file whose encoding is known, and which notes and errors name with a line."""
+    """A file whose encoding is known. Its notes and errors name the file and a line."""
 
     def __init__(self, path: str, options: TableOptions, note: Callable[[str], None]) -> None:
         self.path, self.options, self.report = path, options, note
@@ -65,7 +66,8 @@ class TextFile:
             while text := file.read(min(size, _FIRST_PIECE + self.position)):
                 text += (end := file.readline(LONGEST_ROW))
                 self.position += len(text)
-                text = text.lstrip("\ufeff" * (first == 1)).removesuffix("\x1a")  # DOS ends so
+                # Drop a byte-order mark, and the Ctrl-Z with which DOS ends a file.
+                text = text.lstrip("\ufeff" * (first == 1)).removesuffix("\x1a")
                 numbers: Sequence[int] = range(first, first := first + _count_lines(text))
                 if "\0" in text:
                     line = numbers[_count_lines(text[: text.index("\0") + 1]) - 1]

@@ -19,7 +19,7 @@ from h5bind._tools.convert.csv.options import WHITESPACE
 from h5bind._tools.convert.csv.records import DELIMITERS, SPACES, DelimitedFile, Record
 from h5bind._tools.text import counted
 
-# How many rows it stands for, the lines of those that it holds, and their cells by column.
+# A piece's number of rows, then the line numbers and the cells (by column) of those not left out.
 Block = tuple[int, Sequence[int], list[Any]]
 
 PIECE = 1 << 18  # characters at a time, and more in a wide table
@@ -27,7 +27,7 @@ _LONGEST_FORM = 200  # of a row that is remembered; longer ones seldom come agai
 # Quotes around whole cells, with no line end in them and no space at their ends.
 _QUOTED = r'(?<![^{0}\r\n])"(?!\s)[^"\r\n]*+(?:""[^"\r\n]*+)*+(?<!\s)"(?![^{0}\r\n])'
 _load = partial(np.loadtxt, comments=None, quotechar='"', encoding=None, ndmin=1, unpack=True)
-# Only NumPy would split at these.
+# Between spaces, NumPy would also split at these, and the reader of records would not.
 _RARE_SPACES = [it for it in map(chr, range(0x3001)) if it.isspace() and it not in " \t\r\n"]
 
 
@@ -36,6 +36,7 @@ def blocks_of(
 ) -> Iterator[Block]:
     """Yield all rows, or leave out some whose form is in `seen`, which grows.
 
+    A form is what `form_of` makes of a row: rows of one form tell the same of the columns' types.
     A column may come as an array of its entry in `types`, instead of as text.
     """
     for piece in (pieces := file.pieces(min(PIECE + PIECE // 256 * outline.width, 8 * PIECE))):

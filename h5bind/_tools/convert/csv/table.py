@@ -23,7 +23,7 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 
 
 class TextTable:
-    """With a header, or with text beside numbers, it is an array of records; otherwise plain."""
+    """A table's shape, type and values: records if it has a header or no type fits all columns."""
 
     def __init__(self, file: DelimitedFile, progress: Progress) -> None:
         self._file, self._outline = file, (outline := find_outline(file))

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from h5bind._tools.convert.csv.cells import forms_of, shown
 from h5bind._tools.convert.csv.columns import Column
 
-# NumPy takes more, such as "now", and 20240131 for a year.
+# Cells are checked first, since NumPy would also take "now", and 20240131 as a year.
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[-+]\d\d(:?\d\d)?)?)?")
-# The first that is found, in --time-format or else in the cells, gives the unit.
+# The first pattern that is found, in --time-format or else in the cells, gives the unit.
 _UNITS = {r"\.\d{7}": "ns", r"\.\d{4}|%f": "us", r"\.\d": "ms", r":|%[HIMSXcz]": "s", "": "D"}
 
 
