@@ -26,9 +26,9 @@ from h5bind._tools.convert.choosing import (
     whole_path,
     why_not_plain,
 )
+from h5bind._tools.convert.csv.options import WHITESPACE
+from h5bind._tools.convert.csv.writing import flat_columns, write_table
 from h5bind._tools.convert.job import Job
-from h5bind._tools.tables.options import WHITESPACE
-from h5bind._tools.tables.writing import flat_columns, write_table
 from h5bind._tools.text import decoded
 from h5bind._tools.unicode_arrays import with_leaves
 
@@ -54,7 +54,7 @@ def to_npz(job: Job, file: File, draft: Path) -> None:
         paths, left_out = dataset_paths(top)
         job.left_out += left_out
     else:
-        top, paths = top.parent, [chosen_dataset(job, file).name.rpartition("/")[2]]
+        top, paths = top.parent, [decoded(chosen_dataset(job, file).name).rpartition("/")[2]]
     source = _Source(job, draft.parent, sum(top[path].nbytes for path in paths))
     method = zipfile.ZIP_DEFLATED if job.compression else zipfile.ZIP_STORED
     with zipfile.ZipFile(draft, "w", method, compresslevel=job.level) as archive:

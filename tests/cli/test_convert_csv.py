@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from support.command import error_of, h5bind_command
 
 import h5bind
-from h5bind._tools.tables import rows as text_rows
-from h5bind._tools.tables.lines import TextFile
-from h5bind._tools.tables.options import TableOptions
+from h5bind._tools.convert.csv import rows as text_rows
+from h5bind._tools.convert.csv.lines import TextFile
+from h5bind._tools.convert.csv.options import TableOptions
 
 CLEAN = """\
 id,station,count,level,valid,note
@@ -524,6 +524,12 @@ def test_what_is_no_time_is_refused_with_its_line(convert, cell):
     text = f"n,at\n1,2024-01-01\n2,2024-01-02\n3,{cell}\n4,2024-01-04\n"
     message = error_of(convert(text, "--time", "at"))
     assert message.startswith(f"t.csv, line 4: '{cell}'") and "--time-format" in message
+
+
+def test_a_time_format_that_repeats_a_field_is_named(convert):
+    options = ["--time", "at", "--time-format", "%Y-%m-%d %H:%m"]
+    message = error_of(convert("n,at\n1,2024-01-02 10:11\n", *options))
+    assert message.startswith("t.csv, line 2: ") and "%H:%m: see --time-format" in message
 
 
 def test_times_of_two_units_do_not_share_a_plain_array(convert):

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from h5bind._tools.tables.cells import forms_of, shown
-from h5bind._tools.tables.columns import Column
+from h5bind._tools.convert.csv.cells import forms_of, shown
+from h5bind._tools.convert.csv.columns import Column
 
-# NumPy takes more, such as "now", and 20240131 for a year.
+# Cells are checked first, since NumPy would also take "now", and 20240131 as a year.
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[-+]\d\d(:?\d\d)?)?)?")
-# The first that is found, in --time-format or else in the cells, gives the unit.
+# The first pattern that is found, in --time-format or else in the cells, gives the unit.
 _UNITS = {r"\.\d{7}": "ns", r"\.\d{4}|%f": "us", r"\.\d": "ms", r":|%[HIMSXcz]": "s", "": "D"}
 
 
@@ -32,8 +32,9 @@ class TimeColumn(Column):
 
     def convert(self, cells: Any, lines: Sequence[int]) -> NDArray[Any]:
         form, gaps = self.file.options.time_format, {*self.missing, "NaT"}
-        # NumPy warns that a time with an offset becomes UTC.
-        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        # NumPy warns that a time with an offset becomes UTC. strptime raises re.error for a
+        # format that has one field twice.
+        with suppress(ValueError, re.error), warnings.catch_warnings(action="ignore"):
             given = {*cells} - gaps
             iso = {it: datetime.strptime(it, form).isoformat() if form else it for it in given}
             fits = self.dtype != "M8[ns]" or all("1678" < it < "2262" for it in given)
