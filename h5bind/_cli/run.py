@@ -16,6 +16,7 @@ import argparse
 import builtins
 import glob
 import os
+import pkgutil
 import re
 import runpy
 import shutil
@@ -23,13 +24,13 @@ import signal
 import sys
 import sysconfig
 import types
+from importlib.machinery import SourceFileLoader, SourcelessFileLoader
 
 from h5bind._cli import terminal
 from h5bind._cli.status import FAILED, OK
 from h5bind._compat import stand_in, switch
 from h5bind._core.runtime import system
 
-_GLOBALS = {"__builtins__": builtins}  # in a main module it is a module, not its dict
 _PACKED = (".pyc", ".pyz", ".zip")
 _BINARY_OR_SHELL = re.compile(rb"[^\0]*\0|#!.*[/ ](ba|da|fi|k|t?c|z)?sh\s")
 
@@ -45,8 +46,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    program = args.words[0]
-    sys.argv[:] = args.words
+    is_separated = args.words[0] == "--" and len(args.words) > 1
+    sys.argv[:] = args.words[1:] if is_separated else args.words
+    program = sys.argv[0]
     switch.reach_children()
     if not (args.module or args.code or _is_script(program)):
         return _run_command(program)
@@ -57,8 +59,9 @@ def run(args: argparse.Namespace) -> int:
             _look_first_in("")
             exec(compile(program, "<string>", "exec", dont_inherit=True), _new_main())
         elif args.module:
+            sys.argv[0] = "-m"  # until the module is found
             _look_first_in(os.getcwd())
-            runpy.run_module(program, _GLOBALS, run_name="__main__", alter_sys=True)
+            _run_module(program, alter_argv=True)
         else:
             _run_script(program)
     except Exception as error:
@@ -82,22 +85,45 @@ def _look_first_in(folder: str) -> None:
 
 
 def _new_main() -> dict[str, object]:
-    """Return the globals of a module that, unlike runpy's, stays `__main__` until the exit."""
+    """Return the globals of a new module that stays `__main__` until the exit.
+
+    runpy's public functions drop theirs when the last line has run. Threads and exit handlers then
+    find another `__main__`, and the program's unclosed files can lose what they have buffered.
+    """
     main = sys.modules["__main__"] = types.ModuleType("__main__")
-    vars(main).update(_GLOBALS)
+    vars(main)["__builtins__"] = builtins  # in a main module it is a module, not its dict
     return vars(main)
 
 
-def _run_script(path: str) -> None:
-    _look_first_in(os.path.dirname(os.path.realpath(path)))
-    if os.path.isdir(path) or path.endswith(_PACKED):
-        runpy.run_path(path, _GLOBALS, run_name="__main__")
+def _run_module(name: str, *, alter_argv: bool) -> None:
+    """Run a module through the function that `python -m` itself calls."""
+    _new_main()
+    try:
+        runpy._run_module_as_main(name, alter_argv)  # type: ignore[attr-defined]
+    except SystemExit as stop:
+        if _frames_of_program(stop) is None:  # runpy found nothing to run
+            raise ImportError(str(stop.__context__)) from None
+        raise
+
+
+def _run_script(name: str) -> None:
+    path = os.path.abspath(name)
+    if pkgutil.get_importer(path) is not None:  # a folder or a zip file
+        sys.path[: 0 if sys.flags.safe_path else 1] = [path]
+        _run_module("__main__", alter_argv=False)
         return
-    path = os.path.abspath(path)
-    with open(path, "rb") as script:
-        code = compile(script.read(), path, "exec", dont_inherit=True)
+    _look_first_in(os.path.dirname(os.path.realpath(path)))
     main = _new_main()
     main["__file__"] = path
+    with open(path, "rb") as script:
+        if path.endswith(".pyc"):
+            main["__loader__"] = SourcelessFileLoader("__main__", path)
+            code = pkgutil.read_code(script)
+            if code is None:
+                raise ImportError(f"{path} was not compiled by this version of Python")
+        else:
+            main["__loader__"] = SourceFileLoader("__main__", path)
+            code = compile(script.read(), path, "exec", dont_inherit=True)
     exec(code, main)
 
 
@@ -122,13 +148,22 @@ def _run_command(name: str) -> int:
         return FAILED
 
 
-def _report(error: Exception) -> int:
-    """Print the traceback as Python would, from the program's first frame."""
+def _frames_of_program(error: BaseException) -> types.TracebackType | None:
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__name__") in (__name__, "runpy"):
         frames = frames.tb_next
+    return frames
+
+
+def _report(error: Exception) -> int:
+    """Print the traceback as Python would, from the program's first frame."""
+    frames = _frames_of_program(error)
     if frames is None and isinstance(error, ImportError | OSError):  # it never started
         terminal.error(str(error))
         return FAILED
+    # By these an exit handler tells that the program failed, as the one for parallel files does.
+    sys.last_type, sys.last_value, sys.last_traceback = type(error), error, frames
+    if sys.version_info >= (3, 12):
+        sys.last_exc = error
     sys.excepthook(type(error), error.with_traceback(frames), frames)
     return 1

@@ -1,8 +1,10 @@
 """`h5bind run`, which must do as `python` does."""
 
 import os
+import py_compile
 import subprocess
 import sys
+import zipapp
 
 import pytest
 from support.command import error_of, h5bind_process
@@ -12,6 +14,30 @@ import sys, beside
 print(__name__, globals().get("__file__"), sys.argv, sys.path[0], sys.stdin.read())
 print(__builtins__.len('ab'))
 sys.exit(7)
+"""
+
+ENDING = """
+import atexit, os, sys
+print(sys.path[0], os.getcwd() in sys.path[1:], sys.argv, __file__, type(__loader__))
+log = open("log.txt", "w")
+log.write("never closed")
+
+@atexit.register
+def at_exit():
+    print(vars(sys.modules["__main__"]) is globals(), sys.argv, repr(sys.last_value))
+
+raise ValueError("the end")
+"""
+
+LAZY = """
+import importlib.util, sys
+spec = importlib.util.find_spec("h5py")
+lazy = sys.modules["h5py"] = importlib.util.module_from_spec(spec)
+importlib.util.LazyLoader(spec.loader).exec_module(lazy)
+File = lazy.File
+import h5bind, h5py._hl.files
+h5bind.replace_h5py()
+print(File is h5py._hl.files.File is h5bind.File)
 """
 
 WHICH = "import h5py._hl.files; print('h5bind' if hasattr(h5py, 'replace_h5py') else 'h5py')"
@@ -48,6 +74,22 @@ def test_the_program_sees_what_python_gives_it(tmp_path, program):
     words = [*program, "--help", "-m", "--", "a b", "-5"]
     expected = as_python(*words, input="typed")
     assert expected[0] == 7 and h5bind_process("run", *words, input="typed") == expected
+
+
+@pytest.mark.parametrize("program", ["app/__main__.py", "-m app", "app", "app.pyz", "app.pyc"])
+def test_the_program_ends_as_under_python(tmp_path, program):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / "__main__.py").write_text(ENDING)
+    zipapp.create_archive("app")
+    py_compile.compile("app/__main__.py", "app.pyc")
+    expected = as_python(*program.split())
+    assert expected[1].endswith("ValueError('the end')\n")
+    assert h5bind_process("run", *program.split())[:2] == expected[:2]
+    assert (tmp_path / "log.txt").read_text() == "never closed"
+
+
+def test_a_subprocess_may_import_h5py_lazily():
+    assert h5bind_process("run", "--", sys.executable, "-c", LAZY) == (0, "True\n", "")
 
 
 def test_h5py_is_replaced_in_spawned_workers_too(tmp_path):
@@ -98,7 +140,9 @@ def test_a_failure_is_told_as_by_python(tmp_path, source):
     assert h5bind_process("run", "bad.py") == (status, "", complaint)
 
 
-def test_programs_that_are_not_there():
+def test_programs_that_are_not_there(tmp_path):
+    (tmp_path / "old.pyc").write_bytes(bytes(20))
+    assert "old.pyc was not compiled by this" in error_of(h5bind_process("run", "old.pyc"))
     assert "absent.py" in error_of(h5bind_process("run", "absent.py"))
     assert "absent" in error_of(h5bind_process("run", "-m", "absent"))
     assert "no __main__.py" in error_of(h5bind_process("run", "."))

@@ -22,6 +22,7 @@ def _wants_h5bind() -> bool:
 
 
 def _give_way() -> None:
+    this, is_lazy = sys.modules["h5py"], getattr(globals().get("__spec__"), "loader_state", None)
     if _wants_h5bind():
         import h5bind
 
@@ -33,6 +34,8 @@ def _give_way() -> None:
         del sys.modules["h5py"]
     # A thread that has waited for this import is handed this module, not its successor.
     globals().update(vars(importlib.import_module("h5py")))
+    if is_lazy:  # importlib's LazyLoader refuses a module that gives its place to another
+        sys.modules["h5py"] = this
 
 
 if __name__ == "h5py":
