@@ -33,6 +33,11 @@ def run(args: argparse.Namespace) -> int:
     terminal.say(f"Wrote {path}")
     terminal.say(f"`import h5py` now gives h5bind in {sys.prefix}")
     terminal.say("Restart Jupyter kernels that are already running.")
+    if not switch.is_installed():
+        terminal.note(
+            "h5bind is not installed in this environment: a Python that does not find it through "
+            "PYTHONPATH or the current folder gets the real h5py"
+        )
     if switch.is_skipped():
         terminal.note(f"{switch.VARIABLE}=0 is set, which skips the switch: unset it")
     return OK

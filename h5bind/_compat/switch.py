@@ -6,6 +6,7 @@ import ast
 import importlib.util
 import os
 import site
+import subprocess
 import sys
 import sysconfig
 from importlib.machinery import PathFinder
@@ -41,6 +42,14 @@ def library_named_h5py() -> str | None:
     if spec is None or spec.origin is None:
         return None
     return "h5bind" if Path(spec.origin).is_relative_to(_HERE.parent) else "h5py"
+
+
+def is_installed() -> bool:
+    """Tell whether a new Python finds h5bind without `PYTHONPATH` and the current folder."""
+    probe = "import importlib.util as it, sys; sys.exit(not it.find_spec('h5bind').origin)"
+    settings = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    command = [sys.executable, "-P", "-c", probe]
+    return subprocess.run(command, env=settings, capture_output=True).returncode == 0
 
 
 def hook_text() -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from support.command import error_of
-from support.environments import Environment
+from support.environments import PACKAGE, Environment
 
 HOOK = "h5bind-replaces-h5py.pth"
 
@@ -105,7 +105,8 @@ def test_info_follows_enable_and_disable(tmp_path):
     it.link_h5bind()
     before, hook = set(it.site.iterdir()), it.site / HOOK
     assert "already off" in it.h5bind("disable").out
-    assert str(hook) in it.h5bind("enable").out
+    enabling = it.h5bind("enable")
+    assert str(hook) in enabling.out and enabling.err == ""
     assert "unset it" in it.h5bind("enable", H5BIND_REPLACE_H5PY="0").err
     assert set(it.site.iterdir()) == {*before, hook}
     assert facts(it) == ("h5bind", "on", str(hook))
@@ -113,6 +114,12 @@ def test_info_follows_enable_and_disable(tmp_path):
     assert it.h5bind("disable").status == 0
     assert (facts(it), set(it.site.iterdir())) == (("h5py", "off", None), before)
     assert it.python(WHICH).out == "h5py\n"
+
+
+def test_enable_says_so_if_h5bind_is_only_on_pythonpath(tmp_path):
+    it = new_environment(tmp_path / "env", "numpy")
+    result = it.h5bind("enable", PYTHONPATH=str(PACKAGE.parent))
+    assert result.status == 0 and "h5bind is not installed in this environment" in result.err
 
 
 def test_the_hook_imports_nothing_until_h5py_is_imported_and_needs_no_h5py(environment):

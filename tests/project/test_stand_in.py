@@ -1,9 +1,11 @@
 """What `replace_h5py()` does for packages that come too early, are compiled, or read tracebacks."""
 
+import re
 import shlex
 import subprocess
 import sys
 import sysconfig
+from pathlib import Path
 
 import pytest
 from support.processes import python
@@ -105,6 +107,21 @@ def test_tracebacks_have_a_frame_of_h5pys_and_warnings_still_point_at_the_caller
     """
     result = python(program)
     assert (result.stdout, result.stderr) == ("['<string>', '<string>']\n", "")
+
+
+def test_the_recipe_for_notebooks_closes_files_that_only_a_member_keeps_open():
+    page = (Path(__file__).parents[2] / "docs" / "jupyter.md").read_text(encoding="utf-8")
+    (recipe,) = [it for it in re.findall("```python\n(.*?)```", page, re.S) if "get_obj_ids" in it]
+    program = """
+        import sys, h5bind
+        file = h5bind.File("a.h5", "w")
+        held = [file, file.create_group("g"), h5bind.File("b.h5", "w").create_group("g")]
+        held.append(h5bind.File("c.h5", "w").create_dataset("x", data=[1]))
+        exec(sys.argv[1])
+        print(any(held), h5bind.File("c.h5")["x"][0])
+    """
+    result = python(program, recipe)
+    assert (result.stdout, result.stderr) == ("False 1\n", "")
 
 
 def test_the_example_of_the_docstring_runs_in_a_new_process():
