@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import h5bind
+from h5bind._core.fetching import ranges
 from h5bind._core.storage.byte_sources import remote_file_of
 
 
@@ -80,3 +81,22 @@ def test_a_read_after_a_failure_relies_on_no_request_from_before_it(path, url, s
         with pytest.raises(PermissionError):
             remote.read(early, 8)
         assert remote.read(early, 8) == path.read_bytes()[early : early + 8]
+
+
+def test_a_failure_in_another_thread_spoils_no_read_that_is_being_planned(path, url, monkeypatch):
+    def merged_while_another_read_fails(*arguments):
+        remote._cache.give_up_awaited()
+        return ranges.merged(*arguments)
+
+    values = np.arange(500_000)
+    with h5bind.File(path, "w") as file:
+        file.create_dataset("x", data=values, chunks=25_000, fletcher32=True)
+    with h5bind.File(url) as file:
+        dataset, remote = file["x"], remote_file_of(file.id)
+        # A block that was read ahead, in which a chunk begins.
+        address = dataset.id.get_chunk_info(5).byte_offset
+        remote.expect([(address, address + 8)], False)
+        monkeypatch.setattr(
+            "h5bind._core.fetching.remote_file.merged", merged_while_another_read_fails
+        )
+        assert np.array_equal(dataset[100_000:400_000], values[100_000:400_000])

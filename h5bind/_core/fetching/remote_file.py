@@ -214,7 +214,10 @@ class RemoteFile:
         """Ask for what the cache lacks. With a budget, that is kept."""
         found, missing = self._cache.look_up(needed)
         if len(missing) > 1:  # a gap that the cache holds is not covered
-            missing = self._cache.look_up(merged(missing, _WIDEST_GAP))[1]
+            kept, missing = self._cache.look_up(united(needed + merged(missing, _WIDEST_GAP)))
+            # Another thread may have given up a block meanwhile, which a new one would overlap.
+            still_kept = set(kept)
+            found = [block for block in found if block in still_kept]
         requests = shared_out(missing) if self.is_concurrent else missing
         new = [Block(start, end, self.transport.request(start, end)) for start, end in requests]
         if budget is not None:
