@@ -244,6 +244,14 @@ def test_a_file_object_of_fsspec_is_read_as_its_url(path, url, server, behind_pr
     assert {request.headers["X-Key"] for request in server.log} == {"k"}
 
 
+def test_a_file_object_that_does_not_know_its_size(path, url):
+    with h5bind.File(path, "w") as file:
+        file["x"] = VALUES
+    with fsspec.open(url, block_size=0) as stream, h5bind.File(stream) as file:
+        assert stream.size is None
+        assert_array_equal(file["x"][40], VALUES[40])
+
+
 def test_a_subclass_that_changes_the_bytes_is_read_itself(path):
     class Inverted(fsspec.spec.AbstractBufferedFile):
         def _fetch_range(self, start, end):
@@ -265,7 +273,8 @@ def test_any_file_object_gets_merged_reads(path, storage):
     assert stream.calls < 100
 
 
-def test_other_file_systems(path, url, tmp_path):
+def test_other_file_systems(path, url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with h5bind.File(path, "w") as file:
         file.create_dataset("x", data=VALUES, **STORAGE["gzip"])
     with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
@@ -275,6 +284,7 @@ def test_other_file_systems(path, url, tmp_path):
         f"file://{path}": None,
         f"memory://{tmp_path}/a.h5": None,
         f"zip://inner/a.h5::{tmp_path}/all.zip": None,
+        "zip://inner/a.h5::all.zip": None,
         f"simplecache::{url}": {"simplecache": {"cache_storage": str(tmp_path / "cache")}},
         f"filecache::{url}": {"filecache": {"cache_storage": str(tmp_path / "files")}},
         f"blockcache::{url}": {"blockcache": {"cache_storage": str(tmp_path / "blocks")}},
@@ -283,6 +293,12 @@ def test_other_file_systems(path, url, tmp_path):
     }.items():
         with h5bind.File(name, storage_options=options) as file:
             assert_array_equal(file["x"][5:], VALUES[5:])
+
+
+@pytest.mark.parametrize("name", ["unheard://a.h5", "unheard::memory://a.h5", "zip::unheard://a"])
+def test_an_unknown_protocol_is_named(name):
+    with pytest.raises(ValueError, match="fsspec knows no protocol 'unheard'"):
+        h5bind.File(name)
 
 
 def test_a_page_buffer_is_no_obstacle(path, url):

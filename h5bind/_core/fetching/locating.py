@@ -34,7 +34,10 @@ def at_url(url: str, storage_options: dict[str, Any] | None) -> RemoteFile:
         raise ModuleNotFoundError(message, name="fsspec")
     import fsspec
 
-    protocols = [part.partition("://")[0] for part in url.partition("?")[0].split("::")]
+    parts = url.partition("?")[0].split("::")
+    if "://" not in parts[-1]:  # a local path, as in "zip://run.h5::all.zip"
+        parts.pop()
+    protocols = [part.partition("://")[0] for part in parts]
     for protocol in (part for part in protocols if "/" not in part):
         if protocol not in fsspec.available_protocols() and protocol not in fsspec.registry:
             raise ValueError(f"{start} (fsspec knows no protocol {protocol!r})")
@@ -79,8 +82,9 @@ def behind(fileobj: Any) -> RemoteFile | None:
         transport.options = {"version_id": real.version_id}
     url = real.path if "://" in real.path else f"{protocols_of(fs)[0]}://{real.path}"
     file = RemoteFile(transport, urls.shown(url))
-    is_one_block = isinstance(transport, HttpTransport) and real.size <= real.blocksize
-    return None if is_one_block and _lacks_ranges(file) else file
+    if not isinstance(transport, HttpTransport) or real.size is None:  # a stream has no size
+        return file
+    return None if real.size <= real.blocksize and _lacks_ranges(file) else file
 
 
 def _lacks_ranges(file: RemoteFile) -> bool:
