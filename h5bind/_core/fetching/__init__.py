@@ -1,1 +1,1 @@
-"""Reading a file whose every request is dear. Nothing here knows libhdf5."""
+"""Reading remote files in few requests, since each is slow. Nothing here knows libhdf5."""

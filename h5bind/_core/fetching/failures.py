@@ -25,7 +25,8 @@ _ERRNO_OF_CLASS: dict[type[Exception], int] = {
     IsADirectoryError: errno.EISDIR,
     TimeoutError: errno.ETIMEDOUT,
 }
-# By name, since aiohttp and botocore need not be installed.
+# Errors that are worth another try, unless they are also among the lasting ones.
+# They are given by name, since aiohttp and botocore need not be installed.
 _PASSING_CLASSES = {
     "ClientConnectionError",
     "ClientPayloadError",

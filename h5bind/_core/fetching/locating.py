@@ -88,7 +88,7 @@ def behind(fileobj: Any) -> RemoteFile | None:
 
 
 def _lacks_ranges(file: RemoteFile) -> bool:
-    """An object that takes its whole file as one block can do without them, and we cannot."""
+    """Whether the server ignores Range, which an object of one block does not need."""
     try:
         file.prepare()
     except OSError as error:

@@ -16,12 +16,12 @@ from h5bind._core.fetching.failures import Failure
 from h5bind._core.fetching.ranges import Range, length_of, merged, shared_out, united
 from h5bind._core.fetching.transports import Transport
 
-_WIDEST_GAP = 1 << 20  # which one connection brings in about the time of a round trip
+_WIDEST_GAP = 1 << 20  # that a request covers: it takes about as long as a round trip
 _FIRST_BYTES = 128 << 10
 # What a miss also fetches, before and after. libhdf5 puts related things near each other.
 _METADATA_MARGINS = 4 << 10, 60 << 10
 _DATA_MARGINS = 0, 16 << 10
-_EXPECTED_MARGINS = 2 << 10, 6 << 10  # narrow, since there are many
+_EXPECTED_MARGINS = 2 << 10, 6 << 10  # narrow, since `expect` takes many ranges at once
 _LONGEST_CACHED = 1 << 20  # of one read that is no part of a series
 _LONGEST_FETCH = 32 << 20
 
@@ -53,7 +53,7 @@ class Fetch:
                 self._file.transport.confirm()
         except Failure as failure:
             error = failure.error(action, self._file.name)
-            # Requests from the same bad spell may yet fail, and must not fail a later read.
+            # Requests that are still on their way may fail too, and must not fail a later read.
             self._file._cache.give_up_awaited()
         except KeyboardInterrupt:
             for block in self._blocks:
@@ -64,7 +64,7 @@ class Fetch:
             for block, data in answers:
                 block.data = data
             return sorted((block.start, block.data or b"") for block in self._blocks)
-        self._blocks = []  # which cancels the others
+        self._blocks = []  # dropping them cancels their requests
         raise error  # outside the handler, so that it has no context with the whole URL in it
 
 
@@ -89,7 +89,7 @@ class RemoteFile:
         self.is_concurrent = transport.is_concurrent
         self._cache = BlockCache()
         self._series: deque[_Series] = deque(maxlen=_MOST_SERIES)
-        self._family: dict[str, RemoteFile] = {}  # all that lead to each other, by path
+        self._family: dict[str, RemoteFile] = {}  # this file and its neighbours, by path
         self._held_open: deque[RemoteFile] = deque()
         self._openings = 0
         self._is_prepared = False

@@ -14,9 +14,9 @@ from h5bind._core.fetching.structures import Message, Place, Reader, Structures,
 
 _GROWTH, _MOST_OBJECTS = 24, 512  # that are fetched together
 _MOST_EXPECTED = 1 << 18
-# One errand ends here, even if a damaged file leads it in a circle.
+# One `_run` stops at these limits, even if a damaged file leads it in a circle.
 _MOST_BYTES, _MOST_ROUNDS = 16 << 20, 256
-_MOST_LEVELS = 16  # of groups in one errand, each of which deepens Python's stack
+_MOST_LEVELS = 16  # of groups in one `_run`, each of which deepens Python's stack
 _MALFORMED = (IndexError, ZeroDivisionError)
 
 
@@ -30,8 +30,8 @@ class Scout:
         self._structures = Structures(superblock[at], superblock[at + 1])
         self._expected: dict[int, None] = {}  # in the order in which they are likely to be opened
         self._listed: set[int] = set()
-        self._window = 1
-        self._allowance = 0  # of objects, in the present errand
+        self._window = 1  # how many expected objects are fetched with the next header
+        self._allowance = 0  # how many more objects the present `_run` may fetch
         self._latest_header: list[Place] = []
 
     def before_listing(self, group: int, is_walk: bool) -> None:

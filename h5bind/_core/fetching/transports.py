@@ -24,7 +24,7 @@ from h5bind._core.fetching.failures import Failure
 _IN_FLIGHT = 32  # requests for one file
 _SILENCE = 30  # seconds after which a connection counts as dead
 _CONTENT_RANGE = re.compile(r"bytes[ =](\d+)-(\d+)/(\d+)")
-# What `info` calls that which changes with a file, in the order of how much it proves.
+# The keys of fsspec's `info` whose values change with a file, the most reliable first.
 _TAGS = ("generation", "ETag", "etag", "blob_id", "mtime", "LastModified", "modify", "created")
 _CACHES_WITHOUT_INFO = ("CachingFileSystem", "WholeFileCacheFileSystem")
 
@@ -38,7 +38,7 @@ class Version(NamedTuple):
 
 
 class Transport(ABC):
-    """It can be pickled, and starts afresh in a forked child."""
+    """The requests for one file. It can be pickled, and starts afresh in a forked child."""
 
     is_concurrent = False  # whether `request` returns before the bytes have come
 
@@ -214,7 +214,7 @@ class _RangeTransport(AsyncTransport):
 
 
 class _IsEmpty(Exception):
-    pass
+    """Ends a request for a file that has no bytes."""
 
 
 class HttpTransport(_RangeTransport):
