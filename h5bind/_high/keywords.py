@@ -19,6 +19,7 @@ CompressionName = Literal[
     "gzip", "lzf", "szip", "zstd", "blosc", "blosc2", "lz4", "bitshuffle", "bshuf",
     "bzip2", "fcidecomp", "htj2k", "sperr", "sz", "sz3", "zfp",
 ]  # fmt: skip
+Compression = CompressionName | int | np.integer[Any] | Mapping[str, Any] | None
 
 _Flag = int | np.bool_ | None
 _Number = float | np.number[Any] | None
@@ -29,7 +30,7 @@ class ColumnOptions(TypedDict, total=False):
     """The options of `create_dataset` that suit every column of a table."""
 
     chunks: Any
-    compression: CompressionName | int | np.integer[Any] | Mapping[str, Any] | None
+    compression: Compression
     compression_opts: Any
     shuffle: _Flag
     fletcher32: _Flag

@@ -46,6 +46,14 @@ f.require_dataset("x", 1, "i8", **mixed)
 f.create_dataset_like("y", x, **mixed)
 opening = {"libver": "latest", "swmr": True}
 h5bind.File("a.h5", "r", **opening)
+h5bind.concat([x, x]).shape
+h5bind.concat("part*.h5", "x", mode="r", locking=False, storage_options={"anon": True})
+h5bind.concat(["a.h5"], name=b"x", driver="registered_by_the_program", its_own_option=1)
+h5bind.concat("part*.h5", "x", **opening)
+h5bind.save("a.h5", {}, attrs={"step": 1}, compression="gzip")
+h5bind.save(f, {}, compression=hdf5plugin.Zstd())
+h5bind.save(f, {}, compression=x.compression)
+h5bind.load("a.h5", keys=["x"], exact=True, storage_options={"anon": True})
 
 f.create_dataset("x", data=[1], compresion="gzip")  # wrong
 f.create_dataset("x", data=[1], compression="gzp")  # wrong
@@ -60,6 +68,11 @@ h5bind.File("a.h5", "rw")  # wrong
 h5bind.File("a.h5", mode="rw", driver="core")  # wrong
 h5bind.File("a.h5", "w", libvr="latest")  # wrong
 h5bind.File.in_memory(mode="w")  # wrong
+h5bind.concat("part*.h5", "x", lokcing=False)  # wrong
+h5bind.concat("part*.h5", "x", mode="a")  # wrong
+h5bind.save("a.h5", {}, compresion="gzip")  # wrong
+h5bind.save("a.h5", {}, compression="gzp")  # wrong
+h5bind.load("a.h5", storage_option={})  # wrong
 """
 
 

@@ -2,10 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal, Unpack, overload
 
+from h5bind._high.keywords import FileOptions
 from h5bind._tools.concatenation.joined import JoinedDatasets, JoinedRagged
 from h5bind._tools.concatenation.shards import Shards, listed_sources
+
+
+@overload
+def concat(
+    files: Any,
+    name: str | bytes | None = None,
+    *,
+    mode: Literal["r"] = "r",
+    **file_options: Unpack[FileOptions],
+) -> Any: ...
+
+
+# As with `File`, a driver that is named may take any keywords, and this lets `**options` pass too.
+@overload
+def concat(files: Any, name: Any = None, *, driver: Any, **file_options: Any) -> Any: ...
 
 
 def concat(files: Any, name: str | bytes | None = None, **file_options: Any) -> Any:

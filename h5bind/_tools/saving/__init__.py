@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from h5bind import File, Group
+from h5bind._high.keywords import Compression
 from h5bind._tools.lossless import require_lossless
 from h5bind._tools.saving import reading, writing
 
@@ -16,7 +17,7 @@ def save(
     mapping: Mapping[Any, Any],
     *,
     attrs: Mapping[str, Any] | None = None,
-    compression: Any = None,
+    compression: Compression = None,
 ) -> None:
     """Write a nested state, such as a checkpoint, to an HDF5 file or group, for `load`.
 
