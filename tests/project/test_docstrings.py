@@ -217,6 +217,23 @@ def test_the_reference_lists_every_class_and_function():
     page = (Path(__file__).parents[2] / "docs/api.md").read_text(encoding="utf-8")
     listed = set(re.findall(r"^\.\. auto\w+:: h5bind\.(\w+)$", page, re.M))
     assert {name for name in h5bind.__all__ if callable(getattr(h5bind, name))} - listed == set()
+    handed_out = set(re.findall(r"^\.\. autoclass:: h5bind\.[\w.]+\.(\w+)\(\)$", page, re.M))
+    assert handed_out == {cls.__name__ for cls in HANDED_OUT}
+
+
+def test_objects_that_h5py_lacks_have_no_accidental_public_names(file):
+    """A name that is released has to stay. Those of the classes must have docstrings, as above."""
+    x, ragged = file.create_dataset("points/x", data=[1, 2]), file.create_ragged("ragged", "i4")
+    expected = [
+        (ragged, "append dtype extend group item_shape refresh"),
+        (h5bind.Table(file["points"]), "append columns to_pandas where"),
+        (h5bind.concat([x]), "asstr astype close dtype fields nbytes ndim shape size"),
+        (h5bind.concat([ragged]), "close dtype item_shape"),
+        (h5bind.batches(x, size=1), "close send throw"),
+        (x.oindex, ""),
+    ]
+    for obj, names in expected:
+        assert [name for name in dir(obj) if name[0] != "_"] == names.split()
 
 
 def test_gaps_and_wrong_examples_are_found(tmp_path):
