@@ -4,6 +4,7 @@ import errno
 import io
 import subprocess
 import sys
+import tempfile
 import threading
 import weakref
 
@@ -109,6 +110,26 @@ def test_a_read_only_object_is_refused_for_writing(path, image):
     path.write_bytes(image)
     with path.open("rb") as fileobj, pytest.raises(io.UnsupportedOperation):
         h5f.open(b"name", h5f.ACC_RDWR, access(fileobj))
+
+
+@pytest.mark.parametrize("mode", ["r+", "a", "w"])
+@pytest.mark.parametrize("buffering", [0, -1])
+def test_an_object_that_only_appends_is_refused_for_writing(path, image, mode, buffering):
+    path.write_bytes(image)
+    with path.open("a+b", buffering) as fileobj:
+        with pytest.raises(io.UnsupportedOperation, match="can only append"):
+            h5bind.File(fileobj, mode)
+        with h5bind.File(fileobj) as file:
+            np.testing.assert_array_equal(file["x"], DATA)
+    assert path.read_bytes() == image
+
+
+def test_a_temporary_file_is_written_whatever_its_mode():
+    with tempfile.TemporaryFile("a+b") as fileobj:
+        with h5bind.File(fileobj, "w") as file:
+            file["x"] = 1
+        fileobj.seek(0)
+        assert read_with_h5py(fileobj.read()) == {"x": 1}
 
 
 def test_a_failed_read_raises_the_original_exception(image):

@@ -39,6 +39,11 @@ def open_folder(path: bytes) -> int:
     return os.open(path, os.O_RDONLY | os.O_DIRECTORY)
 
 
+def only_appends(descriptor: int) -> bool:
+    """Return whether every write goes to the end of the file, whatever the position."""
+    return bool(fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND)
+
+
 def path_of(descriptor: int) -> bytes | None:
     """Return the present path of an open file, if the system keeps one."""
     with contextlib.suppress(OSError, ValueError):

@@ -34,6 +34,11 @@ cdef class Stream(ByteSource):
         self.name = name
         self.builtin = type(fileobj) in builtin_files
         self.held, self.descriptor = [], -1
+        if flags & H5F_ACC_RDWR and self.builtin and only_appends(fileobj):
+            raise io.UnsupportedOperation(
+                f"{fileobj!r} can only append, but HDF5 writes all over a file: "
+                "open it with mode 'r+b' or 'w+b'"
+            )
         fileobj.seek(0, 2)
         self.stored = fileobj.tell()
         if flags & H5F_ACC_EXCL and self.stored:
@@ -199,6 +204,12 @@ cdef class Stream(ByteSource):
             self.fileobj.flush()
         self.dirty = False
         return 0
+
+
+cdef bint only_appends(object builtin_file) except -1:
+    # A file's `mode` does not tell, since a temporary file ignores an "a" in it.
+    raw = getattr(builtin_file, "raw", builtin_file)
+    return type(raw) is io.FileIO and system.only_appends(raw.fileno())
 
 
 cdef bytes folder_named_by(object fileobj):
