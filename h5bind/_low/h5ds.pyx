@@ -36,9 +36,10 @@ from h5bind._libhdf5.H5I cimport hid_t
 from h5bind._low._listing cimport Listing
 from h5bind._low.h5d cimport DatasetID
 
-import numpy as np
+import numpy as _np
 
-from h5bind._low import h5a, h5t
+from h5bind._low import h5a as _h5a
+from h5bind._low import h5t as _h5t
 
 
 def set_scale(DatasetID dset not None, dimname=b""):
@@ -377,9 +378,9 @@ cdef int require_labels(DatasetID dataset, unsigned axis, str action) except -1:
     """The library frees pointers that it has not set, if it fails to read the labels."""
     require_axis(dataset, axis, action)
     if confirm(H5Aexists(dataset.hid, b"DIMENSION_LABELS"), action, dataset):
-        labels = h5a.open(dataset, b"DIMENSION_LABELS")
+        labels = _h5a.open(dataset, b"DIMENSION_LABELS")
         if labels.shape is not None:
-            labels.read(np.empty(labels.shape, labels.dtype))
+            labels.read(_np.empty(labels.shape, labels.dtype))
     return 0
 
 
@@ -388,10 +389,10 @@ cdef int require_scale_list(DatasetID dataset, unsigned axis, str action) except
     require_axis(dataset, axis, action)
     if not has_scales(dataset):
         return 0
-    listed = h5a.open(dataset, b"DIMENSION_LIST")
+    listed = _h5a.open(dataset, b"DIMENSION_LIST")
     datatype = listed.get_type()
-    if listed.shape != (dataset.rank,) or datatype.get_class() != h5t.VLEN or (
-        datatype.get_super().get_class() != h5t.REFERENCE
+    if listed.shape != (dataset.rank,) or datatype.get_class() != _h5t.VLEN or (
+        datatype.get_super().get_class() != _h5t.REFERENCE
     ):
         refuse(action, "its DIMENSION_LIST is not a list of references for each axis", dataset)
     return 0
