@@ -1,5 +1,7 @@
 """Reading the closed files from a URL and from a file object, with all that they lead to."""
 
+from importlib.util import find_spec
+
 from .. import model, opening
 from ..indices import draw_index, evaluate
 from ..scene import require
@@ -15,7 +17,8 @@ def read_from_elsewhere(scene):
     ]
     require(places)
     opening.close_all(scene)
-    way = scene.rng.choice([f"served({file.name!r})", f"open({file.name!r}, 'rb')"])
+    ways = [f"served({file.name!r})", f"open({file.name!r}, 'rb')"]
+    way = scene.rng.choice(ways if find_spec("fsspec") and find_spec("aiohttp") else ways[1:])
     scene.do(f"way = {way}; elsewhere = h5bind.File(way.__enter__())")
     for _ in range(4):
         place = scene.pick(places)
