@@ -269,6 +269,8 @@ static int roll_back_writer(const patient *file, h5b_view *view)
         return 0;
     if (file->writer_error == H5B_JOURNAL_TOO_NEW)
         return H5B_UNDO_FILE_TOO_NEW;
+    if (file->writer_error > 0) /* the disk has failed to give the header, which may yet be whole */
+        return file->writer_error;
     bool is_just_created = file->options & H5B_TO_REPLACE && file->status.size == 0;
     int error = file->writer_error || file->writer.has_transaction || is_just_created
                     ? 0

@@ -42,6 +42,11 @@ def test_any_one_call_fails_without_a_transaction(tmp_path):
     assert met["raised"] > 30 and met["torn"] == 0
 
 
+@pytest.mark.parametrize("transactional", [False, True])
+def test_any_one_read_of_a_recovery_fails(tmp_path, transactional):
+    campaign("fail_recovery", tmp_path, transactional)
+
+
 @pytest.mark.parametrize("mode", "awx")
 @pytest.mark.parametrize(
     "options",

@@ -10,7 +10,7 @@ import tempfile
 import traceback
 from pathlib import Path
 
-NONE, KILL, FAIL_ONCE, FAIL_FROM_THEN_ON, FILL_UP = range(5)
+NONE, KILL, FAIL_ONCE, FAIL_FROM_THEN_ON, FILL_UP, FAIL_A_READ = range(6)
 
 HERE = Path(__file__).resolve().parent
 

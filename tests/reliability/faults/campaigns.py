@@ -97,6 +97,29 @@ def stop_ordinary_writer(folder, mode, options, fault):
     print(json.dumps(met))
 
 
+def fail_recovery(folder, transactional):
+    """A read fails while a killed writer's file is recovered, which must leave it recoverable."""
+    history, met = History(folder, "a", {}, transactional), collections.Counter()
+
+    def recover(number):
+        faults.arm(history.folder, faults.FAIL_A_READ, number)
+        with contextlib.suppress(OSError):
+            history.reopen()
+        return HARMLESS if faults.calls_seen() >= number else 0
+
+    warnings.simplefilter("ignore", h5bind.RollbackWarning)
+    for case, _, commits in itertools.islice(_each_call(history, faults.KILL), 10, None, 35):
+        left = files_in(history.folder)
+        for number in itertools.count(1):
+            put_files(history.folder, left)
+            if faults.in_child(recover, number) == 0:
+                break
+            with _noting(f"{case} Read {number} of the recovery failed."):
+                history.check(history.after(commits))
+            met["faults"] += 1
+    print(json.dumps(met))
+
+
 def fail(folder, mode, options, fault, transactional):
     history, met = History(folder, mode, options, transactional), collections.Counter()
     for case, status, commits in _each_call(history, fault):

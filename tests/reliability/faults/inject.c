@@ -1,6 +1,7 @@
 /* A preloaded library that sees every call by which a process changes files in one folder.
  *
  * It can kill the process at one of them, make it fail, or log them all. It knows nothing of h5bind.
+ * With FAIL_A_READ it counts reads instead, and makes one of those fail.
  * Syncs are counted and logged but not made, since no test here turns the power off.
  */
 #define _GNU_SOURCE
@@ -18,7 +19,7 @@
 
 #define REAL(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
 
-enum fault { NONE, KILL, FAIL_ONCE, FAIL_FROM_THEN_ON, FILL_UP };
+enum fault { NONE, KILL, FAIL_ONCE, FAIL_FROM_THEN_ON, FILL_UP, FAIL_A_READ };
 
 static char folder[PATH_MAX];
 static enum fault fault;
@@ -52,6 +53,8 @@ static bool is_watched(int descriptor, const char *name)
 /* `end` is how long the call makes a file, at least. */
 static bool fails(off64_t end)
 {
+    if (fault == FAIL_A_READ)
+        return false;
     calls++;
     if (fault == KILL && calls == fatal)
         raise(SIGKILL);
@@ -92,6 +95,15 @@ ssize_t pwrite64(int descriptor, const void *bytes, size_t size, off64_t offset)
         record("write", descriptor, offset, bytes, size);
     }
     return REAL(pwrite64)(descriptor, bytes, size, offset);
+}
+
+ssize_t pread64(int descriptor, void *bytes, size_t size, off64_t offset)
+{
+    if (fault == FAIL_A_READ && is_watched(descriptor, NULL) && ++calls == fatal) {
+        errno = EIO;
+        return -1;
+    }
+    return REAL(pread64)(descriptor, bytes, size, offset);
 }
 
 int ftruncate64(int descriptor, off64_t length)
