@@ -77,8 +77,7 @@ def error(message: str) -> None:
 
 def say_json(report: object) -> None:
     """Print a report as JSON, in ASCII, in which control characters are escaped."""
-    json.dump(report, sys.stdout, indent=2, allow_nan=False)
-    sys.stdout.write("\n")
+    sys.stdout.write(_as_json(report, indent=2) + "\n")
 
 
 def say_json_list(items: Iterable[object]) -> None:
@@ -86,9 +85,16 @@ def say_json_list(items: Iterable[object]) -> None:
     separator = "\n"
     sys.stdout.write("[")
     for item in items:
-        sys.stdout.write(separator + json.dumps(item, allow_nan=False))
+        sys.stdout.write(separator + _as_json(item))
         separator = ",\n"
     sys.stdout.write("\n]\n")
+
+
+def _as_json(value: object, indent: int | None = None) -> str:
+    text = json.dumps(value, indent=indent, allow_nan=False)
+    for url, shown in _urls.items():
+        text = text.replace(json.dumps(url)[1:-1], json.dumps(shown)[1:-1])
+    return text
 
 
 def _has_colour(stream: TextIO) -> bool:

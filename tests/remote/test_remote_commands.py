@@ -62,6 +62,8 @@ def test_each_command_that_reads(path, url, tmp_path):
         assert done.status == 0 and "SECRET" not in repr(done)
         assert h5bind_command("diff", secret, copy).status == 0
         assert copy.read_bytes().startswith(b"user")
+        done = h5bind_command(command, secret, tmp_path / f"{command}-2.h5", "--json")
+        assert done.status == 0 and "SECRET" not in repr(done)
     assert h5bind_command("convert", secret, tmp_path / "all.npz").status == 0
     with np.load(tmp_path / "all.npz") as arrays:
         assert_array_equal(arrays["g/x0"], VALUES)

@@ -12,7 +12,7 @@ from h5bind import File, is_hdf5
 from h5bind._tools.convert import exporting, images, importing, parquet
 from h5bind._tools.convert.job import Job
 from h5bind._tools.foreign import foreign_note
-from h5bind._tools.inputs import is_url, open_input, shown_name
+from h5bind._tools.inputs import is_url, open_input
 from h5bind._tools.lossless import require_lossless
 from h5bind._tools.multipart import find_multipart
 from h5bind._tools.output import whole_output
@@ -93,7 +93,7 @@ def convert(job: Job) -> None:
                     "use h5bind repack"
                 )
             if note := foreign_note(file):
-                job.notes.append(f"{shown_name(job.source)}: {note}")
+                job.notes.append(f"{job.source}: {note}")
             try:
                 with whole_output(job.target, overwrite=job.overwrite) as draft:
                     export(job, file, draft)

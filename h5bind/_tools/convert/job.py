@@ -10,7 +10,6 @@ import numpy as np
 
 from h5bind import Dataset
 from h5bind._tools.convert.csv.options import TableOptions
-from h5bind._tools.inputs import shown_name
 from h5bind._tools.progress import Progress, no_progress
 from h5bind._tools.text import decoded
 
@@ -56,8 +55,8 @@ class Job:
         self.converted.append(Converted(dataset.name, dataset.shape, dataset.dtype))
         if found := [name for name in _PACKING if name in dataset.attrs]:
             self.notes.append(
-                f"{decoded(dataset.name)} in {shown_name(self.source)} is exported as it is "
-                f"stored, without applying its {' and '.join(found)}"
+                f"{decoded(dataset.name)} in {self.source} is exported as it is stored, without "
+                f"applying its {' and '.join(found)}"
             )
 
     def storage(self, dtype: np.dtype[Any]) -> dict[str, Any]:
