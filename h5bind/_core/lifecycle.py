@@ -8,13 +8,14 @@ lock's critical section (`lock.pyx`).
 from __future__ import annotations
 
 import atexit
+import sys
 from collections.abc import Callable
 
 from h5bind._core.mpi import mpi_files
 from h5bind._core.routes import read_ahead
 from h5bind._core.runtime import system
 from h5bind._core.runtime.lock import LastCall, library_lock
-from h5bind._core.storage import chunk_cache, driver, guards, streams, timed_flushes
+from h5bind._core.storage import chunk_cache, closing, driver, guards, streams, timed_flushes
 
 
 def _before_fork() -> None:
@@ -31,6 +32,21 @@ def _in_child() -> None:
     timed_flushes.forget_in_child()
     library_lock._reset_in_child()
     streams.reopen_in_child()
+    _flush_when_worker_ends()
+
+
+def _flush_when_worker_ends() -> None:
+    """multiprocessing ends a forked worker by `os._exit`, which for a writer would be a kill."""
+    if (util := sys.modules.get("multiprocessing.util")) is None:
+        return
+
+    def register(flush: Callable[[], None]) -> None:
+        if util.process.parent_process() is not None:
+            util.Finalize(None, flush, exitpriority=-sys.maxsize)  # after the program's own
+
+    register(closing.flush_own_files)
+    # A worker that is still starting has yet to clear its finalizers.
+    util.register_after_fork(closing.flush_own_files, register)
 
 
 def _store_what_is_held_back() -> None:
@@ -60,3 +76,4 @@ while _AT_EXIT:
     atexit.register(_AT_EXIT.pop())
 
 system.on_fork(_before_fork, library_lock.release, _in_child)
+_flush_when_worker_ends()

@@ -143,3 +143,38 @@ assert not is_locked()
 """
     done = python(FORKING + code, path, transactional)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+WORKERS = """
+import multiprocessing, sys
+if sys.argv[3] == "in the parent":
+    import h5bind
+
+def write(path):
+    global kept
+    import h5bind
+    kept = h5bind.File(path, "a")["old"]
+    kept[:] = 7
+    kept.parent.create_dataset("new", data=[1, 2], compression="gzip")
+
+if __name__ == "__main__":
+    context = multiprocessing.get_context(sys.argv[2])
+    if sys.argv[3] == "in the parent":
+        inherited = h5bind.File(sys.argv[1] + ".parent", "w")  # which the worker may not flush
+    worker = context.Process(target=write, args=[sys.argv[1]])
+    worker.start()
+    worker.join()
+"""
+
+
+@pytest.mark.parametrize("imported", ["in the parent", "in the worker"])
+@pytest.mark.parametrize("method", ["fork", "forkserver"])
+def test_a_worker_that_leaves_its_file_open_loses_nothing(path, tmp_path, method, imported):
+    with h5py.File(path, "w") as file:
+        file["old"] = np.arange(50_000)
+    (script := tmp_path / "workers.py").write_text(WORKERS)
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", script, path, method, imported]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+    assert done.stderr == ""
+    with h5bind.File(path) as file:
+        assert (set(file["old"][:]), list(file["new"])) == ({7}, [1, 2])

@@ -8,6 +8,7 @@ from h5bind._core.runtime.identifiers cimport (
     release,
     share,
 )
+from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.object_paths cimport forget_identifier, forget_paths, has_paths
 from h5bind._core.storage.changes cimport note_file_flushed, note_rollback
 from h5bind._core.storage.chunk_cache cimport (
@@ -21,6 +22,7 @@ from h5bind._core.storage.driver cimport (
     expect_flush,
     give_up_transaction,
     give_up_undo_file,
+    h5b_store,
     has_transaction,
     is_shared_with_undo_file,
     raise_loss,
@@ -34,7 +36,11 @@ from h5bind._core.storage.guards cimport looking_at_file
 from h5bind._core.storage.handles cimport count_wrappers
 from h5bind._core.storage.live_maps cimport hold_mapped, let_go_of, release_maps_if_deleted
 from h5bind._core.storage.open_files cimport file_of
-from h5bind._core.storage.permissions cimport may_only_read, unused_restricted_handle
+from h5bind._core.storage.permissions cimport (
+    has_opened_writer,
+    may_only_read,
+    unused_restricted_handle,
+)
 from h5bind._core.storage.reopening cimport Reopening, handles_spoilt_by_closing
 from h5bind._core.storage.states cimport (
     DatasetState,
@@ -252,14 +258,41 @@ cdef int flush_reached_files(bint if_overwritten) except -1:
     cdef list numbers = reached_files(if_overwritten)
     if not numbers:
         return 0
-    kinds = H5F.H5F_OBJ_FILE | H5F.H5F_OBJ_GROUP | H5F.H5F_OBJ_DATASET
-    ways = {file_number(way): way for way in open_identifiers(H5F.H5F_OBJ_ALL, kinds)}
+    ways = {file_number(way): way for way in ways_into_files()}
     for number in numbers:
         if number in ways and H5I.H5Iis_valid(ways[number]) > 0:
             flush_by_identifier(ways[number])
         elif if_overwritten and any_virtual():  # no call can flush a source that libhdf5 holds
             give_up_undo_file(number)
     return 0
+
+
+def flush_own_files():
+    """Flush each file that this process writes through h5bind's driver. Raise the first failure."""
+    cdef const h5b_store *store
+    cdef dict writers = {}
+    cdef list errors = []
+    if not has_opened_writer():  # a worker that only reads should not wait for the lock
+        return
+    with lock:
+        for way in ways_into_files():
+            store = store_of(number := file_number(way))
+            if store != NULL and not store.inherited and not may_only_read(way):
+                writers[number] = way
+        for way in writers.values():
+            try:
+                flush_by_identifier(way)
+            except Exception as error:
+                errors.append(error)
+        flush_reached_files(True)
+    if errors:
+        raise errors[0]
+
+
+cdef object ways_into_files():
+    """Return all identifiers by which a file can be flushed, since its own may have been dropped."""
+    kinds = H5F.H5F_OBJ_FILE | H5F.H5F_OBJ_GROUP | H5F.H5F_OBJ_DATASET
+    return open_identifiers(H5F.H5F_OBJ_ALL, kinds)
 
 
 cdef int flush_by_identifier(hid_t where) except -1:

@@ -7,6 +7,7 @@ cdef bint may_only_read(hid_t where) except -1
 cdef hid_t with_access_of(hid_t parent, hid_t opened, hid_t lapl) except -1
 
 cdef int note_writer(hid_t file) except -1  # call it for each file that is opened for writing
+cdef bint has_opened_writer() except -1  # whether this process has done so, and not only its parent
 cdef void note_made(hid_t obj) noexcept  # notes a new object as writable, to save asking
 cdef int restrict_handle_of(hid_t where) except -1
 cdef hid_t unused_restricted_handle() except -1

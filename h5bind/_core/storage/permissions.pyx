@@ -10,6 +10,8 @@ from h5bind._core.runtime.lock cimport lock
 from h5bind._core.storage.driver cimport driver_status, store_of
 from h5bind._libhdf5 cimport H5F, H5I, H5P
 
+from os import getpid
+
 # The file identifiers that may only read. The set owns a reference to each, so that objects that
 # outlive the file's wrapper still lead to the same identifier.
 cdef set restricted = set()
@@ -17,6 +19,7 @@ cdef set restricted = set()
 cdef hid_t last_writer = 0, last_made = 0
 cdef unsigned long files_reached = 0
 cdef bint other_driver_writes = False  # only h5bind's driver reports when a link is followed
+cdef long writer_pid = 0  # of the last process that opened a file for writing
 
 
 cdef bint may_only_read(hid_t where) except -1:
@@ -47,9 +50,14 @@ cdef void note_made(hid_t obj) noexcept:
 
 
 cdef int note_writer(hid_t file) except -1:
-    global other_driver_writes
+    global other_driver_writes, writer_pid
     other_driver_writes |= store_of(file_number(file)) == NULL
+    writer_pid = getpid()
     return 0
+
+
+cdef bint has_opened_writer() except -1:
+    return writer_pid == getpid()
 
 
 cdef hid_t with_access_of(hid_t parent, hid_t opened, hid_t lapl) except -1:
