@@ -15,6 +15,8 @@ requirements .venv/bin/python "$@" | pip_install .venv "$(IFS=-; echo "${*:-buil
 
 say "Building what has changed (the first build takes a few minutes)"
 .venv/bin/python setup.py --quiet build_ext --inplace
+# As an installation does. Under PYTHONDONTWRITEBYTECODE, each process would compile the package anew.
+.venv/bin/python -m compileall -q h5bind
 # An editable install by pip would compile everything again each time.
 site=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 echo "$PWD" >"$site/h5bind.pth"

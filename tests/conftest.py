@@ -1,6 +1,7 @@
 """Fixtures for all tests, and the check that none of them leaks an identifier."""
 
 import gc
+import os
 import sysconfig
 
 import pytest
@@ -12,6 +13,9 @@ from h5bind._low import h5f
 collect_ignore = ["mpi"]  # `make test-mpi` runs those, on a parallel build
 if sysconfig.get_config_var("Py_GIL_DISABLED"):  # DuckDB and Polars have no wheels for that
     collect_ignore += ["tools/frames/test_stored_frames.py", "tools/frames/test_table_views.py"]
+
+# Many tests start a Python, in which OpenBLAS's idle threads would double the cost of importing NumPy.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile(
     "h5bind",
@@ -38,6 +42,12 @@ def _open_identifiers():
 def _opened_since(before):
     now = _open_identifiers()
     return {kind: now[kind] - before[kind] for kind in now if now[kind] > before[kind]}
+
+
+def pytest_collection_finish():
+    """Spare each `gc.collect()` in a test the walk through all modules and test cases."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
