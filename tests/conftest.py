@@ -14,7 +14,7 @@ collect_ignore = ["mpi"]  # `make test-mpi` runs those, on a parallel build
 if sysconfig.get_config_var("Py_GIL_DISABLED"):  # DuckDB and Polars have no wheels for that
     collect_ignore += ["tools/frames/test_stored_frames.py", "tools/frames/test_table_views.py"]
 
-# Many tests start a Python, in which OpenBLAS's idle threads would double the cost of importing NumPy.
+# Many tests start a Python, where OpenBLAS's idle threads would double the cost of `import numpy`.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile(
