@@ -78,7 +78,13 @@ class _Gaps(np.ma.MaskedArray[Any, Any]):
             return super().__and__(other)
         return self.filled(False) & np.ma.filled(other, False)
 
-    __ror__, __rand__ = __or__, __and__
+    __ror__, __rand__, __ior__, __iand__ = __or__, __and__, __or__, __and__
+
+    def __invert__(self) -> Any:
+        inverted: Any = np.invert(self)
+        # `plain &= inverted` ignores the mask, so what lies beneath it must stay false.
+        inverted.data[np.ma.getmaskarray(inverted)] = 0
+        return inverted
 
 
 class _Labels(np.ndarray[Any, Any]):

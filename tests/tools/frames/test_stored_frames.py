@@ -3,6 +3,7 @@
 import datetime
 import doctest
 import io
+import operator
 import tracemalloc
 from decimal import Decimal
 
@@ -98,6 +99,9 @@ def test_missing_values_in_numpy(file):
     assert found(lambda rows: rows["Int64"] != 0) == [1, -2]
     assert found(lambda rows: (rows["Int64"] + 1 > 1) | (rows["int"] < 0)) == [1, -2]
     assert found(lambda rows: (rows["int"] < 0) | rows["."]) == [1, -2]
+    assert found(lambda rows: operator.iand(rows["int"] < 9, ~rows["."])) == [3]
+    assert found(lambda rows: operator.ior(rows["int"] > 9, ~rows["."])) == [3]
+    assert found(lambda rows: operator.ior(~rows["."], rows["int"] < 0)) == [-2, 3]
     assert found(lambda rows: rows["int"] >= rows["size"]) == [3]
     assert found(lambda rows: np.ma.getmaskarray(rows["Int64"])) == [-2]
 
