@@ -124,6 +124,28 @@ def test_an_object_that_only_appends_is_refused_for_writing(path, image, mode, b
     assert path.read_bytes() == image
 
 
+class OwnFile(io.FileIO):
+    pass
+
+
+class Delegating:
+    def __init__(self, path, mode):
+        self.buffered = io.BufferedWriter(io.FileIO(path, mode))
+
+    def __getattr__(self, name):
+        return getattr(self.buffered, name)
+
+
+@pytest.mark.parametrize("opener", [open, OwnFile, Delegating])
+def test_other_objects_that_only_append_are_refused_too(path, image, opener):
+    path.write_bytes(image)
+    fileobj = opener(path, "ab")
+    with pytest.raises(io.UnsupportedOperation, match="can only append"):
+        h5bind.File(fileobj, "w")
+    fileobj.close()
+    assert path.read_bytes() == image
+
+
 def test_a_temporary_file_is_written_whatever_its_mode():
     with tempfile.TemporaryFile("a+b") as fileobj:
         with h5bind.File(fileobj, "w") as file:

@@ -34,7 +34,7 @@ cdef class Stream(ByteSource):
         self.name = name
         self.builtin = type(fileobj) in builtin_files
         self.held, self.descriptor = [], -1
-        if flags & H5F_ACC_RDWR and self.builtin and only_appends(fileobj):
+        if flags & H5F_ACC_RDWR and only_appends(fileobj):
             raise io.UnsupportedOperation(
                 f"{fileobj!r} can only append, but HDF5 writes all over a file: "
                 "open it with mode 'r+b' or 'w+b'"
@@ -206,10 +206,10 @@ cdef class Stream(ByteSource):
         return 0
 
 
-cdef bint only_appends(object builtin_file) except -1:
+cdef bint only_appends(object fileobj) except -1:
     # A file's `mode` does not tell, since a temporary file ignores an "a" in it.
-    raw = getattr(builtin_file, "raw", builtin_file)
-    return type(raw) is io.FileIO and system.only_appends(raw.fileno())
+    raw = getattr(fileobj, "raw", fileobj)  # wrappers such as fsspec's pass this attribute on
+    return isinstance(raw, io.FileIO) and not raw.closed and system.only_appends(raw.fileno())
 
 
 cdef bytes folder_named_by(object fileobj):
