@@ -178,3 +178,44 @@ def test_a_worker_that_leaves_its_file_open_loses_nothing(path, tmp_path, method
     assert done.stderr == ""
     with h5bind.File(path) as file:
         assert (set(file["old"][:]), list(file["new"])) == ({7}, [1, 2])
+
+
+THREADS_IN_WORKER = """
+import concurrent.futures, contextlib, multiprocessing, sys, threading
+
+def write(path, halfway):
+    global kept
+    import h5bind
+    with contextlib.suppress(KeyError), h5bind.File(path, "a", transactional=True) as file:
+        file["half"] = 1
+        halfway.set()
+        shutdown.wait()
+        raise KeyError
+    kept = h5bind.File(path, "a")
+    kept["late"] = 2
+
+def work(path):
+    global shutdown, pool
+    halfway, shutdown = threading.Event(), threading.Event()
+    pool = concurrent.futures.ThreadPoolExecutor()  # whose thread ends only when Python tells it to
+    pool.submit(int)
+    threading.Thread(target=lambda: (threading.main_thread().join(), shutdown.set())).start()
+    threading.Thread(target=write, args=[path, halfway]).start()
+    halfway.wait()
+
+if __name__ == "__main__":
+    worker = multiprocessing.get_context(sys.argv[2]).Process(target=work, args=[sys.argv[1]])
+    worker.start()
+    worker.join()
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_worker_is_flushed_only_after_its_threads_have_ended(path, tmp_path, method):
+    h5bind.File(path, "w").close()
+    (script := tmp_path / "workers.py").write_text(THREADS_IN_WORKER)
+    command = [sys.executable, "-W", "ignore", script, path, method]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+    assert done.stderr == ""
+    with h5bind.File(path) as file:
+        assert list(file) == ["late"]
