@@ -290,7 +290,7 @@ def flush_own_files():
 
 
 cdef object ways_into_files():
-    """Return all identifiers by which a file can be flushed, since its own may have been dropped."""
+    """Return all identifiers by which a file can be flushed, since its own may be gone."""
     kinds = H5F.H5F_OBJ_FILE | H5F.H5F_OBJ_GROUP | H5F.H5F_OBJ_DATASET
     return open_identifiers(H5F.H5F_OBJ_ALL, kinds)
 
