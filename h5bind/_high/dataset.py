@@ -481,7 +481,7 @@ class Dataset(HLObject):
         Raises
         ------
         TypeError
-            If "T" is asked of a dataset that holds no strings, or a string type has no length.
+            If "T" is asked of a dataset that holds no strings.
 
         Examples
         --------
@@ -492,11 +492,6 @@ class Dataset(HLObject):
         dtype = np.dtype(dtype)
         if dtype.kind == "T":
             self._string_info("astype('T')")
-        elif dtype.kind in "SU" and not dtype.itemsize:  # NumPy would keep one character of each
-            raise TypeError(
-                f"astype({dtype.kind!r}) gives no length for the strings of "
-                f"{describe_object(self.id)}: use asstr(), or a type such as '{dtype.kind}20'"
-            )
         return self if dtype == self.dtype else AsTypeView(self, dtype)
 
     def asstr(self, encoding: str | None = None, errors: str = "strict") -> AsStrView:

@@ -413,12 +413,3 @@ def test_first_write_of_one_field_leaves_the_fill_value_in_the_others(file, shap
     else:
         dataset[...] = np.full(shape, 7, [("a", "i4")])
     assert dataset[...].tolist() == np.full(shape, np.array((7, 2.5), PAIR)).tolist()
-
-
-@pytest.mark.parametrize("dtype", [str, bytes, "U", "S"])
-def test_astype_refuses_a_string_type_without_a_length(file, dtype):
-    file["variable"], file["fixed"] = ["cat", "horse"], np.array([b"cat", b"horse"])
-    for dataset in file.values():
-        with pytest.raises(TypeError, match="gives no length for the strings"):
-            dataset.astype(dtype)
-        assert np.array(dataset, dtype).astype("U").tolist() == ["cat", "horse"]
