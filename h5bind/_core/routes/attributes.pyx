@@ -2,6 +2,7 @@
 
 from cpython.long cimport PyLong_AsLongAndOverflow
 
+from h5bind._core.routes.transfer_parts cimport lacks_inner_fields
 from h5bind._core.runtime.errors cimport add_subject, check, check_as, check_at
 from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.runtime.lock cimport lock
@@ -10,7 +11,7 @@ from h5bind._core.selection.indices cimport MAX_RANK
 from h5bind._core.storage.guards cimport Guard, changing
 from h5bind._core.storage.live_files cimport forget_old_heap
 from h5bind._core.types.arrays cimport array_for_new_object, array_for_writing, cast, new_array
-from h5bind._core.types.conversion cimport converted
+from h5bind._core.types.conversion cimport assign, converted
 from h5bind._core.types.datatypes cimport create_type
 from h5bind._core.types.elements cimport ARRAY, PLAIN, STRING, element_for, element_of
 from h5bind._core.types.losses cimport (
@@ -231,7 +232,13 @@ def modify(ObjectID parent not None, name, value):
         if check_write(value, element, attribute.hid, name):
             value = with_rows_clipped(value, element.base)
             values = array_for_writing(value, element.base, shape[:rank])
-        values = converted(values.reshape(shape), element)
+        values = values.reshape(shape)
+        if lacks_fields(values.dtype, element.base):  # the others keep what they hold
+            with lock:
+                records = read_all(attribute.hid, element, None)
+            assign(records, values)
+            values = records
+        values = converted(values, element)
         with lock:
             write_all(attribute, element, values)
     except (TypeError, ValueError) as error:
@@ -240,6 +247,13 @@ def modify(ObjectID parent not None, name, value):
         raise
     finally:
         attribute.close()
+
+
+cdef bint lacks_fields(given, stored) except -1:
+    """Whether records of the dtype `given` leave out one of the `stored` fields, at any depth."""
+    if not (given.names and stored.names):
+        return False
+    return not set(given.names) >= set(stored.names) or lacks_inner_fields(given, stored)
 
 
 def create(ObjectID parent not None, name, data, shape, dtype, ObjectID stored_type):

@@ -35,7 +35,8 @@ cdef int allocate(Guard guard) except -1:
     cdef H5D.H5D_fill_value_t fill
     cdef H5D.H5D_fill_time_t when
     cdef hsize_t origin[MAX_RANK]
-    if state.known_element.form != PLAIN or state.file.is_parallel:  # libhdf5 fills these itself
+    # libhdf5 fills variable-length data and parallel files itself. References are left to it too.
+    if state.known_element.form != PLAIN or state.file.is_parallel:
         return 0
     if state.shape is None or 0 in state.shape:
         return 0

@@ -33,7 +33,13 @@ from h5bind._core.types.objects cimport must_go_alone, pack, unpack, wire_for
 from h5bind._libhdf5.H5 cimport hsize_t
 from h5bind._libhdf5.H5D cimport H5Dget_space
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
-from h5bind._libhdf5.H5S cimport H5S_ALL, H5Sclose, H5Sget_select_npoints
+from h5bind._libhdf5.H5S cimport (
+    H5S_ALL,
+    H5S_SEL_POINTS,
+    H5Sclose,
+    H5Sget_select_npoints,
+    H5Sget_select_type,
+)
 from h5bind._libhdf5.H5T cimport H5Tequal
 
 cimport numpy as cnp
@@ -154,6 +160,8 @@ cdef bint is_whole_write(Guard guard, const Values *values) except -1:
         count = H5Sget_select_npoints(values.file_space)
         if count < math.prod(guard.state.shape or ()):
             return count == 0
+        if H5Sget_select_type(values.file_space) == H5S_SEL_POINTS:  # they may repeat
+            return False
     return element.members is None or H5Tequal(values.memory_type, element.memory_type) > 0
 
 

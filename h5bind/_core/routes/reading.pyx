@@ -157,8 +157,8 @@ cdef object try_read(
     cdef bint may_leave_gaps = dtype is not None or fields is not None
     if dtype is None:
         dtype = element.own_dtype()
-    elif dtype.shape != element.shape:
-        dtype = np.dtype((dtype.base, element.shape))
+    else:
+        dtype = dtype_to_read(dtype, element)
     array = new_array(
         selection.ndim, selection.dims, dtype,
         may_leave_gaps or route_of(state, dataset.hid).reads != BY_ENGINE,
@@ -173,6 +173,26 @@ cdef object try_read(
     if cnp.PyArray_NDIM(array) == 0 and not selection.keeps_array:
         return scalar_at(cnp.PyArray_DATA(array), array.descr, array)
     return array
+
+
+cdef object dtype_to_read(dtype, Element element):
+    """Return a dtype that the caller has asked for, with the shape of an element."""
+    while dtype.subdtype is not None:
+        dtype = dtype.base
+    require_lengths(dtype)
+    return np.dtype((dtype, element.shape)) if element.shape else dtype
+
+
+cdef int require_lengths(dtype) except -1:
+    """Refuse strings without a length, to which NumPy would give one character or none."""
+    for name in dtype.names or ():
+        require_lengths(dtype[name].base)
+    if dtype.itemsize == 0 and dtype.kind in "SU":
+        raise (TypeError if dtype.kind == "U" else ValueError)(
+            f"Strings cannot be read as '{dtype.kind}' without a length: give one, as in "
+            f"'{dtype.kind}20', or use asstr()"
+        )
+    return 0
 
 
 cdef bint read_into(

@@ -212,6 +212,8 @@ cdef list cuts_through_chunks(DatasetState state, Layout layout, const int64_t *
     cdef int axis
     if 0 in state.shape or 0 in [extent[axis] for axis in range(state.rank)]:
         return cuts
+    if any([extent[axis] > state.limit[axis] for axis in range(state.rank)]):
+        return cuts  # libhdf5 will refuse this extent, and then no value may have been erased
     for axis in range(state.rank):
         if extent[axis] < state.extent[axis] and extent[axis] % layout.chunk[axis]:
             end = extent[axis] - extent[axis] % layout.chunk[axis] + layout.chunk[axis]

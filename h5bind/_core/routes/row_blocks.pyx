@@ -49,8 +49,10 @@ def rows_of(dataset, Py_ssize_t length):
         block, start = None, index
         if count > 1:
             try:
-                block = dataset[index:min(index + min(count, most), length)]
+                block = as_block(dataset[index:min(index + min(count, most), length)], state)
             except (OSError, MemoryError):  # go on row by row, to yield the rows before the cause
+                break
+            if block is None:
                 break
         if block is None or not len(block):
             row = dataset[index]
@@ -69,6 +71,13 @@ def rows_of(dataset, Py_ssize_t length):
         count = min(2 * count, most) if is_unchanged(state, version, shape) else 1
     for index in range(index, length):
         yield dataset[index]
+
+
+cdef cnp.ndarray as_block(values, DatasetState state):
+    """Return None unless `own_row` can copy from the values: `__getitem__` may be patched."""
+    if not cnp.PyArray_CheckExact(values) or not cnp.PyArray_IS_C_CONTIGUOUS(values):
+        return None
+    return values if values.ndim and values.dtype == state.known_element.base else None
 
 
 cdef inline bint is_unchanged(DatasetState state, uint64_t version, tuple shape) noexcept:
@@ -132,7 +141,9 @@ cdef object own_row(cnp.ndarray block, Py_ssize_t index, Element element):
     cdef char *source = block.data + index * block.strides[0]
     if block.ndim == 1 and cnp.PyArray_TYPE(block) == cnp.NPY_OBJECT:
         return scalar_at(source, block.descr, block)  # the object itself
-    cdef cnp.dtype dtype = element.own_dtype().base
+    cdef cnp.dtype dtype = element.own_dtype()
+    while cnp.PyDataType_HASSUBARRAY(dtype):  # array types may be nested
+        dtype = dtype.base
     cdef cnp.ndarray row = new_array(block.ndim - 1, block.shape + 1, dtype, False)
     if element.form == PLAIN:
         memcpy(row.data, source, cnp.PyArray_NBYTES(row))
