@@ -76,3 +76,14 @@ def test_modifying_some_fields_of_an_attribute_keeps_the_others(file, text, shap
     file.attrs.modify("a", np.full(shape, 6, [("at", [("y", "i4")])]))
     expected["n"], expected["at"]["y"] = 5, 6
     assert file.attrs["a"].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("chunks", [None, (2,)])
+@pytest.mark.parametrize("other", ["f8", h5bind.string_dtype()], ids=["plain", "text"])
+def test_some_fields_of_an_array_of_records_leave_the_others(file, chunks, other):
+    record = np.dtype([("a", "i4"), ("b", other)])
+    kept = 2.5 if other == "f8" else b"kept"
+    dataset = file.create_dataset("x", (3,), (record, (2,)), chunks=chunks)
+    dataset[:] = np.array([[(1, kept)] * 2] * 3, record)
+    dataset[1:] = np.full((2, 2), 7, [("a", "i2")])
+    assert dataset[:].tolist() == [[(1, kept)] * 2, [(7, kept)] * 2, [(7, kept)] * 2]

@@ -2,7 +2,7 @@
 
 from cpython.long cimport PyLong_AsLongAndOverflow
 
-from h5bind._core.routes.transfer_parts cimport lacks_inner_fields
+from h5bind._core.routes.transfer_parts cimport lacks_fields
 from h5bind._core.runtime.errors cimport add_subject, check, check_as, check_at
 from h5bind._core.runtime.identifiers cimport ObjectID, take
 from h5bind._core.runtime.lock cimport lock
@@ -247,13 +247,6 @@ def modify(ObjectID parent not None, name, value):
         raise
     finally:
         attribute.close()
-
-
-cdef bint lacks_fields(given, stored) except -1:
-    """Whether records of the dtype `given` leave out one of the `stored` fields, at any depth."""
-    if not (given.names and stored.names):
-        return False
-    return not set(given.names) >= set(stored.names) or lacks_inner_fields(given, stored)
 
 
 def create(ObjectID parent not None, name, data, shape, dtype, ObjectID stored_type):

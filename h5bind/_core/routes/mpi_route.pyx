@@ -190,7 +190,7 @@ cdef bint write_in_parallel(
     if part.points is not None:
         last, _ = sort_points(part, state.shape)
         values = values.reshape((selection.size,) + element.shape)[last]
-    if element is not whole or lacks_inner_fields(values.dtype, whole.base):
+    if element is not whole or lacks_inner_fields(values.dtype, whole):
         # Some fields keep what they hold.
         records = new_array(part.ndim, part.dims, whole.dtype, True)
         read_with_library(dataset, whole, part, records, None)

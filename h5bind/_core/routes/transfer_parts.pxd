@@ -14,5 +14,6 @@ cdef bint needs_parts(DatasetState state, Element element, Selection selection) 
 cdef list in_parts(Element element, Selection selection, cnp.ndarray array)
 cdef bint is_ready(cnp.ndarray array, Element element, bint for_engine) except -1
 cdef list in_blocks(Layout layout, Selection selection, cnp.ndarray array)
-cdef bint lacks_inner_fields(given, stored) except -1
+cdef bint lacks_fields(given, stored) except -1
+cdef bint lacks_inner_fields(given, Element element) except -1
 cdef cnp.ndarray fields_for(cnp.ndarray values, Element element)

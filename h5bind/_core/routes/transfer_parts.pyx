@@ -59,18 +59,30 @@ cdef list in_blocks(Layout layout, Selection selection, cnp.ndarray array):
     return split(selection, array, layout.chunk, limit)
 
 
-cdef bint lacks_inner_fields(given, stored) except -1:
-    """Whether records of the dtype `given` leave out a field within one of the `stored` fields."""
-    for name in set(given.names or ()) & set(stored.names or ()):
-        inner, wanted = given[name].base, stored[name].base
-        if inner.names and wanted.names:
-            if not set(inner.names) >= set(wanted.names) or lacks_inner_fields(inner, wanted):
-                return True
-    return False
+cdef bint lacks_fields(given, stored) except -1:
+    """Whether records of the dtype `given` leave out one of the `stored` fields, at any depth."""
+    if not (stored.names and given.names):
+        return False
+    return any([
+        name not in given.fields or lacks_fields(given[name].base, stored[name].base)
+        for name in stored.names
+    ])
+
+
+cdef bint lacks_inner_fields(given, Element element) except -1:
+    """Whether a field is left out of records that lie within an element's field or array."""
+    if element.members is None:
+        return len(element.shape) > 0 and lacks_fields(given, element.base)
+    return any([
+        lacks_fields(given[name].base, element.base[name].base)
+        for name in set(given.names or ()) & set(element.base.names or ())
+    ])
 
 
 cdef cnp.ndarray fields_for(cnp.ndarray values, Element element):
     """Return records with just those fields of an element that the values have."""
+    if element.members is None:  # an array of records
+        return values
     names = [name for name in element.members if name in (values.dtype.names or ())]
     return values[names] if names else converted(values, element)
 

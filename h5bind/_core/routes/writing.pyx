@@ -140,7 +140,7 @@ cdef cnp.ndarray fitted(cnp.ndarray values, Selection selection, Element element
     if selection.final_shape is not None:
         values = values.reshape(selection.array_shape() + element.shape)
     if selection.size and (element.form != PLAIN or values.descr.kind in b"OUT"):
-        if element.members is None or not lacks_inner_fields(values.dtype, element.base):
+        if not lacks_inner_fields(values.dtype, element):
             # Before any writing, since a single value may be refused.
             return converted(values, element)
     return values
@@ -201,7 +201,7 @@ cdef int write_from(
         for part, view in in_parts(element, selection, values):
             write_from(state, dataset, element, part, view)
         return 0
-    if element.members is not None and must_merge(state, dataset.hid, element, values):
+    if cnp.PyDataType_HASFIELDS(element.base) and must_merge(state, dataset.hid, element, values):
         return merge_fields(state, dataset, element, selection, values)
     if element.members is not None and len(element.members) == len(state.known_element.members):
         element = state.known_element  # all fields, perhaps in another order
@@ -231,8 +231,10 @@ cdef bint must_merge(
     """
     cdef Element whole = state.element(dataset)
     if not is_same_dtype(values.descr, element.base):
-        if lacks_inner_fields(values.dtype, element.base):
+        if lacks_inner_fields(values.dtype, element):
             return True
+    if element.members is None:
+        return False
     if len(element.members) == len(whole.members) or state.file.is_parallel:
         return False
     return whole.verbatim or state.layout(dataset).storage == VIRTUAL
