@@ -28,6 +28,7 @@ from h5bind._high.views import (
     AsTypeView,
     FieldsView,
     OrthogonalIndex,
+    broadcast_into,
     numpy_index,
     refuse_to_share,
 )
@@ -589,14 +590,17 @@ class Dataset(HLObject):
             raise TypeError(f"Array must be C-contiguous and writable ({describe_object(self.id)})")
         source = ... if source_sel is None else source_sel
         place = ... if dest_sel is None else numpy_index(dest.shape, dest_sel)
-        part = np.asarray(dest[place])
+        dest = np.asarray(dest)  # a subclass may index in its own way
+        part = dest[place]
         values = self._read(source, dtype=dest.dtype, out=part)
-        if values is not part or not np.may_share_memory(part, dest):
+        if values is not part:
             try:
-                dest[place] = values
+                broadcast_into(part, values, self.dtype)
             except ValueError:
                 shapes = f"{np.shape(values)} -> {part.shape}"
                 raise TypeError(f"Can't broadcast {shapes} ({describe_object(self.id)})") from None
+        if not np.may_share_memory(part, dest):
+            dest[place] = part
 
     @marks.collective_in_block(writes=True)
     def write_direct(
@@ -629,7 +633,7 @@ class Dataset(HLObject):
         """
         self._check_direct(source)
         if source_sel is not None:
-            source = np.asanyarray(source[numpy_index(source.shape, source_sel)], source.dtype)
+            source = source[numpy_index(source.shape, source_sel)]
         self[... if dest_sel is None else dest_sel] = source
 
     def _check_direct(self, array: NDArray[Any]) -> None:

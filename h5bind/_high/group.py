@@ -1082,7 +1082,7 @@ class Group(HLObject, NameMapping):
         if isinstance(dest, Group):
             target = dest.id
             if name is None:
-                name = _own_name(source)
+                name = _own_name(origin, origin_path, source)
         elif isinstance(dest, HLObject):
             raise TypeError(f"Destination must be path or Group object, not {dest!r}")
         else:
@@ -1257,8 +1257,9 @@ def _has_link(group: h5g.GroupID, path: bytes, lapl: h5p.PropLAID | None) -> boo
         return False
 
 
-def _own_name(source: str | bytes | HLObject) -> str | bytes:
-    path = h5i.get_name(source.id) if isinstance(source, HLObject) else encode_name(source)
+def _own_name(origin: Any, path: bytes | None, source: str | bytes | HLObject) -> str | bytes:
+    if path in (b".", b"./"):
+        path = h5i.get_name(origin)
     parts = paths.split(path or b"")
     if not parts:
         raise RuntimeError(f"Unable to copy {source!r} (it has no name of its own: pass `name`)")

@@ -64,7 +64,10 @@ class RegionProxy:
         space = self.id.get_space()
         if space.shape is None:
             raise TypeError(f"{self.obj!r} is empty, so it has no regions")
-        hyperslabs.select(space, Selection(space.shape, key))
+        items = key if isinstance(key, tuple) else (key,)
+        # `...` and `()` leave everything selected, which stays so as the dataset grows.
+        if len(items) > 1 or any(item is not Ellipsis for item in items):
+            hyperslabs.select(space, Selection(space.shape, key))
         return h5r.create(self.id, b".", h5r.DATASET_REGION, space)
 
     def shape(self, ref: RegionReference) -> tuple[int, ...] | None:

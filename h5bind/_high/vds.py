@@ -304,12 +304,12 @@ def _hyperslab(shape: tuple[int, ...], indices: tuple[Any, ...]) -> list[tuple[i
     for length, index in zip(shape, before + whole + after, strict=False):
         if isinstance(index, MultiBlockSlice):
             axes.append(index.indices(length))
-        elif isinstance(index, int | np.integer):
-            axes.append((int(index) % length, 1, 1, 1))
+        elif hasattr(index, "__index__") and np.ndim(index) == 0:
+            axes.append((operator.index(index) % length, 1, 1, 1))
         elif not isinstance(index, slice) or (index.step or 1) < 0:
             raise TypeError(f"An unlimited selection cannot be combined with the index {index!r}")
         elif _is_unlimited(index):
-            start = index.start or 0  # which may lie beyond the present end
+            start = operator.index(index.start or 0)  # which may lie beyond the present end
             start = start if start >= 0 else max(start + length, 0)
             axes.append((start, index.step or 1, h5s.UNLIMITED, 1))
         else:

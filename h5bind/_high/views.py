@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
     from h5bind._high.dataset import Dataset
 
-_BASIC_INDICES = (slice, int, type(Ellipsis), np.integer)
+_BASIC_INDICES = (slice, int, type(Ellipsis))
 
 
 def refuse_to_share(reader: object, copy: bool | None) -> None:
@@ -32,15 +33,19 @@ def refuse_to_share(reader: object, copy: bool | None) -> None:
 
 
 def numpy_index(shape: tuple[int, ...], key: Any) -> Any:
-    """Return an index that selects from an array of `shape` what `key` would from a dataset."""
+    """Return an index that selects from an array of `shape` what `key` would from a dataset.
+
+    It gives an array, even of one element.
+    """
+    key = tuple(map(_plain_item, key)) if isinstance(key, tuple) else _plain_item(key)
     items = key if isinstance(key, tuple) else (key,)
     others = [item for item in items if not isinstance(item, _BASIC_INDICES)]
     if not others:
-        return key
+        return items if any(item is Ellipsis for item in items) else (*items, ...)
     lists = [item for item in others if not isinstance(item, MultiBlockSlice)]
     if len(lists) > 1 or any(np.ndim(item) != 1 for item in lists):
         return key
-    if not any(isinstance(item, int | np.integer | MultiBlockSlice) for item in items):
+    if not any(isinstance(item, int | MultiBlockSlice) for item in items):
         return key
     if lists and any(isinstance(item, slice) and (item.step or 1) < 0 for item in items):
         return key  # h5py refuses negative steps, so NumPy's rules apply
@@ -54,6 +59,28 @@ def numpy_index(shape: tuple[int, ...], key: Any) -> Any:
         return key
     crossed = iter(np.ix_(*kept))
     return tuple(next(crossed) if line.ndim else line for line in lines)
+
+
+def _plain_item(item: Any) -> Any:
+    """To a dataset, True and a 0-D array are integers, and a tuple is a list."""
+    try:
+        return int(operator.index(item))
+    except TypeError:
+        return list(item) if isinstance(item, tuple) else item
+
+
+def broadcast_into(target: NDArray[Any], values: Any, stored: np.dtype[Any]) -> None:
+    """Assign what was read from a dataset of the type `stored`, but no field that it lacks."""
+    if target.dtype.names and (names := stored.base.names):
+        for name in target.dtype.names:
+            if name in names:
+                broadcast_into(target[name], values[name], stored.base[name])
+    elif target.dtype.kind == "O" and isinstance(values, np.ndarray) and values.dtype.kind != "O":
+        row = np.empty((), object)  # one ragged row, which is not to be taken apart
+        row[()] = values
+        target[...] = row
+    else:
+        target[...] = values
 
 
 def _positions(length: int, item: Any) -> Any:

@@ -182,6 +182,8 @@ def seconds(option: str, value: object) -> float:
 
 def userblock_bytes(size: Any) -> int | None:
     """Check the type of `userblock_size`."""
+    if isinstance(size, numbers.Real) and float(size).is_integer():
+        return int(float(size))
     try:
         return None if size is None else operator.index(size)
     except TypeError:

@@ -172,7 +172,7 @@ def _shape_type_and_values(
 
 
 def _lengths(given: Any) -> tuple[Any, ...]:
-    if not isinstance(given, tuple) and np.ndim(given) == 0:
+    if not np.iterable(given) or isinstance(given, str | bytes):
         given = (given,)
     return tuple(None if length is None else int(length) for length in given)
 
@@ -266,6 +266,8 @@ def _creation_plist(
             raise TypeError(f"{kind} datasets cannot be extended")
         return plist, None
 
+    if isinstance(chunks, np.bool_):  # as an attribute gives it, and not a length of 1
+        chunks = bool(chunks)
     limits = _limits(maxshape, shape)
     layout = plist.get_layout()
     must_chunk = filtered or (limits is not None and not external and layout != h5d.VIRTUAL)

@@ -95,7 +95,7 @@ def _add_compression(dcpl: h5p.PropDCID, method: Any, options: Any, allow_unknow
         add_by_id(dcpl, method["compression"], method["compression_opts"], allow_unknown)
     elif isinstance(method, str):
         _add_by_name(dcpl, method, options)
-    elif not isinstance(method, int | np.integer):
+    elif not isinstance(method, int | np.integer) and not _equals_gzip_level(method):
         raise ValueError(f"Compression filter {method!r} is unavailable")
     elif method is True:
         _add_by_name(dcpl, "gzip", options)
@@ -105,6 +105,10 @@ def _add_compression(dcpl: h5p.PropDCID, method: Any, options: Any, allow_unknow
         dcpl.set_deflate(int(method))
     else:
         raise TypeError(f"Conflict in compression options: {method} is a gzip level already")
+
+
+def _equals_gzip_level(method: Any) -> bool:
+    return isinstance(method, float | np.floating | np.bool_) and method in range(10)
 
 
 def _add_by_name(dcpl: h5p.PropDCID, name: str, options: Any) -> None:
