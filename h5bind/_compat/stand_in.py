@@ -83,8 +83,11 @@ def replace_h5py() -> None:
     True
     """
     present = sys.modules.get("h5py")
-    if present is not None and getattr(present, "File", None) is not files.File:
-        raise RuntimeError(_too_late())
+    if present is not None and present is not _modules()["h5py"]:
+        # A module that was imported lazily has the stand-in's names, without being the stand-in.
+        is_copy = getattr(present, "File", None) is files.File
+        if not is_copy:
+            raise RuntimeError(_too_late())
     # Packages such as h5netcdf tell h5py's objects from other libraries' by their class's module.
     for cls, home in _HOMES.items():
         line = vars(cls).get("__firstlineno__")

@@ -36,6 +36,19 @@ def test_a_late_call_names_who_imported_h5py(tmp_path, source, culprit):
     assert f"RuntimeError: h5py is already imported{culprit} call" in python(program).stderr
 
 
+def test_a_second_call_does_nothing_although_the_program_has_patched_h5py():
+    program = """
+        import h5bind
+        h5bind.replace_h5py()
+        import h5py
+        h5py.File = "patched"
+        h5bind.replace_h5py()
+        print(__import__("h5py").File)
+    """
+    result = python(program)
+    assert (result.stdout, result.stderr) == ("patched\n", "")
+
+
 def test_an_extension_that_was_compiled_against_h5py_is_told_how_to_step_aside(tmp_path):
     declarations = tmp_path / "declarations"
     (declarations / "h5py").mkdir(parents=True)
