@@ -132,6 +132,8 @@ class TestedRows:
             # Read-only, since the rows that match are taken from the same memory.
             values = self._block.readable(column)
             if np.ma.isMaskedArray(values):
+                if values.dtype == bool:  # `plain &= values` sees what lies beneath the mask
+                    values = np.ma.masked_array(np.ma.filled(values, False), np.ma.getmask(values))
                 values = values.view(_Gaps)
             else:
                 values = values.view(_Labels if values.dtype.kind in "UO" else np.ndarray)

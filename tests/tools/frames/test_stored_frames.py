@@ -106,6 +106,15 @@ def test_missing_values_in_numpy(file):
     assert found(lambda rows: np.ma.getmaskarray(rows["Int64"])) == [-2]
 
 
+def test_a_missing_flag_is_false_whatever_is_stored_for_it(file):
+    flags = pd.array([True, None, False], "boolean")
+    table = file.create_table("t", pd.DataFrame({"n": [1, 2, 3], "ok": flags}))
+    file["t/ok/values"][1] = True  # another writer may leave any value there
+    both = table.where(lambda rows: operator.iand(rows["n"] > 0, rows["ok"]), ["n"])
+    either = table.where(lambda rows: operator.ior(rows["n"] > 9, rows["ok"]), ["n"])
+    assert both["n"].tolist() == either["n"].tolist() == [1]
+
+
 def test_another_process_gets_pandas_own_types(path):
     with h5bind.File(path, "w") as file:
         file.create_table("t", FRAME[["month", "bin"]])
