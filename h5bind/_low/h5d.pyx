@@ -484,7 +484,8 @@ cdef class DatasetID(DatasetHandle):
         offsets : tuple of int
             The coordinates of the chunk's first element.
         data : bytes-like
-            The chunk as it is to lie in the file, already compressed.
+            The chunk as it is to lie in the file, already compressed. If the dataset has elements
+            of fixed size and no filters, bytes beyond the size of a chunk are left out.
         filter_mask : int, optional
             Set bit i if the dataset's filter i has not been applied to `data`.
         dxpl : h5p.PropDXID, optional
@@ -506,6 +507,7 @@ cdef class DatasetID(DatasetHandle):
         """
         cdef hsize_t origin[H5S_MAX_RANK]
         cdef Py_buffer view
+        cdef size_t size
         cdef Guard guard
         PyObject_GetBuffer(data, &view, PyBUF_ANY_CONTIGUOUS)
         try:
@@ -516,12 +518,11 @@ cdef class DatasetID(DatasetHandle):
                         f"dataset): {describe(self.hid)}"
                     )
                 self.require_whole_chunk(view.len, filter_mask)
+                size = bytes_to_store(self, view.len)
                 guard = changing_data(self, "write a chunk of")
                 with guard:
                     guard.state.inspected = None
-                    write_stored(
-                        self.hid, or_default(dxpl), origin, filter_mask, view.buf, view.len
-                    )
+                    write_stored(self.hid, or_default(dxpl), origin, filter_mask, view.buf, size)
         finally:
             PyBuffer_Release(&view)
 
@@ -812,6 +813,20 @@ def open(ObjectID loc not None, name, PropID dapl=None):
 
 cdef hid_t open_space(hid_t dataset) except -1:
     return check_as(H5Dget_space(dataset), RuntimeError, "get the dataspace of", dataset, None)
+
+
+cdef size_t bytes_to_store(DatasetID dataset, size_t size) except? 0:
+    """Return how many of a direct chunk's bytes to write, after `require_whole_chunk`.
+
+    Without filters, libhdf5 rewrites a chunk in place, and lets a surplus overwrite what follows.
+    """
+    if dataset.filter_bits or size == dataset.plain_chunk_bytes:
+        return size
+    try:
+        # Strings, ragged rows and references may be larger in the file than their type says.
+        return size if dataset.dtype.hasobject else dataset.plain_chunk_bytes
+    except TypeError:  # the type has no dtype
+        return size
 
 
 cdef bint has_external_storage(hid_t dataset) except -1:

@@ -183,6 +183,24 @@ def test_too_few_unfiltered_bytes_are_refused(file, pending):
     assert plain.id.get_num_chunks() == 0
 
 
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+def test_too_many_unfiltered_bytes_leave_the_neighbours_alone(path, libver):
+    with h5bind.File(path, "w", libver=libver) as file:
+        file.create_dataset("x", data=np.full(6, 7, "u1"), chunks=(2,))
+        file["y"] = np.full(4, 5, "u1")
+    with h5bind.File(path, "r+") as file:
+        file["x"].id.write_direct_chunk((0,), bytes(range(1, 11)))
+    with h5bind.File(path) as file:
+        assert file["x"][:].tolist() == [1, 2, 7, 7, 7, 7]
+        assert file["y"][:].tolist() == [5] * 4
+
+
+def test_a_direct_chunk_of_strings_is_stored_whole(file):
+    words = file.create_dataset("words", data=["a", "b", "c", "d"], chunks=(2,))
+    words.id.write_direct_chunk((2,), words.id.read_direct_chunk((0,))[1])
+    assert words[:].tolist() == [b"a", b"b", b"a", b"b"]
+
+
 def test_an_offset_at_a_fixed_end_is_refused(pending):
     with pytest.raises(OSError, match="exceeds"):
         pending.id.write_direct_chunk((0, 6), zlib.compress(bytes(48)))
