@@ -23,7 +23,6 @@ from h5bind._libhdf5.H5A cimport H5Aexists
 from h5bind._libhdf5.H5DS cimport (
     H5DSattach_scale,
     H5DSdetach_scale,
-    H5DSget_label,
     H5DSget_num_scales,
     H5DSget_scale_name,
     H5DSis_attached,
@@ -248,7 +247,7 @@ def set_label(DatasetID dset not None, unsigned idx, label):
 
 
 def get_label(DatasetID dset not None, unsigned idx):
-    """Return the label of an axis (H5DSget_label).
+    """Return the label of an axis, as H5DSget_label does.
 
     Parameters
     ----------
@@ -271,10 +270,10 @@ def get_label(DatasetID dset not None, unsigned idx):
     """
     cdef str action = "get a dimension label of"
     with lock:
-        require_labels(dset, idx, action)
-        label = bytearray(confirm(H5DSget_label(dset.hid, idx, NULL, 0), action, dset) + 1)
-        confirm(H5DSget_label(dset.hid, idx, label, len(label)), action, dset)
-    return bytes(label[:-1])
+        require_axis(dset, idx, action)
+        # H5DSget_label crashes on labels that it would not have written (see `require_labels`).
+        labels = texts_in(attribute_of(dset, b"DIMENSION_LABELS", action))
+    return labels[idx] if idx < len(labels) else b""
 
 
 def get_scale_name(DatasetID dscale not None):
@@ -300,6 +299,9 @@ def get_scale_name(DatasetID dscale not None):
     with lock:
         if not is_scale(dscale):
             refuse(action, "the dataset is not a scale", dscale)
+        stored = attribute_of(dscale, b"NAME", action)
+        if has_variable_strings(stored):  # libhdf5 would return the bytes of a pointer
+            return (texts_in(stored) or [b""])[0]
         name = bytearray(confirm(H5DSget_scale_name(dscale.hid, NULL, 0), action, dscale) + 1)
         confirm(H5DSget_scale_name(dscale.hid, name, len(name)), action, dscale)
     return bytes(name[:-1])
@@ -375,13 +377,39 @@ cdef int require_axis(DatasetID dataset, unsigned axis, str action) except -1:
 
 
 cdef int require_labels(DatasetID dataset, unsigned axis, str action) except -1:
-    """The library frees pointers that it has not set, if it fails to read the labels."""
+    """Check the labels: H5DS crashes unless it reads a variable-length string for each axis."""
     require_axis(dataset, axis, action)
-    if confirm(H5Aexists(dataset.hid, b"DIMENSION_LABELS"), action, dataset):
-        labels = _h5a.open(dataset, b"DIMENSION_LABELS")
-        if labels.shape is not None:
-            labels.read(_np.empty(labels.shape, labels.dtype))
+    labels = attribute_of(dataset, b"DIMENSION_LABELS", action)
+    if labels is not None and (
+        not has_variable_strings(labels) or len(texts_in(labels)) != dataset.rank
+    ):
+        refuse(
+            action, "its DIMENSION_LABELS is not a variable-length string for each axis", dataset
+        )
     return 0
+
+
+cdef object attribute_of(DatasetID dataset, bytes name, str action):
+    """Open an attribute, or return None if the dataset lacks it."""
+    exists = confirm(H5Aexists(dataset.hid, name), action, dataset)
+    return _h5a.open(dataset, name) if exists else None
+
+
+cdef bint has_strings(object attribute) except -1:
+    return attribute is not None and attribute.get_type().get_class() == _h5t.STRING
+
+
+cdef bint has_variable_strings(object attribute) except -1:
+    return has_strings(attribute) and attribute.get_type().is_variable_str()
+
+
+cdef list texts_in(object attribute):
+    """Return the strings of an attribute as bytes; none if it is missing or of another type."""
+    if not has_strings(attribute) or attribute.shape is None:
+        return []
+    texts = _np.empty(attribute.shape, attribute.dtype)
+    attribute.read(texts)
+    return texts.ravel().tolist()
 
 
 cdef int require_scale_list(DatasetID dataset, unsigned axis, str action) except -1:

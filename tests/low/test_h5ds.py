@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import h5bind
@@ -78,3 +79,28 @@ def test_a_scale_in_another_file_is_refused(file, tmp_path):
         with pytest.raises(RuntimeError, match="another file"):
             h5ds.attach_scale(table.id, scale.id, 0)
         assert not h5ds.is_scale(scale.id)
+
+
+@pytest.mark.parametrize(
+    ("stored", "expected"),
+    [
+        (np.array([b"time", b"x"]), [b"time", b"x"]),
+        (["time"], [b"time", b""]),
+        (["time", "länge"] * 100, [b"time", "länge".encode()]),
+        ([1, 2], [b"", b""]),
+        (h5bind.Empty(h5bind.string_dtype()), [b"", b""]),
+    ],
+)
+def test_labels_that_were_stored_as_a_plain_attribute(file, stored, expected):
+    dataset = file.create_dataset("labelled", (2, 3), "u1")
+    dataset.attrs["DIMENSION_LABELS"] = stored
+    with pytest.raises(RuntimeError, match=r"'/labelled'.*DIMENSION_LABELS"):
+        h5ds.set_label(dataset.id, 0, b"new")
+    assert [h5ds.get_label(dataset.id, axis) for axis in (0, 1)] == expected
+
+
+def test_a_scale_name_that_was_stored_as_a_plain_attribute(file):
+    scale = file.create_dataset("scale", data=[1, 2])
+    scale.make_scale("old")
+    scale.attrs["NAME"] = "länge"
+    assert h5ds.get_scale_name(scale.id) == "länge".encode()
