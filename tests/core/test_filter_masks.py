@@ -140,3 +140,19 @@ def test_szip_chunks_are_stored_between_two_writes(path, store):
         store(dataset)
         dataset[...] = after
     assert_same(as_h5py_reads(path), after)
+
+
+@pytest.mark.parametrize("libver", ["earliest", NEWER_FORMAT])
+@pytest.mark.parametrize("mask", [1, 0xFFFFFFFF])
+def test_a_mask_on_a_dataset_without_filters_harms_no_other_chunk(path, libver, mask):
+    with h5py.File(path, "w", libver=libver) as file:
+        dataset = file.create_dataset("x", (8,), "u1", chunks=(2,))
+        for start in range(0, 8, 2):
+            dataset.id.write_direct_chunk((start,), bytes([7, 7]), mask * (start == 0))
+    with h5bind.File(path, "r+") as file:
+        file["x"][:2] = [1, 2]
+        file["x"].id.write_direct_chunk((4,), bytes([3, 4]), mask)
+    with h5py.File(path) as file:
+        assert file["x"][:].tolist() == [1, 2, 7, 7, 3, 4, 7, 7]
+    with h5bind.File(path) as file:
+        assert file["x"][:].tolist() == [1, 2, 7, 7, 3, 4, 7, 7]

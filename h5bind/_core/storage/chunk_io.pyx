@@ -9,7 +9,7 @@ from h5bind._core.storage.driver cimport driver_status
 from h5bind._libhdf5 cimport H5D
 from h5bind._libhdf5.compat cimport h5b_read_chunk
 from h5bind._libhdf5.H5E cimport H5E_DEFAULT, H5E_WALK_UPWARD, H5E_error2_t, H5Ewalk2
-from h5bind._libhdf5.H5P cimport H5P_DEFAULT, H5Pget_chunk
+from h5bind._libhdf5.H5P cimport H5P_DEFAULT, H5Pget_chunk, H5Pget_nfilters
 from h5bind._libhdf5.H5S cimport H5S_MAX_RANK, H5Sget_simple_extent_dims
 
 
@@ -86,8 +86,9 @@ cdef int replace_stored(
     int64_t old_mask, size_t old_size,
 ) except -1:
     cdef char *longer
-    if old_mask != mask and old_size == size:
-        # libhdf5 keeps the old mask of a chunk whose size stays the same.
+    if old_mask != mask and old_size == size and has_filters(dataset):
+        # libhdf5 keeps the old mask of a chunk whose size stays the same. Without filters a mask
+        # means nothing, and chunks never move, so the extra byte would overwrite what follows.
         longer = room_for(size + 1)
         try:
             memcpy(longer, data, size)
@@ -97,6 +98,11 @@ cdef int replace_stored(
             PyMem_Free(longer)
     write_as_given(dataset, dxpl, origin, mask, data, size)
     return look_elsewhere(dataset, origin) if old_mask != mask else 0
+
+
+cdef bint has_filters(hid_t dataset) except -1:
+    cdef ObjectID dcpl = take(ObjectID, check_at(H5D.H5Dget_create_plist(dataset), dataset, None))
+    return check(H5Pget_nfilters(dcpl.hid)) > 0
 
 
 cdef int look_elsewhere(hid_t dataset, const hsize_t *origin) except -1:
