@@ -135,6 +135,8 @@ class Model:
         return described
 
     def _describe_attribute(self, value):
+        if isinstance(value, np.ndarray):
+            return value[()]
         if not isinstance(value, Reference):
             return value
         target = None if value.target is None else self.read(value.target)

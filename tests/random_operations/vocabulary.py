@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import multiprocessing
 import os
 import tempfile
 import threading
@@ -14,23 +15,27 @@ import numpy as np
 from support.http_server import serving
 
 import h5bind
+from h5bind import MultiBlockSlice
 
 from .chunk_bytes import decode, encode
 from .comparing import contents
 from .elements import DTYPES, values
 from .hooks import set_budget, set_engine
-from .indices import mask
+from .indices import coordinates, mask
 
 __all__ = [
     "h5bind",
     "h5py",
     "hdf5plugin",
     "io",
+    "multiprocessing",
     "np",
     "os",
     "tempfile",
     "DTYPES",
+    "MultiBlockSlice",
     "contents",
+    "coordinates",
     "decode",
     "encode",
     "mask",

@@ -1,10 +1,15 @@
 """New datasets, groups and attributes."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from .. import model
+from .. import elements, model
+from ..indices import draw_points
 from ..layouts import Layout, draw_large_array, draw_layout
+from ..scene import require
 from .registry import operation
+from .transfers import read_at, write_at
 
 
 def add_dataset(scene, group, group_node, name, layout, library="h5bind", noise=False):
@@ -37,6 +42,20 @@ def assign_new_dataset(scene):
     scene.latest = group.node.links[name] = model.Dataset(layout, values)
 
 
+@operation(1.5, "changes")
+def begin_with_repeated_points(scene):
+    """Their number suggests that they cover the dataset, but the rest needs the fill value."""
+    group, name, layout = scene.pick_writable_group(), scene.new_name("d"), draw_layout(scene.rng)
+    require(layout.shape and np.prod(layout.shape) < 1000)
+    if scene.chance(0.5):  # contiguous storage is filled only if the first write leaves gaps
+        layout = Layout(layout.type_name, layout.shape, fill=layout.fill)
+    scene.do(f"{group}.create_dataset({name!r}, {layout.arguments('h5bind')})")
+    dataset = scene.latest = group.node.links[name] = model.Dataset(layout)
+    place = replace(group, expression=f"{group}[{name!r}]", node=dataset)
+    write_at(scene, place, draw_points(scene.rng, layout.shape))
+    read_at(scene, place, "...")
+
+
 @operation(2, "changes")
 def create_group(scene):
     parent, name = scene.pick_writable_group(), scene.new_name("g")
@@ -56,6 +75,22 @@ def set_attribute(scene):
     value = scene.rng.choice([number, f"text {number}"])
     scene.do(f"{place}.attrs[{name!r}] = {value!r}")
     place.node.attrs[name] = value if isinstance(value, str) else np.int64(value)
+
+
+@operation(1, "changes")
+def modify_fields_of_attribute(scene):
+    place = scene.pick(filter(scene.may_write, scene.places()))
+    type_name = scene.rng.choice([name for name, it in elements.DTYPES.items() if it.names])
+    layout = Layout(type_name, scene.rng.choice([(), (2,)]))
+    expression, records = scene.new_values(layout, layout.shape)
+    scene.do(f"{place}.attrs['records'] = {expression}")
+    expression, values = scene.new_values(layout, layout.shape)
+    fields = scene.rng.sample(records.dtype.names, scene.rng.choice([1, 1, 2]))
+    scene.do(f"{place}.attrs.modify('records', {expression}[{fields}])")
+    for name in fields:
+        records[name] = values[name]
+    place.node.attrs["records"] = records
+    scene.expect(f"{place}.attrs['records']", records[()])
 
 
 @operation(1.5, "changes")

@@ -57,6 +57,23 @@ def shrink_and_grow_again(scene):
         read_at(scene, place, "...")
 
 
+@operation(1.5, "changes")
+def resize_beyond_the_limit(scene):
+    """It is refused, so the axes that would have shrunk keep their values."""
+
+    def suits(dataset):
+        return len(dataset.shape) > 1 and any(dataset.layout.maxshape or ())
+
+    place = scene.pick_dataset(suits, writable=True)
+    limits = place.node.layout.maxshape
+    axis = scene.rng.choice([axis for axis, limit in enumerate(limits) if limit])
+    shape = [scene.rng.randint(min(length, 1), length) for length in place.node.shape]
+    shape[axis] = limits[axis] + 1
+    method = scene.rng.choice(["resize", "id.set_extent"])
+    scene.expect(f"raises({place}.{method}, {tuple(shape)})", True)
+    read_at(scene, place, "...")
+
+
 @operation(2, "changes")
 def append(scene):
     def can_grow(dataset):

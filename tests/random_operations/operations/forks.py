@@ -1,6 +1,7 @@
-"""Forked children that read, and children that write and are killed."""
+"""Forked children that read, and ones that write and then are killed or just end."""
 
 import copy
+import multiprocessing
 import os
 import pickle
 import signal
@@ -19,32 +20,55 @@ class ChildFailed(Exception):
     pass
 
 
+def _report(scene, work, last_line, descriptor):
+    signal.alarm(_CHILD_SECONDS)
+    scene.indent = "    "
+    try:
+        report = (None, work())
+        scene.log(last_line)
+    except Exception as error:
+        report = (f"{type(error).__name__}: {error}\n{traceback.format_exc()}", None)
+    with open(descriptor, "wb") as pipe:
+        pickle.dump(report, pipe, protocol=5)  # older ones lose the byte order
+
+
+def _result(reading, writing, wait):
+    """Return what a child reports. `wait` gives its exit status."""
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        report = pipe.read()
+    if status := wait():
+        raise ChildFailed(signal.strsignal(-status) if status < 0 else f"exit status {status}")
+    failure, result = pickle.loads(report)
+    if failure:
+        raise ChildFailed(failure)
+    return result
+
+
 def _in_child(scene, work):
     """Return the result of `work` in a child, which then ends without closing anything."""
     scene.log("if not os.fork():")
     reading, writing = os.pipe()
     if not (pid := os.fork()):
         try:
-            signal.alarm(_CHILD_SECONDS)
-            scene.indent = "    "
-            try:
-                report = (None, work())
-                scene.log("os._exit(0)")
-            except Exception as error:
-                report = (f"{type(error).__name__}: {error}\n{traceback.format_exc()}", None)
-            with open(writing, "wb") as pipe:
-                pickle.dump(report, pipe, protocol=5)  # older ones lose the byte order
+            _report(scene, work, "os._exit(0)", writing)
         finally:
             os._exit(0)
-    os.close(writing)
-    with open(reading, "rb") as pipe:
-        report = pipe.read()
-    if status := os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]):
-        raise ChildFailed(signal.strsignal(-status) if status < 0 else f"exit status {status}")
-    failure, result = pickle.loads(report)
-    if failure:
-        raise ChildFailed(failure)
+    result = _result(reading, writing, lambda: os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
     scene.log("os.wait()")
+    return result
+
+
+def _in_worker(scene, work):
+    """Return the result of `work` in a worker of multiprocessing, whose variables outlive it."""
+    scene.log("def work():")
+    reading, writing = os.pipe()
+    arguments = (scene, work, "globals().update(locals())", writing)
+    worker = multiprocessing.get_context("fork").Process(target=_report, args=arguments)
+    worker.start()
+    result = _result(reading, writing, lambda: worker.join() or worker.exitcode)
+    scene.log("worker = multiprocessing.get_context('fork').Process(target=work)")
+    scene.log("worker.start(); worker.join()")
     return result
 
 
@@ -92,6 +116,30 @@ def kill_writer(scene):
         return committed
 
     scene.model.files[file.name] = _in_child(scene, write_and_flush)
+    scene.do(f"h5bind.recover({file.name!r})")
+    opening.compare_closed_files(scene)
+    opening.open_all(scene)
+
+
+@operation(0.3)
+def leave_open_in_worker(scene):
+    """multiprocessing ends a forked worker by `os._exit`, yet all that it wrote is in the file."""
+    file = scene.pick(file for file in scene.files.values() if file.driver in OWN_DRIVER)
+    step, steps = scene.step, scene.inner_steps(3)
+    opening.close_all(scene)
+
+    def write():
+        scene.stays_in_one_file = True
+        opening.open_handle(scene, file, "r+")
+        _run_some(scene, "changes", steps)
+        scene.begin_step(step, "end_of_worker")
+        _leave_a_write_pending(scene)
+        return scene.model.files[file.name]
+
+    scene.model.files[file.name] = _in_worker(scene, write)
+    handle = opening.open_handle(scene, file, "r")
+    scene.expect(f"contents({handle})", scene.model.describe(scene.model.files[file.name].root))
+    opening.close_all(scene)
     scene.do(f"h5bind.recover({file.name!r})")
     opening.compare_closed_files(scene)
     opening.open_all(scene)

@@ -26,7 +26,7 @@ def _joined(scene):
 @operation(1.5, "reads")
 def read_joined(scene):
     expression, values = _joined(scene)
-    index = draw_index(scene.rng, values.shape)
+    index = draw_index(scene.rng, values.shape, blocks=False)
     scene.expect(f"{expression}[{index}]", values[evaluate(index)])
 
 

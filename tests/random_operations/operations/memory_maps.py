@@ -49,7 +49,7 @@ def read_map(scene):
 @operation(4)
 def write_map(scene):
     place = _pick_map(scene, writable=True)
-    index = draw_index(scene.rng, place.node.shape)
+    index = draw_index(scene.rng, place.node.shape, blocks=False)
     key = evaluate(index)
     expression, values = scene.new_values(place.node.layout, np.shape(place.node.values[key]))
     scene.do(f"{place}[{index}] = {expression}")

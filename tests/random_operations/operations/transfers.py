@@ -118,6 +118,45 @@ def read_field(scene):
     scene.expect(f"{place}.dtype.names", place.node.dtype.names)
 
 
+def _second_row(scene, row_shape):
+    """Return an index for row 1 of an array, as `read_direct` and `write_direct` understand it."""
+    index = scene.rng.choice(["1", "True", "np.array(1)", "np.uint64(1)"])
+    if row_shape and row_shape[-1] and scene.chance(0.5):  # NumPy would move this axis to the front
+        index += f", ..., tuple(range({row_shape[-1]}))"
+    return index
+
+
+@operation(2, "reads")
+def read_direct(scene):
+    """The selection goes to one row of an array with three, or is broadcast to two."""
+    place = scene.pick_dataset()
+    whole, index = scene.model.read(place.node), draw_index(scene.rng, place.node.shape)
+    positions = np.arange(whole.size).reshape(whole.shape)[evaluate(index)]
+    expression, expected = scene.new_values(place.node.layout, (3, *positions.shape))
+    rows, in_array = [1], _second_row(scene, positions.shape)
+    if scene.chance(0.4):
+        rows, in_array = [0, 2], scene.rng.choice(["::2", "(0, 2), ..."])
+    expected[rows] = whole.reshape(-1)[positions[None]]
+    scene.do(f"out = {expression}")
+    scene.do(f"{place}.read_direct(out, np.s_[{index}], np.s_[{in_array}])")
+    scene.expect("out", expected)
+
+
+@operation(2, "changes")
+def write_direct(scene):
+    """The row that is written may lack the first axes of the selection, and is then broadcast."""
+    place = scene.pick_dataset(writable=True)
+    index = draw_index(scene.rng, place.node.shape)
+    key = evaluate(index)
+    require(is_mapped(place.node, key))
+    shape = np.empty(place.node.shape, bool)[key].shape
+    row_shape = shape[scene.rng.choice([0, 0, 1, len(shape)]) :]
+    expression, values = scene.new_values(place.node.layout, (2, *row_shape))
+    in_array = _second_row(scene, row_shape)
+    scene.do(f"{place}.write_direct({expression}, np.s_[{in_array}], np.s_[{index}])")
+    scene.model.write(place.node, key, np.broadcast_to(values[1, ...], shape))
+
+
 @operation(2, "changes")
 def write_low_level(scene):
     place = scene.pick_dataset(lambda dataset: is_mapped(dataset, ...), writable=True)
