@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .. import opening
+from .. import model, opening
 from ..indices import draw_index, evaluate
 from ..scene import require
 from .registry import operation
@@ -177,4 +177,6 @@ def read_low_level(scene):
 def read_everything(scene):
     handle = scene.pick(scene.handles)
     root = scene.model.files[handle.file.name].root
+    sources = [it for node in model.hard_linked(root) for it in getattr(node, "sources", ())]
+    require(not scene.stays_in_one_file or all(it.filename == handle.file.name for it in sources))
     scene.expect(f"contents({handle})", scene.model.describe(root))
