@@ -168,6 +168,18 @@ static size_t copy_into_blosc_stream(chunk data)
     return length;
 }
 
+/* A plugin that lacks the dataset's compressor gives up on every chunk, and refuses every stream. */
+static bool plugin_reads_streams(unsigned flags, size_t count, const unsigned values[])
+{
+    size_t capacity = BLOSC_HEADER;
+    void *sample = H5allocate_memory(capacity, true);
+    const size_t length = sample ? copy_into_blosc_stream((chunk){&sample, &capacity, capacity}) : 0;
+    const bool is_read =
+        length && run_blosc_plugin(flags | H5Z_FLAG_REVERSE, count, values, length, &capacity, &sample);
+    H5free_memory(sample);
+    return is_read;
+}
+
 static size_t run_blosc(unsigned flags, size_t count, const unsigned values[], size_t size,
                         size_t *capacity, void **buffer)
 {
@@ -175,7 +187,7 @@ static size_t run_blosc(unsigned flags, size_t count, const unsigned values[], s
     const bool may_be_raw = flags & H5Z_FLAG_OPTIONAL && !(flags & H5Z_FLAG_REVERSE);
     const h5b_filter filter = h5b_make_filter(H5B_BLOSC, values, count);
     if (!may_be_raw || (written != 0 && written != size) || size > INT32_MAX - BLOSC_HEADER ||
-        stays_raw(&filter, flags))
+        stays_raw(&filter, flags) || (!written && !plugin_reads_streams(flags, count, values)))
         return written;
     const unsigned reverse = flags | H5Z_FLAG_REVERSE;
     if (written && !run_blosc_plugin(reverse, count, values, size, capacity, buffer))
