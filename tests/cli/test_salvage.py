@@ -13,6 +13,7 @@ from support.command import error_of, h5bind_command, h5bind_process
 from support.moody_filter import add_encoded, install_moody_filter
 from support.processes import python
 from support.salvaging import flip, listed_in
+from support.strategies import CODECS
 
 import h5bind
 from h5bind import h5d, h5o, h5p, h5s, h5t
@@ -79,7 +80,8 @@ def test_only_damaged_chunks_are_lost(path, saved, options):
         flip(path, offsets[number] + 20)
     status, out, _ = h5bind_command("salvage", path, saved)
     first, second, summary = out.splitlines()
-    assert first.startswith("/x: values lost at [300:500]: the chunk at (300,) is damaged")
+    detail = "(inflate() failed): " if "compression" in options and "gzip" not in CODECS else ""
+    assert first.startswith(f"/x: values lost at [300:500]: {detail}the chunk at (300,) is damaged")
     assert second.startswith("/x: values lost at [700:800]: ")
     assert (status, summary) == (1, f"{saved}: 3 objects, 2 losses, listed in /h5bind-salvage/lost")
     expected = VALUES.copy()

@@ -171,6 +171,7 @@ def test_parameters_beyond_the_engine_take_the_library_route(tmp_path, number, o
                 assert_same(file["d"][...], values)
 
 
+@pytest.mark.skipif("bitshuffle" not in CODECS, reason="the plugin has its own message")
 def test_bitshuffle_refuses_blocks_that_are_no_multiple_of_eight(file):
     with pytest.raises(ValueError, match="multiple of 8"):
         file.create_dataset("d", (100,), "u2", compression=32008, compression_opts=(7, 2))

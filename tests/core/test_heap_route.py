@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 import pytest
 from support.comparison import assert_equivalent, assert_same_elements
-from support.strategies import FEATURES, engine_switched, route
+from support.strategies import ENGINE_CODEC, engine_switched, route
 
 import h5bind
 from h5bind._core.routes import heap_route, transfer_parts
@@ -97,7 +97,7 @@ def store(path, values=STRINGS, file_options=None, **options):
 )
 @pytest.mark.parametrize(
     "options",
-    [{}, {"chunks": (7, 30)}, {"compression": "gzip" if FEATURES["libdeflate"] else "lzf"}],
+    [{}, {"chunks": (7, 30)}, {"compression": ENGINE_CODEC}],
 )
 @pytest.mark.parametrize("key", [..., np.s_[::-1, 3:], np.s_[[50, 2, 2, 49, 3]]])
 def test_selections(path, file_options, options, key):

@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 from support.partner import Partner
-from support.strategies import route
+from support.strategies import ENGINE_CODEC, route
 
 import h5bind
 
@@ -46,7 +46,7 @@ def add(writer, kind, name, n):
 # ---- Readers ----
 
 
-@pytest.mark.parametrize("compression", [None, "gzip"])
+@pytest.mark.parametrize("compression", [None, ENGINE_CODEC])
 @pytest.mark.parametrize("kind", KINDS)
 @libraries
 def test_new_values_of_variable_length(path, library, kind, compression):

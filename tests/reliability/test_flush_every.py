@@ -54,6 +54,14 @@ class Recorder(io.BytesIO):
         self.flushed.append(self.getvalue())
 
 
+class TimedRecorder(Recorder):
+    """Passes over the program's own flushes of single datasets, which the library route makes."""
+
+    def flush(self):
+        if threading.current_thread() is not threading.main_thread():
+            super().flush()
+
+
 def let_the_thread_pass():
     """Return once all has been flushed that was changed before, and is due as soon."""
     other = Recorder()
@@ -141,7 +149,7 @@ def test_no_flush_without_a_change(old):
 def test_a_busy_program_is_flushed_between_its_calls(call, request):
     request.addfinalizer(functools.partial(sys.setswitchinterval, sys.getswitchinterval()))
     sys.setswitchinterval(1e-6)
-    stream = Recorder()
+    stream = TimedRecorder()
     with h5bind.File(stream, "w", flush_every=1e-6) as file:
         wait_until(lambda: (call(file), len(stream.flushed))[1] >= 40, pause=0)
     for content in stream.flushed:

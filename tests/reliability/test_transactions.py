@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 from support.command import error_of, h5bind_command
 from support.processes import python
+from support.strategies import ENGINE_CODEC
 
 import h5bind
 from h5bind._core.storage.driver import checksum
@@ -318,7 +319,7 @@ def test_one_that_discards_nothing_does_not(old, mode, work):
 
 def test_a_close_that_fails_warns_of_its_rollback_too(path):
     with h5bind.File(path, "w") as file:
-        file.create_dataset("rows", data=VALUES, chunks=(10_000,), compression="gzip")
+        file.create_dataset("rows", data=VALUES, chunks=(10_000,), compression=ENGINE_CODEC)
     patch(path, path.read_bytes().index(b"TREE"), b"????")  # so that no chunk can be stored
     file = h5bind.File(path, "a", transactional=True)
     file["new"], rows = 1, file["rows"]

@@ -10,6 +10,7 @@ import fsspec
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from support.strategies import ENGINE_CODEC
 
 import h5bind
 from h5bind._core.fetching import blocks, ranges
@@ -32,8 +33,13 @@ STORAGE = {
     "contiguous": {},
     "small chunks": {"chunks": (1, 10, 128)},
     "large chunks": {"chunks": (25, 50, 400)},
-    "one chunk": {"chunks": VALUES.shape, "compression": "gzip"},
-    "gzip": {"chunks": (2, 16, 128), "compression": "gzip", "shuffle": True, "fletcher32": True},
+    "one chunk": {"chunks": VALUES.shape, "compression": ENGINE_CODEC},
+    "filtered": {
+        "chunks": (2, 16, 128),
+        "compression": ENGINE_CODEC,
+        "shuffle": True,
+        "fletcher32": True,
+    },
     "grows": {"chunks": (1, 10, 128), "maxshape": (None, 50, 400), "compression": "lzf"},
     "grows sideways": {"chunks": (1, 10, 128), "maxshape": (60, None, 400)},
     "grows both ways": {"chunks": (1, 10, 128), "maxshape": (None, None, 400)},
@@ -264,7 +270,7 @@ def test_a_subclass_that_changes_the_bytes_is_read_itself(path):
         assert_array_equal(file["x"][:], VALUES)
 
 
-@pytest.mark.parametrize("storage", ["contiguous", "gzip", "small chunks"])
+@pytest.mark.parametrize("storage", ["contiguous", "filtered", "small chunks"])
 def test_any_file_object_gets_merged_reads(path, storage):
     with h5bind.File(path, "w") as file:
         file.create_dataset("x", data=VALUES, **STORAGE[storage])
@@ -276,7 +282,7 @@ def test_any_file_object_gets_merged_reads(path, storage):
 def test_other_file_systems(path, url, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with h5bind.File(path, "w") as file:
-        file.create_dataset("x", data=VALUES, **STORAGE["gzip"])
+        file.create_dataset("x", data=VALUES, **STORAGE["filtered"])
     with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
         archive.write(path, "inner/a.h5")
     fsspec.filesystem("memory").pipe(f"{tmp_path}/a.h5", path.read_bytes())
@@ -303,7 +309,7 @@ def test_an_unknown_protocol_is_named(name):
 
 def test_a_page_buffer_is_no_obstacle(path, url):
     with h5bind.File(path, "w", fs_strategy="page", fs_page_size=1 << 16) as file:
-        file.create_dataset("x", data=VALUES, **STORAGE["gzip"])
+        file.create_dataset("x", data=VALUES, **STORAGE["filtered"])
     with open(path, "rb") as stream:
         for name in (url, stream):
             with h5bind.File(name, page_buf_size=1 << 20) as file:

@@ -32,6 +32,8 @@ _PLUGINS = {  # which h5py knows only by their numbers
 }
 # The compressions that the engine of this build reads and writes.
 CODECS = [name for name, libraries in _NEEDS.items() if all(map(FEATURES.get, libraries))]
+# For tests that need the engine to do some compression that h5py reads without a plugin.
+ENGINE_CODEC = "gzip" if "gzip" in CODECS else "lzf"
 
 DTYPES = [
     *(order + code for order in "<>" for code in ("i2", "u4", "i8", "f2", "f4", "f8", "c8")),

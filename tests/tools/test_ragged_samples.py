@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.strategies import ENGINE_CODEC
 
 import h5bind
 from h5bind._core.routes import choice
@@ -53,12 +54,12 @@ def test_samples_come_back_by_any_index(lengths, dtype, item_shape, options, dat
 
 def test_the_layout_is_as_the_manual_defines_it(path):
     with h5bind.File(path, "w") as file:
-        ragged = file.create_ragged("a/b", "u1", compression="gzip")
+        ragged = file.create_ragged("a/b", "u1", compression=ENGINE_CODEC)
         ragged.extend([b"\0a", b"", bytearray(b"bc"), memoryview(b"d"), [101]])
     with h5py.File(path) as file:
         assert dict(file["a/b"].attrs) == {"h5bind_ragged": 1}
         assert file["a/b/values"][:].tobytes() == b"\0abcde"
-        assert file["a/b/values"].compression == "gzip"
+        assert file["a/b/values"].compression == ENGINE_CODEC
         assert file["a/b/offsets"][:].tolist() == [0, 2, 2, 4, 5, 6]
     with h5bind.File(path) as file:
         ragged = pickle.loads(pickle.dumps(h5bind.Ragged(file["a/b"])))
