@@ -152,9 +152,17 @@ def test_the_only_dataset_is_found_below_a_name_that_is_not_utf8():
     assert Path("x.csv").read_text() == "1\n2\n"
 
 
+def can_write_int96_before_1970():
+    """Older versions of pyarrow spoil such a time as they write it, unless it is a midnight."""
+    table = pa.table({"t": pa.array([-1], pa.timestamp("us"))})
+    pq.write_table(table, "trial.parquet", use_deprecated_int96_timestamps=True)
+    return pq.read_table("trial.parquet", coerce_int96_timestamp_unit="us").equals(table)
+
+
 @pytest.mark.parametrize("nest", [lambda it: it, lambda it: {"at": it}])
 def test_sparks_times_do_not_wrap_round(nest):
-    times = [datetime(2020, 1, 1)] * 9000 + [datetime(9999, 12, 31), datetime(1, 1, 1, 0, 0, 0, 5)]
+    earliest = datetime(1, 1, 1, microsecond=5 if can_write_int96_before_1970() else 0)
+    times = [datetime(2020, 1, 1)] * 9000 + [datetime(9999, 12, 31), earliest]
     table = pa.table({"n": range(len(times)), "t": list(map(nest, times))})
     pq.write_table(table, "in.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
     assert "kept in microseconds" in convert("in.parquet", "t.h5").err
@@ -163,7 +171,8 @@ def test_sparks_times_do_not_wrap_round(nest):
 
 
 def test_sparks_times_keep_their_nanoseconds_if_all_fit():
-    table = pa.table({"t": pa.array([-1001, None, 2**62 + 1], pa.timestamp("ns"))})
+    early = -1001 if can_write_int96_before_1970() else 1001
+    table = pa.table({"t": pa.array([early, None, 2**62 + 1], pa.timestamp("ns"))})
     pq.write_table(table, "in.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
     assert convert("in.parquet", "t.h5").err == convert("t.h5", "out.parquet").err == ""
     assert pq.read_table("out.parquet").equals(table)

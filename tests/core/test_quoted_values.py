@@ -33,9 +33,11 @@ def test_a_refused_value_is_not_quoted_whole(file, dtype):
         lambda value: file.create_dataset(None, (1,), dtype, fillvalue=value),
         lambda value: file.attrs.create("a", value, dtype=dtype),
     ]
+    # NumPy 1 itself crashes when it fails to parse an array of bytes as times.
+    values = VALUES[:-1] if np.dtype(dtype).kind == "M" and np.__version__ < "2" else VALUES
     messages = []
     for number, use in enumerate(uses):
-        for value in VALUES:
+        for value in values:
             try:
                 if not (number == 1 and value is TEXT):  # which would be the name of a field
                     use(value)

@@ -76,7 +76,11 @@ def test_a_pandas_frame_comes_back_equal(path, rows, options):
         assert list(file) == ["a"] and table.columns == tuple(frame)
         assert_frame_equal(table.to_pandas(), frame, check_exact=True)
         expected = pa.Table.from_pandas(frame).drop_columns("vector")  # whose NaN it makes null
-        assert pa.table(table).drop_columns("vector").equals(expected)
+        found = pa.table(table).drop_columns("vector")
+        assert found["moment"].type.value_type.tz == "Asia/Tokyo"
+        if expected["moment"].type.value_type.tz is None:  # older versions of pyarrow drop it
+            found, expected = found.drop_columns("moment"), expected.drop_columns("moment")
+        assert found.equals(expected)
 
 
 def test_a_big_endian_frame(file):
