@@ -71,11 +71,12 @@ cdef bint lacks_fields(given, stored) except -1:
 
 cdef bint lacks_inner_fields(given, Element element) except -1:
     """Whether a field is left out of records that lie within an element's field or array."""
+    cdef object stored = element.base  # as a `cnp.dtype`, its `names` may be NULL
     if element.members is None:
-        return len(element.shape) > 0 and lacks_fields(given, element.base)
+        return len(element.shape) > 0 and lacks_fields(given, stored)
     return any([
-        lacks_fields(given[name].base, element.base[name].base)
-        for name in set(given.names or ()) & set(element.base.names or ())
+        lacks_fields(given[name].base, stored[name].base)
+        for name in set(given.names or ()) & set(stored.names or ())
     ])
 
 
