@@ -128,6 +128,8 @@ def _draw_filters(rng, type_name, chunks):
     ):
         compression = None
     scaled = elements.DTYPES[type_name].kind in "iu" and rng.random() < 0.2
+    # libhdf5 1.14 cannot read a scaled chunk that needs all its bits, and nor can its h5dump.
+    scaled = scaled and h5bind.version.hdf5_version_tuple[:2] != (1, 14)
     # hdf5plugin spoils a chunk of Blosc2 unless the blocks that it is given hold whole elements.
     if compression == "blosc2 in blocks" and (scaled or type_name not in elements.NUMBERS):
         compression = "blosc2"
