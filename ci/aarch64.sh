@@ -31,7 +31,7 @@ site=$root/usr/local/lib/python$version/dist-packages
 [ -d "$site" ] || .venv/bin/pip install --quiet --target "$site" --only-binary :all: \
     --python-version "$version" --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
     $(requirements .venv/bin/python) $(.venv/bin/pip freeze | grep -i ^cython==) \
-    "h5py==3.16.*" dask[array] hdf5plugin hypothesis ml_dtypes pytest pytest-xdist
+    "h5py==3.16.*" "dask[array,distributed]" hdf5plugin hypothesis ml_dtypes pytest pytest-xdist
 
 say "Building for Arm"
 # Cython would take very long under qemu, and its output is the same for every machine.

@@ -52,6 +52,19 @@ def test_short_reads_are_continued():
         assert_same(file["packed"][...], values)
 
 
+@pytest.fixture(scope="module")
+def _memory_can_be_limited():
+    """qemu-user ignores the limit, and a program would then take all of the machine's memory."""
+    code = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 40, resource.RLIM_INFINITY))
+        print(resource.getrlimit(resource.RLIMIT_AS)[0] == 1 << 40)
+    """
+    if python(code).stdout == "False\n":
+        pytest.skip("this system does not limit a process's address space")
+
+
+@pytest.mark.usefixtures("_memory_can_be_limited")
 @pytest.mark.parametrize("use", ["assert dataset[row, 0] == 1", "dataset[row, 0] = 2"])
 def test_the_cache_gives_way_before_memory_runs_out(path, use):
     with h5bind.File(path, "w") as file:
@@ -72,6 +85,7 @@ def test_the_cache_gives_way_before_memory_runs_out(path, use):
         assert set(file["d"][:, 0]) == {1 if "assert" in use else 2}
 
 
+@pytest.mark.usefixtures("_memory_can_be_limited")
 def test_what_was_accepted_is_stored_when_the_program_has_taken_all_memory(path):
     code = """
         import contextlib, mmap, pathlib, resource, sys, h5bind

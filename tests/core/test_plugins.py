@@ -8,6 +8,7 @@ import h5py
 import hdf5plugin
 import numpy as np
 import pytest
+from support.compiling import shared_library
 
 from h5bind._core.runtime import plugins
 
@@ -173,8 +174,7 @@ const void *H5PLget_plugin_info(void) { return &filter; }
 
 @pytest.mark.parametrize("handle", ["dropped", "closed", "kept"])
 def test_a_filter_that_fails_as_its_dataset_closes_is_reported(tmp_path, handle):
-    compiler = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "librefusing.so"]
-    subprocess.run(compiler, input=FAILING_FILTER, text=True, check=True)
+    shared_library(FAILING_FILTER, tmp_path / "librefusing.so")
     program = f"""
 sys.unraisablehook = lambda _: os._exit(3)
 dcpl = h5bind.h5p.create(h5bind.h5p.DATASET_CREATE)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import tempfile
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import h5py
 import pytest
+from support.compiling import shared_library
 from support.processes import python
 
 import h5bind
@@ -117,9 +117,7 @@ def without_flock(tmp_path_factory):
     """A library to preload, whose `flock` is that of Lustre without the option for it."""
     library = tmp_path_factory.mktemp("preload") / "no_flock.so"
     source = "#include <errno.h>\nint flock(int file, int how) { errno = ENOSYS; return -1; }"
-    command = [*shlex.split(os.environ.get("CC", "gcc")), "-shared", "-fPIC", "-xc", "-"]
-    subprocess.run([*command, "-o", library], input=source, text=True, check=True)
-    return str(library)
+    return shared_library(source, library)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 """A filter plugin that does what a chunk's first letter says: crash, hang, or pass it on."""
 
 import shutil
-import subprocess
 
 import pytest
+
+from support.compiling import shared_library
 
 PLUGIN = """
 #include <stdlib.h>
@@ -28,8 +29,7 @@ def install_moody_filter(folder, monkeypatch):
     """Give the filter to child processes only."""
     if not shutil.which("cc"):
         pytest.skip("the plugin needs a C compiler")
-    compiler = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", folder / "libmoody.so"]
-    subprocess.run(compiler, input=PLUGIN, text=True, check=True)
+    shared_library(PLUGIN, folder / "libmoody.so")
     monkeypatch.setenv("HDF5_PLUGIN_PATH", str(folder))
 
 

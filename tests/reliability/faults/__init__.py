@@ -10,6 +10,8 @@ import tempfile
 import traceback
 from pathlib import Path
 
+from support.compiling import shared_library
+
 NONE, KILL, FAIL_ONCE, FAIL_FROM_THEN_ON, FILL_UP, FAIL_A_READ = range(6)
 
 HERE = Path(__file__).resolve().parent
@@ -18,11 +20,9 @@ HERE = Path(__file__).resolve().parent
 @functools.cache
 def _built(name):
     folder = tempfile.TemporaryDirectory()
-    compiler = shlex.split(os.environ.get("CC", "gcc"))
-    flags = ["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-U_FORTIFY_SOURCE"]
-    target = f"{folder.name}/{name}.so"
-    subprocess.run([*compiler, *flags, HERE / f"{name}.c", "-ldl", "-o", target], check=True)
-    return folder, target
+    flags = ["-Wall", "-Wextra", "-Werror", "-U_FORTIFY_SOURCE", "-ldl"]
+    source = (HERE / f"{name}.c").read_text()
+    return folder, shared_library(source, f"{folder.name}/{name}.so", *flags)
 
 
 def on_node(name, shares_locks=False):
