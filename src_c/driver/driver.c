@@ -134,7 +134,7 @@ static void empty_sieve(void)
         note_trouble((h5b_file *)((char *)store - offsetof(h5b_file, store)));
 }
 
-/* libhdf5 reads HDF5_USE_FILE_LOCKING once: from 1.14 as it starts, and before that at its first
+/* libhdf5 reads HDF5_USE_FILE_LOCKING once: from 1.12 as it starts, and before that at its first
  * call on a file. The driver reads it at the same moment, so that the two agree. */
 static void read_locking_variable(void)
 {
@@ -461,7 +461,7 @@ hid_t h5b_driver_register(void)
     driver.flush = flush_file;
     driver.lock = lock_file;
     driver.unlock = unlock_file;
-    if (h5b_loaded_version() >= 11400)
+    if (h5b_loaded_version() >= 11200)
         read_locking_variable();
     if (h5b_on_fork(NULL, NULL, disown_files))
         return h5b_fail(H5E_RESOURCE, H5E_NOSPACE, "out of memory");
