@@ -8,17 +8,13 @@ lock's critical section (`lock.pyx`).
 from __future__ import annotations
 
 import atexit
-import sys
 from collections.abc import Callable
-from typing import Any
 
 from h5bind._core.mpi import mpi_files
 from h5bind._core.routes import read_ahead
 from h5bind._core.runtime import system
 from h5bind._core.runtime.lock import LastCall, library_lock
-from h5bind._core.storage import chunk_cache, closing, driver, guards, streams, timed_flushes
-
-_last_flush: Any = None  # the finalizer that multiprocessing runs as this worker ends
+from h5bind._core.storage import chunk_cache, driver, guards, streams, timed_flushes, worker_exit
 
 
 def _before_fork() -> None:
@@ -35,49 +31,7 @@ def _in_child() -> None:
     timed_flushes.forget_in_child()
     library_lock._reset_in_child()
     streams.reopen_in_child()
-    _flush_when_worker_ends()
-
-
-def _flush_when_worker_ends() -> None:
-    """multiprocessing ends a forked worker by `os._exit`, which for a writer would be a kill."""
-    if (util := sys.modules.get("multiprocessing.util")) is None:
-        return
-
-    def register(flush: Callable[[], None]) -> None:
-        global _last_flush
-        if _last_flush is not None:  # each fork that has led to this worker asks again
-            _last_flush.cancel()
-        if util.process.parent_process() is not None:
-            # The lowest priority puts it after the program's own finalizers.
-            _last_flush = util.Finalize(None, flush, exitpriority=-sys.maxsize)
-
-    register(_flush_after_threads)
-    # A worker that is still starting has yet to clear its finalizers.
-    util.register_after_fork(_flush_after_threads, register)
-
-
-def _flush_after_threads() -> None:
-    """Flush a worker's files once its threads have ended: they may be amid a transaction.
-
-    Older Pythons run a worker's finalizers before they tell its threads to end. Waiting here could
-    then take for ever, so one more thread waits, and Python waits for that.
-    """
-    import threading
-
-    def unfinished() -> list[threading.Thread]:
-        own = (threading.main_thread(), threading.current_thread())
-        others = [thread for thread in threading.enumerate() if thread not in own]
-        return [thread for thread in others if not thread.daemon and thread.is_alive()]
-
-    def wait_and_flush() -> None:
-        while threads := unfinished():
-            threads[0].join()
-        closing.flush_own_files()
-
-    if unfinished():
-        threading.Thread(target=wait_and_flush, name="h5bind-last-flush", daemon=False).start()
-    else:
-        closing.flush_own_files()
+    worker_exit.flush_when_worker_ends()
 
 
 def _store_what_is_held_back() -> None:
@@ -107,4 +61,4 @@ while _AT_EXIT:
     atexit.register(_AT_EXIT.pop())
 
 system.on_fork(_before_fork, library_lock.release, _in_child)
-_flush_when_worker_ends()
+worker_exit.flush_when_worker_ends()
