@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .. import elements, model
-from ..indices import draw_points
+from ..indices import draw_points, evaluate
 from ..layouts import Layout, draw_large_array, draw_layout
 from ..scene import require
 from .registry import operation
@@ -54,6 +54,26 @@ def begin_with_repeated_points(scene):
     place = replace(group, expression=f"{group}[{name!r}]", node=dataset)
     write_at(scene, place, draw_points(scene.rng, layout.shape))
     read_at(scene, place, "...")
+
+
+@operation(1, "changes")
+def write_fields_of_record_arrays(scene):
+    """An element is an array of records. The model lacks that type, so the dataset is deleted."""
+    group, name = scene.pick_writable_group(), scene.new_name("d")
+    type_name = scene.rng.choice([name for name, it in elements.DTYPES.items() if it.names])
+    layout, dataset = Layout(type_name, (5, 2)), f"{group}[{name!r}]"
+    storage = scene.rng.choice(["chunks=None", "chunks=(2,)", "chunks=(3,), compression='gzip'"])
+    scene.do(f"{group}.create_dataset({name!r}, (5,), (DTYPES[{type_name!r}], (2,)), {storage})")
+    expression, records = scene.new_values(layout, layout.shape)
+    scene.do(f"{dataset}[...] = {expression}")
+    expression, values = scene.new_values(layout, layout.shape)
+    fields = scene.rng.sample(records.dtype.names, scene.rng.choice([1, 1, 2]))
+    rows = scene.rng.choice(["...", "1:4", "::2", "[0, 3]"])
+    scene.do(f"{dataset}[{rows}] = {expression}[{rows}][{fields}]")
+    for field in fields:
+        records[field][evaluate(rows)] = values[field][evaluate(rows)]
+    scene.expect(f"{dataset}[...]", records)
+    scene.do(f"del {dataset}")
 
 
 @operation(2, "changes")

@@ -39,12 +39,16 @@ def write_direct_chunk(scene):
     )
     expression, values = scene.new_values(layout, layout.chunks)
     data = f"encode({expression}, {applied(layout.filters, filter_mask)})"
+    # Without filters a chunk never moves, so a surplus or a new mask could harm what follows it.
+    if not layout.filters:
+        data += scene.rng.choice(["", " + bytes(1)", " + bytes(500)"])
+        filter_mask = scene.rng.choice([0, 1, 0xFFFFFFFF])
     scene.do(f"{place}.id.write_direct_chunk({origin}, {data}, {filter_mask})")
     scene.model.write(place.node, evaluate(index), values)
-    if scene.chance(0.3):
+    if scene.chance(0.3) and layout.filters:
         scene.expect(f"{place}.id.read_direct_chunk({origin})[0]", filter_mask)
     if scene.chance(0.3):
-        read_at(scene, place, index)
+        read_at(scene, place, scene.rng.choice([index, "..."]))
 
 
 @operation(3, "changes")

@@ -82,6 +82,10 @@ def append(scene):
     place = scene.pick_dataset(can_grow, writable=True)
     (length, *row), count = place.node.shape, scene.rng.randint(1, 3)
     expression, values = scene.new_values(place.node.layout, (count, *row))
+    may_refer = place.node.values.size and scene.is_linked(place)
+    region = may_refer and scene.chance(0.3) and scene.rng.choice(["...", "()", ":"])
+    if region:
+        scene.do(f"region = {place}.regionref[{region}]")
     if scene.chance(0.5):
         scene.do(f"{place}.append({expression})")
     else:
@@ -89,3 +93,6 @@ def append(scene):
         scene.do(f"{place}[-{count}:] = {expression}")
     place.node.resize((length + count, *row))
     scene.model.write(place.node, np.s_[length:], values)
+    if region:  # as in h5py, a region of everything grows with its dataset, and a slice does not
+        end = length if region == ":" else None
+        scene.expect(f"{place}[region]", scene.model.read(place.node)[:end])
