@@ -94,6 +94,8 @@ def _is_sound_ragged(group):
     values, offsets = group.links.get("values"), group.links.get("offsets")
     if not (isinstance(values, model.Dataset) and isinstance(offsets, model.Dataset)):
         return False
+    if not values.shape or len(offsets.shape) != 1:  # another dataset has taken the name
+        return False
     ends = offsets.values.tolist()
     return ends[:1] == [0] and ends == sorted(ends) and ends[-1] == len(values.values)
 
