@@ -30,6 +30,7 @@ from h5bind._core.runtime.lock cimport lock
 from h5bind._core.runtime.names cimport encode_name
 from h5bind._core.runtime.object_paths cimport opened_below
 from h5bind._core.storage.chunk_io cimport ABSENT, read_stored, stored_size, write_stored
+from h5bind._core.storage.chunk_lengths cimport size_in_file
 from h5bind._core.storage.closing cimport flush_file
 from h5bind._core.storage.driver cimport expect_unseen_writes, has_undo_file
 from h5bind._core.storage.flushing cimport flush_dataset
@@ -38,6 +39,7 @@ from h5bind._core.storage.live_files cimport follow_file_of
 from h5bind._core.storage.permissions cimport with_access_of
 from h5bind._core.storage.reopening cimport Reopening, handles_spoilt_by_refreshing, refresh_handle
 from h5bind._core.storage.source_pool cimport refresh_sources
+from h5bind._core.storage.states cimport DatasetState, state_of
 from h5bind._core.storage.virtual_sources cimport look_again
 from h5bind._core.types.datatypes cimport dtype_of
 from h5bind._libhdf5.H5 cimport HADDR_UNDEF, haddr_t, hsize_t
@@ -85,7 +87,7 @@ from h5bind._libhdf5.H5P cimport (
     H5Pget_nfilters,
 )
 from h5bind._libhdf5.H5S cimport H5S_MAX_RANK, H5Sclose, H5Sget_simple_extent_dims
-from h5bind._libhdf5.H5T cimport H5Tclose
+from h5bind._libhdf5.H5T cimport H5T_REFERENCE, H5T_STRING, H5T_VLEN, H5Tclose
 from h5bind._low._chunk_queries cimport (
     all_chunks,
     chunk_at_coordinates,
@@ -484,8 +486,8 @@ cdef class DatasetID(DatasetHandle):
         offsets : tuple of int
             The coordinates of the chunk's first element.
         data : bytes-like
-            The chunk as it is to lie in the file, already compressed. If the dataset has elements
-            of fixed size and no filters, bytes beyond the size of a chunk are left out.
+            The chunk as it is to lie in the file, already compressed. If the dataset has no
+            filters, bytes beyond the size of a chunk are left out.
         filter_mask : int, optional
             Set bit i if the dataset's filter i has not been applied to `data`.
         dxpl : h5p.PropDXID, optional
@@ -518,10 +520,10 @@ cdef class DatasetID(DatasetHandle):
                         f"dataset): {describe(self.hid)}"
                     )
                 self.require_whole_chunk(view.len, filter_mask)
-                size = bytes_to_store(self, view.len)
                 guard = changing_data(self, "write a chunk of")
                 with guard:
                     guard.state.inspected = None
+                    size = bytes_to_store(self, origin, view.len)
                     write_stored(self.hid, or_default(dxpl), origin, filter_mask, view.buf, size)
         finally:
             PyBuffer_Release(&view)
@@ -531,7 +533,7 @@ cdef class DatasetID(DatasetHandle):
         cdef hsize_t sizes[H5S_MAX_RANK]
         cdef hid_t dcpl
         if self.plain_chunk_bytes is None:
-            total = self.get_type().get_size()
+            total = element_size_in_file(self)
             dcpl = check_at(H5Dget_create_plist(self.hid), self.hid, None)
             try:
                 if H5Pget_layout(dcpl) != H5D_CHUNKED:
@@ -815,18 +817,26 @@ cdef hid_t open_space(hid_t dataset) except -1:
     return check_as(H5Dget_space(dataset), RuntimeError, "get the dataspace of", dataset, None)
 
 
-cdef size_t bytes_to_store(DatasetID dataset, size_t size) except? 0:
+cdef size_t element_size_in_file(DatasetID dataset) except? 0:
+    """Return the bytes that an element takes in a chunk, or 0 if that cannot be known."""
+    cdef DatasetState state = state_of(dataset.hid, "write a chunk of")
+    try:
+        return size_in_file(dataset.hid, state.element(dataset.hid), state.file.address_size)
+    except TypeError:  # the type has no dtype
+        datatype = dataset.get_type()
+        may_differ = map(datatype.detect_class, (H5T_STRING, H5T_VLEN, H5T_REFERENCE))
+        return 0 if any(may_differ) else datatype.get_size()
+
+
+cdef size_t bytes_to_store(DatasetID dataset, const hsize_t *origin, size_t size) except? 0:
     """Return how many of a direct chunk's bytes to write, after `require_whole_chunk`.
 
     Without filters, libhdf5 rewrites a chunk in place, and lets a surplus overwrite what follows.
     """
-    if dataset.filter_bits or size == dataset.plain_chunk_bytes:
+    if dataset.filter_bits:
         return size
-    try:
-        # Strings, ragged rows and references may be larger in the file than their type says.
-        return size if dataset.dtype.hasobject else dataset.plain_chunk_bytes
-    except TypeError:  # the type has no dtype
-        return size
+    cdef int64_t room = dataset.plain_chunk_bytes or stored_size(dataset.hid, origin)
+    return min(size, <size_t>room) if room > 0 else size
 
 
 cdef bint has_external_storage(hid_t dataset) except -1:

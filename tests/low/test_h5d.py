@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import h5bind
-from h5bind import h5d, h5s, h5t
+from h5bind import h5d, h5f, h5p, h5s, h5t
 
 VALUES = np.arange(24, dtype="<i4").reshape(4, 6)
 
@@ -199,6 +199,51 @@ def test_a_direct_chunk_of_strings_is_stored_whole(file):
     words = file.create_dataset("words", data=["a", "b", "c", "d"], chunks=(2,))
     words.id.write_direct_chunk((2,), words.id.read_direct_chunk((0,))[1])
     assert words[:].tolist() == [b"a", b"b", b"a", b"b"]
+
+
+TEXT, ROW = h5bind.string_dtype(), h5bind.vlen_dtype("i2")
+DESCRIBED = {  # types whose size in the file need not be the one that libhdf5 reports
+    "string": (TEXT, lambda _: "abc"),
+    "ragged": (ROW, lambda _: np.arange(3)),
+    "array": (np.dtype((TEXT, (3,))), lambda _: ["a", "b", "c"]),
+    "record": ([("a", TEXT), ("b", "u1"), ("c", ROW)], lambda _: ("a", 1, np.arange(3))),
+    "reference": (h5bind.ref_dtype, lambda dataset: dataset.ref),
+    "region": (h5bind.regionref_dtype, lambda dataset: dataset.regionref[:1]),
+}
+
+
+@pytest.mark.parametrize("address_size", [4, 8])
+@pytest.mark.parametrize("kind", DESCRIBED)
+def test_a_direct_chunk_is_measured_as_it_lies_in_the_file(path, kind, address_size):
+    dtype, value_for = DESCRIBED[kind]
+    fcpl = h5p.create(h5p.FILE_CREATE)
+    fcpl.set_sizes(address_size, 8)
+    with h5bind.File(h5f.create(bytes(path), fcpl=fcpl)) as file:
+        dataset = file.create_dataset("x", (4,), dtype, chunks=(2,))
+        neighbour = file.create_dataset("y", (4,), "i4")
+        dataset[0] = dataset[1] = value_for(dataset)
+        file.flush()
+        neighbour[...] = 5
+        file.flush()
+        chunk = dataset.id.read_direct_chunk((0,))[1]
+        dataset.id.write_direct_chunk((0,), chunk + b"\xee" * 8)
+        dataset.id.write_direct_chunk((2,), chunk)
+        if address_size == 8 or kind not in ("reference", "region"):
+            with pytest.raises(ValueError, match=f"needs {len(chunk)} bytes"):
+                dataset.id.write_direct_chunk((2,), chunk[:-1])
+    with h5bind.File(path) as file:
+        assert file["y"][:].tolist() == [5] * 4
+        assert [file["x"].id.read_direct_chunk((at,))[1] for at in (0, 2)] == [chunk, chunk]
+
+
+def test_a_direct_chunk_of_a_type_without_a_dtype_is_measured(file):
+    dcpl = h5p.create(h5p.DATASET_CREATE)
+    dcpl.set_chunk((2,))
+    times = h5d.create(file.id, b"x", h5t.UNIX_D32LE, h5s.create_simple((2,)), dcpl)
+    with pytest.raises(ValueError, match="needs 8 bytes"):
+        times.write_direct_chunk((0,), bytes(7))
+    times.write_direct_chunk((0,), b"0123456789")
+    assert times.read_direct_chunk((0,))[1] == b"01234567"
 
 
 def test_an_offset_at_a_fixed_end_is_refused(pending):

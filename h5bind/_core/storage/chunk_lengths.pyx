@@ -1,4 +1,9 @@
-"""Telling h5bind's filters what a chunk must decode to: libhdf5 neither says nor checks it."""
+"""The length of a chunk without its filters, which libhdf5 neither says nor checks.
+
+h5bind's filters are told it, so that they can refuse a chunk that decodes to another.
+"""
+
+from libc.stdint cimport uint32_t
 
 from h5bind._core.runtime.engine cimport H5B_SHUFFLE, provides_filter, set_decoded_length
 from h5bind._core.runtime.errors cimport check_at
@@ -9,19 +14,14 @@ from h5bind._core.types.elements cimport (
     OBJECT_REFERENCE,
     PLAIN,
     RAGGED,
+    REGION_REFERENCE,
     STRING,
     Element,
 )
+from h5bind._libhdf5.H5 cimport haddr_t
 from h5bind._libhdf5.H5D cimport H5Dget_type
-from h5bind._libhdf5.H5T cimport H5Tclose, H5Tget_size
+from h5bind._libhdf5.H5T cimport H5Tclose, H5Tget_size, hvl_t
 
-
-cdef enum:
-    # With addresses of 8 bytes, a string's descriptor takes 16 in the file, though its type reports
-    # the size of a pointer.
-    ADDRESS_BYTES = 8
-    STRING_GROWTH = 8
-    UNKNOWN = -2
 
 cdef bint is_expecting = False
 
@@ -31,14 +31,9 @@ cdef int expect_chunks_of(DatasetState state, hid_t dataset) except -1:
     cdef Layout layout = state.layout(dataset)
     if layout.storage != CHUNKED or not codec_gives_whole_chunk(layout.filters):
         return expect_any_chunks()
-    cdef Py_ssize_t growth = UNKNOWN
-    if state.known_element is not None:
-        growth = growth_in_file(state.known_element)
-    if growth == UNKNOWN or state.file.address_size != ADDRESS_BYTES:
+    cdef size_t size = size_in_file(dataset, state.known_element, state.file.address_size)
+    if not size:
         return expect_any_chunks()
-    cdef hid_t datatype = check_at(H5Dget_type(dataset), dataset, None)
-    cdef size_t size = H5Tget_size(datatype) + growth
-    H5Tclose(datatype)
     set_decoded_length(size * <size_t>layout.chunk_elements)
     is_expecting = True
     return 0
@@ -58,17 +53,34 @@ cdef bint codec_gives_whole_chunk(list filters) except -1:
     return bool(ours) and ours[0] and sum(ours) == 1
 
 
-cdef Py_ssize_t growth_in_file(Element element) except -1:
-    """How many more bytes an element takes in a chunk than its type says."""
-    if element.form in (PLAIN, RAGGED, OBJECT_REFERENCE):
+cdef size_t size_in_file(hid_t dataset, Element element, size_t address_size) except? 0:
+    """Return the bytes that an element takes in a chunk, or 0 if that cannot be known."""
+    growth = None if element is None else growth_in_file(element, address_size)
+    if growth is None:
+        return 0
+    cdef hid_t datatype = check_at(H5Dget_type(dataset), dataset, None)
+    cdef Py_ssize_t in_memory = H5Tget_size(datatype)
+    H5Tclose(datatype)
+    return in_memory + <Py_ssize_t>growth
+
+
+cdef object growth_in_file(Element element, Py_ssize_t address_size):
+    """Return how many more bytes an element takes in a chunk than its type says, or None."""
+    # A chunk holds a descriptor of each string or row: its length, a heap's address and an index.
+    cdef Py_ssize_t descriptor = address_size + 2 * <Py_ssize_t>sizeof(uint32_t)
+    if element.form == PLAIN:
         return 0
     if element.form == STRING:
-        return STRING_GROWTH
+        return descriptor - <Py_ssize_t>sizeof(char *)
+    if element.form == RAGGED:
+        return descriptor - <Py_ssize_t>sizeof(hvl_t)
+    if element.form in (OBJECT_REFERENCE, REGION_REFERENCE):
+        # With shorter addresses, the size of a reference depends on the version of libhdf5.
+        return 0 if address_size == <Py_ssize_t>sizeof(haddr_t) else None
     if element.form == ARRAY:
-        count = <Py_ssize_t>(element.itemsize // element.inner.itemsize)
-        parts = [growth_in_file(element.inner) * count]
-    elif element.form == COMPOUND:
-        parts = [growth_in_file(member) for member in element.members.values()]
-    else:
-        return UNKNOWN
-    return UNKNOWN if min(parts) < 0 else sum(parts)
+        growth = growth_in_file(element.inner, address_size)
+        return growth and growth * (element.itemsize // element.inner.itemsize)
+    if element.form == COMPOUND:
+        parts = [growth_in_file(member, address_size) for member in element.members.values()]
+        return None if None in parts else sum(parts)
+    return None

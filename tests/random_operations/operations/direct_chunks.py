@@ -69,3 +69,19 @@ def transplant_direct_chunk(scene):
         scene.expect(f"decode(data, {filters}, DTYPES[{layout.type_name!r}])", values.reshape(-1))
     scene.do(f"{place}.id.write_direct_chunk({new_origin}, data, filter_mask)")
     scene.model.write(dataset, evaluate(new_index), values)
+
+
+@operation(1.5, "changes")
+def rewrite_chunk_of_descriptors(scene):
+    """Strings and rows take more room in a chunk than their type says, and the chunk no more."""
+
+    def suits(dataset):
+        return dataset.layout.chunks and not dataset.layout.filters and dataset.dtype.hasobject
+
+    place = scene.pick_dataset(suits, writable=True)
+    origin, index = _draw_whole_chunk(scene, place.node)
+    write_at(scene, place, index)
+    scene.do(f"data = {place}.id.read_direct_chunk({origin})[1]")
+    scene.expect(f"raises({place}.id.write_direct_chunk, {origin}, data[:-1])", True)
+    scene.do(f"{place}.id.write_direct_chunk({origin}, data + bytes({scene.rng.choice([0, 500])}))")
+    read_at(scene, place, "...")
