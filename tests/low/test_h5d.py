@@ -212,13 +212,17 @@ DESCRIBED = {  # types whose size in the file need not be the one that libhdf5 r
 }
 
 
+def with_addresses_of(size, path):
+    fcpl = h5p.create(h5p.FILE_CREATE)
+    fcpl.set_sizes(size, 8)
+    return h5bind.File(h5f.create(bytes(path), fcpl=fcpl))
+
+
 @pytest.mark.parametrize("address_size", [4, 8])
 @pytest.mark.parametrize("kind", DESCRIBED)
 def test_a_direct_chunk_is_measured_as_it_lies_in_the_file(path, kind, address_size):
     dtype, value_for = DESCRIBED[kind]
-    fcpl = h5p.create(h5p.FILE_CREATE)
-    fcpl.set_sizes(address_size, 8)
-    with h5bind.File(h5f.create(bytes(path), fcpl=fcpl)) as file:
+    with with_addresses_of(address_size, path) as file:
         dataset = file.create_dataset("x", (4,), dtype, chunks=(2,))
         neighbour = file.create_dataset("y", (4,), "i4")
         dataset[0] = dataset[1] = value_for(dataset)
@@ -226,14 +230,29 @@ def test_a_direct_chunk_is_measured_as_it_lies_in_the_file(path, kind, address_s
         neighbour[...] = 5
         file.flush()
         chunk = dataset.id.read_direct_chunk((0,))[1]
-        dataset.id.write_direct_chunk((0,), chunk + b"\xee" * 8)
-        dataset.id.write_direct_chunk((2,), chunk)
-        if address_size == 8 or kind not in ("reference", "region"):
-            with pytest.raises(ValueError, match=f"needs {len(chunk)} bytes"):
-                dataset.id.write_direct_chunk((2,), chunk[:-1])
+        for start in (0, 2):  # a chunk that is stored, and one that is not
+            dataset.id.write_direct_chunk((start,), chunk + b"\xee" * 8)
+        with pytest.raises(ValueError, match=f"needs {len(chunk)} bytes"):
+            dataset.id.write_direct_chunk((2,), chunk[:-1])
     with h5bind.File(path) as file:
         assert file["y"][:].tolist() == [5] * 4
         assert [file["x"].id.read_direct_chunk((at,))[1] for at in (0, 2)] == [chunk, chunk]
+
+
+@pytest.mark.parametrize("address_size", [4, 8])
+@pytest.mark.parametrize("kind", DESCRIBED)
+def test_a_filter_expects_a_chunk_as_it_lies_in_the_file(path, kind, address_size):
+    dtype, value_for = DESCRIBED[kind]
+    with with_addresses_of(address_size, path) as file:
+        for name, compression in [("plain", None), ("packed", "lzf")]:
+            dataset = file.create_dataset(name, (40,), dtype, chunks=(40,), compression=compression)
+            dataset[0] = value_for(dataset)
+    with h5bind.File(path) as file:
+        assert file["packed"].id.read_direct_chunk((0,))[0] == 0
+        plain, packed = (np.empty(40, dtype) for _ in range(2))
+        file["plain"].id.read(h5s.ALL, h5s.ALL, plain)
+        file["packed"].id.read(h5s.ALL, h5s.ALL, packed)
+        assert repr(packed) == repr(plain)
 
 
 def test_a_direct_chunk_of_a_type_without_a_dtype_is_measured(file):

@@ -1,4 +1,5 @@
 import ctypes
+import zlib
 
 import pytest
 
@@ -41,7 +42,7 @@ def test_null_reference(file, resolve):
     assert resolve(h5r.RegionReference(), file.id) is None
 
 
-def store_new_references(file, target, space):
+def store_new_references(file, target, space, dcpl=None):
     """Store an object and a region reference of HDF5 1.12's kind, as a C program would."""
     library, hid = ctypes.CDLL(h5r.__file__), ctypes.c_int64
     references = (ctypes.c_int64 * 8 * 2)()
@@ -50,7 +51,8 @@ def store_new_references(file, target, space):
     assert library.H5Rcreate_region(*where, hid(space.id), hid(0), references[1]) == 0
     library.H5Tcopy.restype = hid
     datatype = h5bind.h5t.typewrap(library.H5Tcopy(hid.in_dll(library, "H5T_STD_REF_g")))
-    stored = h5bind.h5d.create(file.id, b"references", datatype, h5bind.h5s.create_simple((2,)))
+    pair = h5bind.h5s.create_simple((2,))
+    stored = h5bind.h5d.create(file.id, b"references", datatype, pair, dcpl)
     assert library.H5Dwrite(*map(hid, (stored.id, datatype.id, 0, 0, 0)), references) == 0
     for reference in references:
         library.H5Rdestroy(reference)
@@ -72,6 +74,23 @@ def test_references_of_the_new_kind(path, tmp_path, elsewhere):
             assert h5bind.Dataset(h5r.dereference(reference, file.id))[0] == 10
         assert h5r.get_region(region, file.id).get_select_bounds() == ((2,), (4,))
         assert file[region][region].tolist() == [12, 13, 14]
+
+
+@pytest.mark.skipif(h5bind.h5.get_libversion() < (1, 12), reason="needs HDF5 1.12's references")
+def test_a_compressed_chunk_of_references_of_the_new_kind(path):
+    dcpl = h5bind.h5p.create(h5bind.h5p.DATASET_CREATE)
+    dcpl.set_chunk((2,))
+    dcpl.set_deflate(4)
+    with h5bind.File(path, "w") as file:
+        target = file.create_dataset("target", data=[1, 2])
+        store_new_references(file, target, target.id.get_space(), dcpl)
+    with h5bind.File(path, "r+") as file:
+        stored = file["references"]
+        assert [file[reference].name for reference in stored[...]] == ["/target"] * 2
+        mask, chunk = stored.id.read_direct_chunk((0,))
+        chunk = chunk if mask else zlib.decompress(chunk)
+        with pytest.raises(ValueError, match=f"needs {len(chunk)} bytes"):
+            stored.id.write_direct_chunk((0,), chunk[:-1], 1)
 
 
 def test_an_anonymous_object_has_no_name(file):
