@@ -22,7 +22,6 @@ from h5bind._libhdf5.H5D cimport H5Dget_type
 from h5bind._libhdf5.H5T cimport H5Tclose, H5Tget_size, hvl_t
 
 
-
 cdef enum:
     # A chunk holds a descriptor of each string or row: a heap's address, a length and an index.
     DESCRIPTOR_FIELDS = 8  # the bytes of the last two
