@@ -29,6 +29,11 @@ WAYS = {
 CONTENTS = {
     "plain": ({"dtype": "i8"}, "np.arange(a, b) + 1"),
     "gzip": ({"dtype": "i8", "compression": "gzip"}, "np.arange(a, b) + 1"),
+    # Each row makes the compressed chunk longer, so libhdf5 never rewrites one in place.
+    "gzip of noise": (
+        {"dtype": "i8", "compression": "gzip"},
+        "np.random.default_rng(0).integers(1, 256**5, 6000)[a:b]",
+    ),
     "strings": (
         {"dtype": h5bind.string_dtype()},
         "np.array([b'%d,' % n * (n % 50 + 1) for n in range(a, b)], object)",
@@ -108,7 +113,8 @@ def test_following_a_writer_that_does_not_wait(path, library, way, content):
     ("library", "polling", "content"),
     [
         *itertools.product(["h5py", "h5bind"], ["h5bind"], CONTENTS),
-        *itertools.product(["h5bind"], ["h5py"], ["plain", "gzip"]),  # it cannot read new strings
+        # h5py cannot read new strings, and fails on a chunk that is being rewritten in place.
+        *itertools.product(["h5bind"], ["h5py"], ["plain", "gzip of noise"]),
     ],
 )
 def test_polling_a_writer_that_does_not_wait(path, library, polling, content):
