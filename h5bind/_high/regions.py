@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from h5bind._core.runtime.errors import describe_object
+from h5bind._core.runtime.lock import library_lock
 from h5bind._core.selection import hyperslabs
 from h5bind._core.selection.indices import Selection
 from h5bind._core.selection.multiblock import MultiBlockSlice
@@ -124,8 +125,10 @@ def region_index(dataset: h5d.DatasetID, ref: RegionReference) -> tuple[Any, boo
 
     None stands for nothing of a scalar dataset, which no index can say.
     """
-    if not ref or h5r.dereference(ref, dataset) != dataset:
-        raise ValueError(f"Region reference must point to this dataset, {describe_object(dataset)}")
+    with library_lock:  # if another thread closed the file in between, the two would differ
+        if not ref or h5r.dereference(ref, dataset) != dataset:
+            subject = describe_object(dataset)
+            raise ValueError(f"Region reference must point to this dataset, {subject}")
     space: Any = h5r.get_region(ref, dataset)
     kind = space.get_select_type()
     if kind == h5s.SEL_ALL:
