@@ -436,3 +436,18 @@ def test_scale_offset_keeps_a_value_one_step_from_the_fill_value(path, decimals,
 def test_szip_after_scale_offset(file):
     with pytest.warns(h5bind.DataLossWarning, match="szip drops"):
         file.create_dataset("d", (64,), "i4", scaleoffset=0, compression="szip")
+
+
+@pytest.mark.parametrize("data", [["é", "abc"], "abc", [b"abc"], [123]])
+def test_text_that_a_dtype_of_unicode_cuts(file, data):
+    with pytest.warns(DataLossWarning, match="cut to 2 characters"):
+        file.create_dataset("x", data=data, dtype="U2")
+    for value in (data, np.array(data)):
+        with pytest.warns(DataLossWarning, match="cut to 2 characters"):
+            file.attrs.create("x", value, dtype="U2")
+
+
+def test_a_dtype_of_unicode_counts_characters(file):
+    assert file.create_dataset("x", data=["é€"], dtype="U2").asstr()[0] == "é€"
+    file.attrs.create("x", np.array(["é€"], "U9"), dtype="U2")
+    assert file.attrs["x"][0] == "é€"

@@ -150,12 +150,15 @@ cdef str loss_of_string(object value, cnp.dtype dtype, int sought):
     if dtype.type_num == cnp.NPY_VOID and isinstance(value, bytes):
         is_record = cnp.PyDataType_HASFIELDS(dtype)
         return None if is_record else loss_of_bytes(len(value), dtype, sought)
-    if dtype.type_num != cnp.NPY_STRING or not sought & OVERFLOW:
+    if dtype.kind not in b"SU" or not sought & OVERFLOW:
         return None
-    if isinstance(value, str):
+    if isinstance(value, str) and dtype.kind == b"S":
         value = value.encode("utf-8", "replace")
-    cdef Py_ssize_t room = dtype.itemsize
-    return cut_to(dtype) if len(value) > room and len(value.rstrip(b"\0")) > room else None
+    cdef Py_ssize_t room = length_of(dtype)
+    if len(value) <= room:
+        return None
+    padding = "\0" if isinstance(value, str) else b"\0"
+    return cut_to(dtype) if len(value.rstrip(padding)) > room else None
 
 
 cdef str loss_as_text(cnp.ndarray array, cnp.dtype dtype, int sought, int depth):
@@ -163,20 +166,24 @@ cdef str loss_as_text(cnp.ndarray array, cnp.dtype dtype, int sought, int depth)
     cdef bint has_numbers = cnp.PyTypeNum_ISNUMBER(given.type_num)
     if has_numbers and sought & ROUNDING:
         return NUMBER_AS_TEXT
-    if dtype.type_num != cnp.NPY_STRING or not sought & OVERFLOW:
+    if not sought & OVERFLOW:
         return None
     if has_numbers:  # NumPy stores the digits
         return loss_as_text(array.astype("S"), dtype, sought, depth)
-    if given.type_num == cnp.NPY_STRING:
-        fits = given.itemsize <= dtype.itemsize or (
-            np.char.str_len(array).max(initial=0) <= dtype.itemsize
-        )
+    if given.kind == b"S" or given.kind == dtype.kind:
+        room = length_of(dtype)
+        fits = length_of(given) <= room or np.char.str_len(array).max(initial=0) <= room
         return None if fits else cut_to(dtype)
     return loss_of_items(array.flat, dtype, sought, depth + 1) if given.kind in b"UT" else None
 
 
+cdef inline Py_ssize_t length_of(cnp.dtype text) noexcept:
+    return text.itemsize // sizeof(Py_UCS4) if text.kind == b"U" else text.itemsize
+
+
 cdef str cut_to(cnp.dtype dtype):
-    return f"a string is cut to {dtype.itemsize} bytes"
+    unit = "characters" if dtype.kind == b"U" else "bytes"
+    return f"a string is cut to {length_of(dtype)} {unit}"
 
 
 cdef str loss_of_missing(cnp.ndarray strings, int sought):
