@@ -24,6 +24,8 @@ from posix.types cimport off_t
 
 import os
 
+from h5bind._core.runtime.warning_types import DataLossWarning, warn
+
 ctypedef ssize_t (*source_name_getter_t)(hid_t, size_t, char *, size_t) noexcept nogil
 
 cdef enum:
@@ -470,7 +472,8 @@ cdef class PropFCID(PropOCID):
         Parameters
         ----------
         addr, size : int
-            2, 4, 8 or 16, or 0 to keep the setting.
+            2, 4, 8 or 16, or 0 to keep the setting. 16 gives a `DataLossWarning`: libhdf5 may
+            crash on such a file, or be unable to open it again.
 
         Examples
         --------
@@ -479,6 +482,12 @@ cdef class PropFCID(PropOCID):
         >>> fcpl.get_sizes()
         (4, 8)
         """
+        if 16 in (addr, size):
+            warn(
+                "libhdf5 may crash on a file with addresses or lengths of 16 bytes, or be unable "
+                "to open it again: use 8",
+                DataLossWarning,
+            )
         with lock:
             check(H5P.H5Pset_sizes(self.hid, addr, size))
 

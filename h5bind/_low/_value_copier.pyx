@@ -11,6 +11,7 @@ from h5bind._core.runtime.errors cimport check, check_as, describe
 from h5bind._core.runtime.identifiers cimport ObjectID, file_number, or_default
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.storage.guards cimport changing
+from h5bind._core.storage.short_references cimport require_references_intact
 from h5bind._libhdf5 cimport H5A, H5D, H5O, H5P, H5R, H5S, H5T
 from h5bind._libhdf5.compat cimport h5b_reclaim
 from h5bind._libhdf5.H5 cimport haddr_t, hsize_t
@@ -139,6 +140,7 @@ cdef class ValueCopier:
                     space = values.drop_nulls(space)
                     if space is None:
                         return
+                require_references_intact(owner.hid, values.datatype.hid, values.count)
                 acpl = owned(H5A.H5Aget_create_plist(attribute.hid))
                 copy = owned(check_as(
                     H5A.H5Acreate2(owner.hid, name, datatype.hid, space.hid, acpl.hid, H5P_DEFAULT),
@@ -335,6 +337,7 @@ cdef Values read_values(ObjectID holder, ObjectID selection):
         )
         return values
     values = Values(owned(H5A.H5Aget_type(holder.hid)), owned(H5A.H5Aget_space(holder.hid)))
+    require_references_intact(holder.hid, values.datatype.hid, values.count)
     if values.count:
         check_as(
             H5A.H5Aread(holder.hid, values.datatype.hid, values.data),

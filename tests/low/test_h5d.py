@@ -250,8 +250,11 @@ def test_a_filter_expects_a_chunk_as_it_lies_in_the_file(path, kind, address_siz
     with h5bind.File(path) as file:
         assert file["packed"].id.read_direct_chunk((0,))[0] == 0
         plain, packed = (np.empty(40, dtype) for _ in range(2))
-        file["plain"].id.read(h5s.ALL, h5s.ALL, plain)
-        file["packed"].id.read(h5s.ALL, h5s.ALL, packed)
+        space = file["plain"].id.get_space()
+        for index in range(40):  # since short references cannot be read together
+            space.select_hyperslab((index,), (1,))
+            file["plain"].id.read(space, space, plain)
+            file["packed"].id.read(space, space, packed)
         assert repr(packed) == repr(plain)
 
 

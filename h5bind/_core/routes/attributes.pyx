@@ -10,6 +10,7 @@ from h5bind._core.runtime.names cimport decode_name, encode_name
 from h5bind._core.selection.indices cimport MAX_RANK
 from h5bind._core.storage.guards cimport Guard, changing
 from h5bind._core.storage.live_files cimport forget_old_heap
+from h5bind._core.storage.short_references cimport require_references_intact
 from h5bind._core.types.arrays cimport array_for_new_object, array_for_writing, cast, new_array
 from h5bind._core.types.conversion cimport assign, converted
 from h5bind._core.types.datatypes cimport create_type
@@ -85,10 +86,17 @@ cdef object read_array(hid_t attribute, Element element, int rank, cnp.npy_intp 
     if rank < 0:
         return Empty(element.dtype)
     cdef cnp.ndarray values = new_array(rank, dims, element.dtype, True)
+    check_references(attribute, element, values)
     cdef cnp.ndarray wire = wire_for(element, values)
     read_wire(attribute, element, wire.data)
     unpack(element, wire, values, text, attribute)
     return values
+
+
+cdef int check_references(hid_t where, Element element, cnp.ndarray values) except -1:
+    if element.form in (PLAIN, STRING):
+        return 0
+    return require_references_intact(where, element.memory_type, cnp.PyArray_SIZE(values))
 
 
 cdef int read_wire(hid_t attribute, Element element, void *data) except -1:
@@ -101,6 +109,7 @@ cdef int read_wire(hid_t attribute, Element element, void *data) except -1:
 
 
 cdef int write_all(ObjectID attribute, Element element, cnp.ndarray values) except -1:
+    check_references(attribute.hid, element, values)
     keep_alive = []
     cdef cnp.ndarray wire = pack(element, values, keep_alive)
     return write_wire(attribute, element.memory_type, wire.data)
@@ -320,6 +329,7 @@ cdef int create_from(
         space = check(H5S.H5Screate(H5S.H5S_NULL))
     else:
         values = converted(shaped(values, shape, element.shape), element)
+        check_references(parent.hid, element, values)
         wire = pack(element, values, keep_alive)
         data = wire.data
         space = check(H5S.H5Screate_simple(

@@ -26,11 +26,12 @@ from h5bind._core.storage.layout cimport (
     has_checksums,
 )
 from h5bind._core.storage.live_files cimport forget_old_heap
+from h5bind._core.storage.short_references cimport require_references_intact
 from h5bind._core.storage.states cimport DatasetState, state_of
 from h5bind._core.storage.virtual_sources cimport Sources, refusal_of_raw_files, sources_of
 from h5bind._core.types.elements cimport PLAIN, RAGGED, STRING
 from h5bind._core.types.objects cimport must_go_alone, pack, unpack, wire_for
-from h5bind._libhdf5.H5 cimport hsize_t
+from h5bind._libhdf5.H5 cimport haddr_t, hsize_t
 from h5bind._libhdf5.H5D cimport H5Dget_space
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 from h5bind._libhdf5.H5S cimport (
@@ -60,6 +61,7 @@ cdef int read_spaces(
 ) except -1:
     cdef Guard guard = looking(dataset, "read")
     with guard:
+        check_references(guard, memory_type, file_space)
         prepare_read(guard, file_space, 0)
         if guard.state.known_element.form != PLAIN:
             forget_old_heap(dataset.hid)
@@ -78,10 +80,18 @@ cdef int write_spaces(
     cdef Guard guard = changing_data(dataset, "write to")
     cdef Values values = Values(memory_type, memory_space, file_space, data)
     with guard:
+        check_references(guard, memory_type, file_space)
         prepare_write(guard, file_space, &values, 0)
         if call is not None:
             dxpl = call.join()
         return call_write(guard, memory_type, memory_space, file_space, dxpl, data)
+
+
+cdef int check_references(Guard guard, hid_t memory_type, hid_t space) except -1:
+    if guard.state.file.address_size == sizeof(haddr_t):
+        return 0
+    count = math.prod(guard.state.shape or ()) if space == H5S_ALL else H5Sget_select_npoints(space)
+    return require_references_intact(guard.where.hid, memory_type, count)
 
 
 cdef int prepare_read(Guard guard, hid_t space, int depth) except -1:

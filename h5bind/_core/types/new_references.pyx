@@ -5,11 +5,11 @@ libhdf5's own form keeps the file open, which a value in an array must not do.
 
 from libc.string cimport memcpy
 
-from h5bind._core.runtime.errors cimport check, check_at
+from h5bind._core.runtime.errors cimport check, check_at, describe
 from h5bind._core.runtime.identifiers cimport file_name_of
 from h5bind._core.types.references cimport Reference, RegionReference
 from h5bind._libhdf5 cimport H5R
-from h5bind._libhdf5.compat cimport h5b_object_info, h5b_object_info_t
+from h5bind._libhdf5.compat cimport H5B_HAVE_NEW_REFERENCES, h5b_object_info, h5b_object_info_t
 from h5bind._libhdf5.H5I cimport H5Idec_ref
 from h5bind._libhdf5.H5P cimport H5P_DEFAULT
 from h5bind._libhdf5.H5S cimport H5Sclose, H5Sencode1
@@ -20,6 +20,11 @@ cdef object read_new_reference(void *wire, hid_t where):
     cdef H5R.H5R_ref_t stored
     cdef h5b_object_info_t here, there
     cdef Reference reference
+    if not H5B_HAVE_NEW_REFERENCES:  # the only other references that HDF5 1.10 does not know
+        raise OSError(
+            f"Unable to read the references of {describe(where)} (they are stored with addresses "
+            "of fewer than 8 bytes, which needs HDF5 1.12 or later)"
+        )
     memcpy(&stored, wire, sizeof(stored))
     if not any((<const char *>wire)[:sizeof(stored)]):
         return Reference()
