@@ -451,3 +451,15 @@ def test_a_dtype_of_unicode_counts_characters(file):
     assert file.create_dataset("x", data=["é€"], dtype="U2").asstr()[0] == "é€"
     file.attrs.create("x", np.array(["é€"], "U9"), dtype="U2")
     assert file.attrs["x"][0] == "é€"
+
+
+@pytest.mark.parametrize("data", ["abc", ["abc"], np.array(["abc"]), np.array(["abc"], object)])
+def test_a_dtype_of_unicode_without_a_length_cuts_nothing(file, data):
+    file.attrs.create("x", data, dtype=str)
+    assert np.ravel(file.attrs["x"]).tolist() == ["abc"]
+    assert np.ravel(file.create_dataset("x", data=data, dtype=str)).tolist() == [b"abc"]
+
+
+@pytest.mark.parametrize("dtype", [str, "U2"])
+def test_the_fill_value_of_unicode_is_not_cut(file, dtype):
+    assert file.create_dataset("x", (1,), dtype, fillvalue="abc")[0] == b"abc"

@@ -60,7 +60,8 @@ cdef int check_scale_offset(
 def check_fill_value(value, cnp.dtype dtype not None, ObjectID parent not None, name):
     """Warn if a new dataset's dtype cannot hold its fill value, and return the value to set."""
     value = computed(value)
-    loss = find_loss(value, dtype, OVERFLOW)
+    # A dataset of Unicode has strings of any length, and its fill value is never cast to `dtype`.
+    loss = find_loss(value, np.dtype(str) if dtype.kind == b"U" else dtype, OVERFLOW)
     if loss is not None:
         report(f"in the fill value, {loss}", parent.hid, name, None)
     return array_for_new_object(value, dtype) if holds_extension(dtype) else value

@@ -40,6 +40,8 @@ cdef tuple PYTHON_TIMES = (datetime.date, datetime.timedelta)
 # ---- The walk ----
 
 cdef str find_loss(object value, cnp.dtype dtype, int sought):
+    if dtype.kind == b"U" and dtype.itemsize == 0:  # NumPy finds the length, though not for a field
+        dtype = np.dtype(object)
     return loss_of(value, dtype, sought, 0)
 
 
