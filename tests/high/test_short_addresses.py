@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import h5bind
-from h5bind import h5f, h5p
+from h5bind import h5a, h5f, h5p, h5s, h5t
 
 NAMES = ["/a", "/b", "/c", "/d"]
 IS_OLD = h5bind.h5.get_libversion() < (1, 12)
@@ -78,6 +78,29 @@ def test_several_references_are_refused(short, references, statement):
         exec(statement, {"f": short, "x": x, "references": references, "np": np})
     assert names(short, [x[0], short.attrs["old"]]) == ["/b", "/b"]
     assert "new" not in short
+
+
+@short_when_stored
+def test_several_references_through_a_virtual_dataset_are_refused(short, references, tmp_path):
+    source = short.create_dataset("x", (4,), references.dtype)
+    source[1] = references[1]
+    layout = h5bind.VirtualLayout((4,), references.dtype)
+    layout[:] = h5bind.VirtualSource(source)
+    with h5bind.File(tmp_path / "long.h5", "w") as long:
+        virtual = long.create_virtual_dataset("v", layout)
+        with pytest.raises(OSError, match="addresses have 4 bytes"):
+            virtual[:]
+        with pytest.raises(OSError, match="addresses have 4 bytes"):
+            virtual[:] = references[::-1]
+        assert names(short, [virtual[1], source[1]]) == ["/b", "/b"]
+
+
+@short_when_stored
+@pytest.mark.parametrize("method", ["read", "write"])
+def test_several_raw_references_are_refused(short, method):
+    attribute = h5a.create(short.id, b"x", h5t.STD_REF_OBJ, h5s.create_simple((4,)))
+    with pytest.raises(OSError, match="addresses have 4 bytes"):
+        getattr(attribute, method)(np.zeros(4, "u8"), mtype=h5t.STD_REF_OBJ)
 
 
 @short_when_stored

@@ -18,6 +18,7 @@ from h5bind._core.runtime.lock cimport lock
 from h5bind._core.selection.indices cimport MAX_RANK
 from h5bind._core.storage.layout cimport VIRTUAL
 from h5bind._core.storage.live_maps cimport may_overlap
+from h5bind._core.storage.short_references cimport require_references_intact
 from h5bind._core.storage.states cimport DatasetState, state_of
 from h5bind._core.types.arrays cimport array_for_writing, with_finished_rows
 from h5bind._core.types.conversion cimport assign, converted
@@ -200,6 +201,7 @@ cdef int transfer_attribute(
     cdef ObjectID direct = direct_type(array, memory_type, stored.hid, writing)
     if direct is not None:
         check_room(array.nbytes // H5T.H5Tget_size(direct.hid), space.hid)
+        require_references_intact(attribute, direct.hid, H5S.H5Sget_select_npoints(space.hid))
         if writing:
             return write_wire(handle, direct.hid, array.data)
         status = H5A.H5Aread(attribute, direct.hid, array.data)

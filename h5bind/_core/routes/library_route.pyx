@@ -41,7 +41,7 @@ from h5bind._libhdf5.H5S cimport (
     H5Sget_select_npoints,
     H5Sget_select_type,
 )
-from h5bind._libhdf5.H5T cimport H5Tequal
+from h5bind._libhdf5.H5T cimport H5T_REFERENCE, H5Tdetect_class, H5Tequal
 
 cimport numpy as cnp
 
@@ -61,8 +61,7 @@ cdef int read_spaces(
 ) except -1:
     cdef Guard guard = looking(dataset, "read")
     with guard:
-        check_references(guard, memory_type, file_space)
-        prepare_read(guard, file_space, 0)
+        prepare_read(guard, memory_type, file_space, 0)
         if guard.state.known_element.form != PLAIN:
             forget_old_heap(dataset.hid)
         if call is not None:
@@ -80,8 +79,7 @@ cdef int write_spaces(
     cdef Guard guard = changing_data(dataset, "write to")
     cdef Values values = Values(memory_type, memory_space, file_space, data)
     with guard:
-        check_references(guard, memory_type, file_space)
-        prepare_write(guard, file_space, &values, 0)
+        prepare_write(guard, memory_type, file_space, &values, 0)
         if call is not None:
             dxpl = call.join()
         return call_write(guard, memory_type, memory_space, file_space, dxpl, data)
@@ -94,9 +92,10 @@ cdef int check_references(Guard guard, hid_t memory_type, hid_t space) except -1
     return require_references_intact(guard.where.hid, memory_type, count)
 
 
-cdef int prepare_read(Guard guard, hid_t space, int depth) except -1:
+cdef int prepare_read(Guard guard, hid_t memory_type, hid_t space, int depth) except -1:
     cdef hid_t dataset = guard.where.hid
     cdef Sources sources
+    check_references(guard, memory_type, space)
     storage = guard.state.layout(dataset).storage
     if storage == CHUNKED:
         return check_before_read(guard, space)
@@ -107,13 +106,16 @@ cdef int prepare_read(Guard guard, hid_t space, int depth) except -1:
     if storage == VIRTUAL and depth < MAX_PREPARED_DEPTH:
         sources = sources_of(guard.state, dataset)
         sources.find(dataset, space, depth == 0)
-        if has_checksums(sources.filters):
-            prepare_sources(guard, space, False, NULL, depth)
+        if has_checksums(sources.filters) or H5Tdetect_class(memory_type, H5T_REFERENCE) > 0:
+            prepare_sources(guard, memory_type, space, False, NULL, depth)
     return 0
 
 
-cdef int prepare_write(Guard guard, hid_t space, const Values *values, int depth) except -1:
+cdef int prepare_write(
+    Guard guard, hid_t memory_type, hid_t space, const Values *values, int depth
+) except -1:
     cdef hid_t dataset = guard.where.hid
+    check_references(guard, memory_type, space)
     storage = guard.state.layout(dataset).storage
     if storage == CHUNKED:
         return check_before_write(guard, space, values)
@@ -126,7 +128,7 @@ cdef int prepare_write(Guard guard, hid_t space, const Values *values, int depth
                 "on their way through a virtual dataset: write to its source)"
             )
         sources_of(guard.state, dataset).find(dataset, space, False)
-        prepare_sources(guard, space, True, values, depth)
+        prepare_sources(guard, memory_type, space, True, values, depth)
     return 0
 
 
@@ -139,7 +141,7 @@ cdef bint has_variable_length(Element element) except -1:
 
 
 cdef int prepare_sources(
-    Guard guard, hid_t space, bint writes, const Values *values, int depth
+    Guard guard, hid_t memory_type, hid_t space, bint writes, const Values *values, int depth
 ) except -1:
     """Check a virtual dataset's sources, since libhdf5 is about to use them without guards."""
     cdef ObjectID source, in_file, in_memory
@@ -152,12 +154,12 @@ cdef int prepare_sources(
         try:
             with inner:
                 if not writes:
-                    prepare_read(inner, in_file.hid, depth + 1)
+                    prepare_read(inner, memory_type, in_file.hid, depth + 1)
                 elif in_memory is None:
-                    prepare_write(inner, in_file.hid, NULL, depth + 1)
+                    prepare_write(inner, memory_type, in_file.hid, NULL, depth + 1)
                 else:
                     share = Values(values.memory_type, in_memory.hid, in_file.hid, values.data)
-                    prepare_write(inner, in_file.hid, &share, depth + 1)
+                    prepare_write(inner, memory_type, in_file.hid, &share, depth + 1)
         finally:
             source.close()
     return 0
