@@ -482,7 +482,7 @@ cdef class PropFCID(PropOCID):
         >>> fcpl.get_sizes()
         (4, 8)
         """
-        if 16 in (addr, size):
+        if addr == 16 or size == 16:
             warn(
                 "libhdf5 may crash on a file with addresses or lengths of 16 bytes, or be unable "
                 "to open it again: use 8",
