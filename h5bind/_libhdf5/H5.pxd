@@ -30,6 +30,7 @@ cdef extern from "hdf5_compat.h" nogil:
         hsize_t heap_size
 
     herr_t H5open()
+    herr_t H5close()
     herr_t H5dont_atexit()
     herr_t H5get_libversion(unsigned *majnum, unsigned *minnum, unsigned *relnum)
     herr_t H5is_library_threadsafe(hbool_t *is_ts)

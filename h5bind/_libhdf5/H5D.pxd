@@ -107,6 +107,7 @@ cdef extern from "hdf5_compat.h" nogil:
 
     # Fails without H5B_HAVE_CHUNK_ITER.
     herr_t H5Dchunk_iter(hid_t dset_id, hid_t dxpl_id, H5D_chunk_iter_op_t cb, void *op_data)
+
     herr_t H5Dgather(
         hid_t space, const void *source, hid_t datatype, size_t size, void *target, void *callback,
         void *data

@@ -198,4 +198,5 @@ cdef extern from "hdf5_compat.h" nogil:
 
     # Fails without H5B_HAVE_COMPLEX.
     hid_t H5Tcomplex_create(hid_t base_type_id)
+
     htri_t H5Tcompiler_conv(hid_t source, hid_t target)

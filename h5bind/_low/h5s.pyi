@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Final
 
 import numpy as np
@@ -29,6 +30,7 @@ NULL: Final[int]
 ALL: Final[SpaceID]
 
 class SpaceID(ObjectID):
+    def __reduce__(self) -> tuple[Callable[[bytes], SpaceID], tuple[bytes]]: ...  # type: ignore[override]
     @property
     def shape(self) -> tuple[int, ...] | None: ...
     def copy(self) -> SpaceID: ...

@@ -14,7 +14,7 @@ from h5bind._core.storage.closing cimport close_object, force_close
 from h5bind._core.types.references cimport Reference
 from h5bind._libhdf5 cimport H5F, H5P, mpio
 from h5bind._libhdf5.compat cimport H5B_HAVE_PARALLEL, h5b_object_info, h5b_object_info_t
-from h5bind._libhdf5.H5 cimport herr_t
+from h5bind._libhdf5.H5 cimport H5close
 from h5bind._libhdf5.H5FD cimport H5FD_MPIO_COLLECTIVE
 from h5bind._libhdf5.H5I cimport H5Idec_ref, H5Iget_file_id, H5Iget_ref, H5Iis_valid
 from h5bind._libhdf5.H5O cimport H5Oopen_by_addr
@@ -28,9 +28,6 @@ import warnings
 from h5bind._core.runtime.warning_types import H5pyWarning
 from h5bind._core.storage.guards import store_pending_writes
 
-
-cdef extern from "hdf5_compat.h" nogil:
-    herr_t H5close()
 
 cdef extern from "Python.h" nogil:
     bint Py_IsInitialized()

@@ -17,7 +17,7 @@ from h5bind._high.dataset import Dataset
 from h5bind._high.operations import paths
 from h5bind._tools.frames import pandas_frames
 from h5bind._tools.frames.incoming import incoming
-from h5bind._tools.frames.layout import APPENDING_AT, INDEX, NOT_APPENDING, Layout
+from h5bind._tools.frames.layout import APPENDING_AT, INDEX, NOT_APPENDING, TableLayout
 from h5bind._tools.frames.writing import Writer
 from h5bind._tools.text import decoded
 
@@ -38,7 +38,7 @@ _turns: weakref.WeakValueDictionary[int, _Turn] = weakref.WeakValueDictionary()
 
 
 @contextlib.contextmanager
-def _turn_at(layout: Layout, subject: str) -> Iterator[None]:
+def _turn_at(layout: TableLayout, subject: str) -> Iterator[None]:
     with library_lock:
         turn = _turns.setdefault(hash(layout.source), _Turn())
     with turn.lock:
@@ -51,7 +51,7 @@ def _turn_at(layout: Layout, subject: str) -> Iterator[None]:
             turn.is_taken = False
 
 
-def append(layout: Layout, frame: Any) -> None:
+def append(layout: TableLayout, frame: Any) -> None:
     """Do `Table.append`."""
     subject = describe_object(layout.source.id)
     if cause := paths.why_unwritable(layout.source.id):
@@ -63,7 +63,7 @@ def append(layout: Layout, frame: Any) -> None:
     with _turn_at(layout, subject):
         with library_lock:
             if layout.is_outdated():
-                layout = Layout(layout.source)
+                layout = TableLayout(layout.source)
             writer = Writer(layout, subject)
             length = layout.length(list(layout.columns.values()))
             _drop_unfinished_rows(layout, length)
@@ -82,12 +82,12 @@ def append(layout: Layout, frame: Any) -> None:
             raise
 
 
-def _is_of_pytables(layout: Layout) -> bool:
+def _is_of_pytables(layout: TableLayout) -> bool:
     source = layout.source
     return isinstance(source, Dataset) and "CLASS" in source.attrs and "VERSION" in source.attrs
 
 
-def _require_no_pytables_index(layout: Layout, subject: str) -> None:
+def _require_no_pytables_index(layout: TableLayout, subject: str) -> None:
     """PyTables answers queries from its indexes, and would silently miss the new rows."""
     source = layout.source
     if _is_of_pytables(layout) and source.name:
@@ -114,7 +114,7 @@ def _keeps_index(frame: Any, levels: list[str], subject: str) -> bool:
     return False
 
 
-def _matched_names(schema: pa.Schema, layout: Layout, subject: str) -> list[str]:
+def _matched_names(schema: pa.Schema, layout: TableLayout, subject: str) -> list[str]:
     """Return the table's name for each of the frame's columns."""
     names = schema.names
     # pyarrow and anndata have different names for an index that has none.
@@ -129,7 +129,7 @@ def _matched_names(schema: pa.Schema, layout: Layout, subject: str) -> list[str]
     return list(names)
 
 
-def _drop_unfinished_rows(layout: Layout, length: int) -> None:
+def _drop_unfinished_rows(layout: TableLayout, length: int) -> None:
     """Cut off what a killed append has left behind the last whole row."""
     for column in layout.columns.values():
         for dataset in column.datasets:
@@ -137,7 +137,7 @@ def _drop_unfinished_rows(layout: Layout, length: int) -> None:
                 dataset.resize(length, axis=0)
 
 
-def _note_progress(layout: Layout, appending_at: int) -> None:
+def _note_progress(layout: TableLayout, appending_at: int) -> None:
     if not layout.is_ours:
         return
     # After a kill, an SWMR file is not rolled back as others are, so the order of writes matters.

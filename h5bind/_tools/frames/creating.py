@@ -50,7 +50,7 @@ def create(parent: Group, name: str | bytes, frame: Any, options: Mapping[str, A
             spare = spare_name(home)
             group = home.create_group(spare, track_order=True)  # which allows large attributes
         _create_columns(group, schema, len(first), options, subject)
-        writer = Writer(layout.Layout(group), subject, is_new=True)
+        writer = Writer(layout.TableLayout(group), subject, is_new=True)
         length = 0
         for piece in itertools.chain([first], pieces):
             writer.write(piece)

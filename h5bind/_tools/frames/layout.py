@@ -76,7 +76,7 @@ def naming_column(name: str, action: str, subject: Any) -> Iterator[None]:
         raise kind(f"Unable to {action} the column {name!r} of {table}: {error}") from error
 
 
-class Layout:
+class TableLayout:
     """The columns that were found in a compound dataset or a group, or those that are `wanted`."""
 
     def __init__(self, source: Dataset | Group, wanted: Sequence[str] | None = None) -> None:

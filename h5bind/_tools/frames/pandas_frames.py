@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from h5bind._tools.frames import streams
-from h5bind._tools.frames.layout import INDEX, NA_VALUE, Column, Layout
+from h5bind._tools.frames.layout import INDEX, NA_VALUE, Column, TableLayout
 from h5bind._tools.frames.python_objects import faithful
 from h5bind._tools.frames.scanning import Scan
 from h5bind._tools.frames.to_arrow import is_text
@@ -148,7 +148,7 @@ def without_stale_range(schema: pa.Schema, length: int) -> pa.Schema | None:
     return None
 
 
-def index_columns(layout: Layout) -> list[str]:
+def index_columns(layout: TableLayout) -> list[str]:
     if layout.index is not None:
         return [layout.index]
     return [name for name in indices_in(streams.stored_schema(layout)) if name in layout.columns]
@@ -282,7 +282,7 @@ def _described(scan: Scan, schema: pa.Schema) -> dict[str, Any]:
     return described | {"columns": list(entries.values())}
 
 
-def _is_marked_na(layout: Layout, column: Column) -> bool:
+def _is_marked_na(layout: TableLayout, column: Column) -> bool:
     """Whether anndata would give a column of text pd.NA for missing values, and not NaN."""
     assert column.link is not None
     return bool(layout.source[column.link].attrs.get(NA_VALUE, "NA") == "NA")

@@ -11,7 +11,7 @@ import numpy as np
 from h5bind._high.dataset import Dataset
 from h5bind._tools import blocks
 from h5bind._tools.frames import numpy_values
-from h5bind._tools.frames.layout import Column, Layout, naming_column
+from h5bind._tools.frames.layout import Column, TableLayout, naming_column
 from h5bind._tools.frames.numpy_values import Array
 
 # A block may be this much larger than usual if it then holds whole chunks of every column.
@@ -21,7 +21,7 @@ _ROOM_FOR_CHUNKS = 8
 class Scan:
     """Some columns of a table during one operation, which does not see rows appended later."""
 
-    def __init__(self, layout: Layout, columns: Sequence[Column]) -> None:
+    def __init__(self, layout: TableLayout, columns: Sequence[Column]) -> None:
         self.layout = layout
         self.columns = columns
         self.length = layout.length(columns)

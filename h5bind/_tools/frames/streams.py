@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from h5bind._tools.frames.from_arrow import stored_dtype
-from h5bind._tools.frames.layout import SCHEMA, Column, Layout, naming_column
+from h5bind._tools.frames.layout import SCHEMA, Column, TableLayout, naming_column
 from h5bind._tools.frames.numpy_values import Array
 from h5bind._tools.frames.scanning import RowBlock, Scan
 from h5bind._tools.frames.to_arrow import arrow_array, arrow_type
@@ -22,7 +22,7 @@ UNKNOWN_DTYPE = {"pandas_type": "mixed", "numpy_type": "object", "metadata": Non
 _CATEGORY_TYPE = b"h5bind-category-type"
 
 
-def stored_schema(layout: Layout) -> pa.Schema:
+def stored_schema(layout: TableLayout) -> pa.Schema:
     """Return the schema of the frame that a table was made from, or an empty one."""
     if not layout.is_ours:
         return pa.schema([])

@@ -14,7 +14,7 @@ from h5bind._high.dataset import Dataset
 from h5bind._high.group import Group
 from h5bind._tools.extras import needs_extra
 from h5bind._tools.frames import filtering
-from h5bind._tools.frames.layout import Layout
+from h5bind._tools.frames.layout import TableLayout
 from h5bind._tools.frames.numpy_values import Array
 from h5bind._tools.frames.scanning import RowBlock, Scan
 from h5bind._tools.row_sets import listed_rows
@@ -66,13 +66,13 @@ class Table:
             raise TypeError(f"A Table is a view of a Dataset or a Group, not of {type(obj)}")
         self._chosen = None if columns is None else _names(columns)
         with library_lock:
-            self._layout = Layout(obj, self._chosen)
+            self._layout = TableLayout(obj, self._chosen)
             self._scan()
 
     def _scan(self, names: Sequence[str] | None = None) -> Scan:
         with library_lock:  # which an append holds while its columns differ in length
             if self._layout.is_outdated():
-                self._layout = Layout(self._layout.source, self._chosen)
+                self._layout = TableLayout(self._layout.source, self._chosen)
             return Scan(self._layout, self._layout.chosen(self.columns if names is None else names))
 
     def _among_own(self, columns: Sequence[str]) -> tuple[str, ...]:
@@ -358,8 +358,8 @@ class Table:
         with library_lock:
             # Open the columns anew: rows appended to one that was since replaced would be lost.
             source = self._layout.source
-            self._layout = Layout(source, self._chosen)
-            whole = self._layout if self._chosen is None else Layout(source)
+            self._layout = TableLayout(source, self._chosen)
+            whole = self._layout if self._chosen is None else TableLayout(source)
         appending.append(whole, frame)
 
     def __reduce__(self) -> tuple[Any, ...]:

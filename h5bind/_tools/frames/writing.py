@@ -24,7 +24,7 @@ from h5bind._tools.frames.layout import (
     NA_VALUE,
     REVISION,
     Column,
-    Layout,
+    TableLayout,
     naming_column,
 )
 from h5bind._tools.frames.numpy_values import Array
@@ -61,7 +61,7 @@ class _Cells(NamedTuple):
 class Writer:
     """Appends to a table until it is done, or until `undo` puts all back as it was."""
 
-    def __init__(self, layout: Layout, subject: str, is_new: bool = False) -> None:
+    def __init__(self, layout: TableLayout, subject: str, is_new: bool = False) -> None:
         self._layout = layout
         self._subject = subject
         self._is_new = is_new

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from h5bind._high.dataset import Dataset
 from h5bind._high.group import Group
-from h5bind._tools.frames.layout import COLUMN_ORDER, Layout
+from h5bind._tools.frames.layout import COLUMN_ORDER, TableLayout
 from h5bind._tools.frames.numpy_values import with_missing
 from h5bind._tools.inspect.slicing import Part
 from h5bind._tools.text import decoded
@@ -18,7 +18,7 @@ from h5bind._tools.text import decoded
 
 def find_column(group: Group, name: str) -> tuple[Any, Part | None]:
     """Return the member that holds a column, and its values if it has any that can be shown."""
-    layout = Layout(group) if COLUMN_ORDER in group.attrs else None
+    layout = TableLayout(group) if COLUMN_ORDER in group.attrs else None
     if layout is None or name not in layout.columns:
         member = group[name]
         return member, Part.of(member) if isinstance(member, Dataset) else None
