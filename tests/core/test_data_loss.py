@@ -463,3 +463,8 @@ def test_a_dtype_of_unicode_without_a_length_cuts_nothing(file, data):
 @pytest.mark.parametrize("dtype", [str, "U2"])
 def test_the_fill_value_of_unicode_is_not_cut(file, dtype):
     assert file.create_dataset("x", (1,), dtype, fillvalue="abc")[0] == b"abc"
+
+
+def test_the_fill_value_of_a_field_of_unicode_is_not_cut(file):
+    fill = np.array(("abc",), [("s", "U3")])
+    assert file.create_dataset("x", (1,), [("s", "U2")], fillvalue=fill)[0]["s"] == b"abc"

@@ -8,7 +8,13 @@ from h5bind._core.types.conversion cimport assign
 from h5bind._core.types.elements cimport STRING
 from h5bind._core.types.extension_numbers cimport holds_extension, is_extension
 from h5bind._core.types.lazy_values cimport computed, is_foreign
-from h5bind._core.types.lost_values cimport OVERFLOW, ROUNDING, STORED_LIMITS, find_loss
+from h5bind._core.types.lost_values cimport (
+    OVERFLOW,
+    ROUNDING,
+    STORED_LIMITS,
+    WHOLE_UNICODE,
+    find_loss,
+)
 from h5bind._core.types.number_ranges cimport is_real
 from h5bind._core.types.scale_offset cimport scale_offset_loss
 
@@ -60,8 +66,7 @@ cdef int check_scale_offset(
 def check_fill_value(value, cnp.dtype dtype not None, ObjectID parent not None, name):
     """Warn if a new dataset's dtype cannot hold its fill value, and return the value to set."""
     value = computed(value)
-    # A dataset of Unicode has strings of any length, and its fill value is never cast to `dtype`.
-    loss = find_loss(value, np.dtype(str) if dtype.kind == b"U" else dtype, OVERFLOW)
+    loss = find_loss(value, dtype, OVERFLOW | WHOLE_UNICODE)
     if loss is not None:
         report(f"in the fill value, {loss}", parent.hid, name, None)
     return array_for_new_object(value, dtype) if holds_extension(dtype) else value

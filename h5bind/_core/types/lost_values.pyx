@@ -41,7 +41,7 @@ cdef tuple PYTHON_TIMES = (datetime.date, datetime.timedelta)
 
 cdef str find_loss(object value, cnp.dtype dtype, int sought):
     if dtype.kind == b"U" and dtype.itemsize == 0:  # NumPy finds the length, though not for a field
-        dtype = np.dtype(object)
+        sought |= WHOLE_UNICODE
     return loss_of(value, dtype, sought, 0)
 
 
@@ -50,6 +50,8 @@ cdef str loss_of(object value, cnp.dtype dtype, int sought, int depth):
         return loss_of(value, dtype.base, sought, depth)
     if depth > MAX_NESTING:
         return None
+    if sought & WHOLE_UNICODE and dtype.kind == b"U":
+        dtype = np.dtype(object)
     if cnp.PyArray_Check(value):
         if not cnp.PyArray_CheckExact(value):
             if sought & OVERFLOW and has_masked_elements(value):
