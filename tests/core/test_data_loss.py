@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+from pathlib import PurePath
 
 import h5py
 import numpy as np
@@ -61,6 +62,9 @@ LOSSES = [
     ("V4", [np.void(b"abc"), np.void(b"def")], "padded with zeros to 4 bytes"),
     ([("n", "u1"), ("v", "V2")], [(1, b"ab"), (2, b"abc")], "field 'v', an opaque"),
     ("S2", [np.int64(1), np.int64(123)], "cut to 2 bytes"),
+    ("S2", [b"a", None], "cut to 2 bytes"),
+    ([("s", "S4"), ("t", "S2")], [b"ab", b"abc"], "field 't', a string"),
+    ([("s", "S4"), ("t", "S2")], ["ab", None], "field 't', a string"),
     (NANOSECONDS, [np.datetime64("2024"), np.datetime64("3000")], "outside the range"),
     (NANOSECONDS, ["2024-01-01", "3000-01-01"], "outside the range"),
 ]
@@ -468,3 +472,10 @@ def test_the_fill_value_of_unicode_is_not_cut(file, dtype):
 def test_the_fill_value_of_a_field_of_unicode_is_not_cut(file):
     fill = np.array(("abc",), [("s", "U3")])
     assert file.create_dataset("x", (1,), [("s", "U2")], fillvalue=fill)[0]["s"] == b"abc"
+
+
+@pytest.mark.parametrize("item", ["abc", PurePath("abc"), np.timedelta64(100, "s")])
+@pytest.mark.parametrize("dtype", ["U2", [("s", "U2")], [("s", str)]])
+def test_whatever_becomes_text_is_checked_as_text(file, item, dtype):
+    with pytest.raises(DataLossWarning, match="cut to [02] characters"):
+        file.create_dataset("x", data=[item], dtype=dtype)

@@ -25,6 +25,7 @@ _VARIANTS = {
     "blosc2 in blocks": (32026, (0, 256, 0, 0, 5, 2, 1)),
 }
 _SZIP_PIXELS = 8
+_FILL_VALUES = {"string": b"n/a", "pair": (7, 8), "out of order": (7, 8, 9)}
 
 # From the 1.10 format on, each kind of chunked storage has an index of its own. Older formats
 # have one B-tree for all.
@@ -67,12 +68,20 @@ class Layout:
             parts.append(f"chunks={self.chunks}, maxshape={self.maxshape}")
         parts += [_filter_argument(name, library) for name in self.filters]
         if self.fill is not None:
-            parts.append(f"fillvalue={self.fill!r}")
+            parts.append(f"fillvalue={self._fill_argument(library)}")
         if self.storage == "compact":
             parts.append(f"dcpl=compact({library})")
         elif self.is_allocated_early:
             parts.append(f"dcpl=allocated_early({library})")
         return ", ".join(parts)
+
+    def _fill_argument(self, library):
+        if not isinstance(self.fill, tuple):
+            return repr(self.fill)
+        if library == "h5py":  # which sorts the dataset's fields if it has to convert the record
+            return f"np.array({self.fill}, DTYPES[{self.type_name!r}])"
+        fields = [(name, "i8") for name in elements.DTYPES[self.type_name].names]
+        return f"np.array({self.fill[::-1]}, {fields[::-1]})[()]"  # fields go by name
 
 
 def draw_layout(rng):
@@ -81,7 +90,7 @@ def draw_layout(rng):
     [storage] = rng.choices(list(_STORAGE_WEIGHTS), _STORAGE_WEIGHTS.values())
     fill = None
     if rng.random() < 0.4:
-        fill = 7 if type_name in elements.NUMBERS else b"n/a" if type_name == "string" else None
+        fill = 7 if type_name in elements.NUMBERS else _FILL_VALUES.get(type_name)
     shape = tuple(rng.randint(1, 9) for _ in range(rng.choice([1, 1, 2, 2, 3])))
     if type_name not in elements.OF_VARIABLE_LENGTH and storage != "compact":
         # The last is large enough for the engine to use its threads.

@@ -238,7 +238,7 @@ def modify(ObjectID parent not None, name, value):
                 f"Shape of data, {(<object>values).shape}, is incompatible with the attribute "
                 f"{name!r}, which has {shape}"
             )
-        if check_write(value, element, attribute.hid, name):
+        if check_write(value, element, False, attribute.hid, name):
             value = with_rows_clipped(value, element.base)
             values = array_for_writing(value, element.base, shape[:rank])
         values = values.reshape(shape)

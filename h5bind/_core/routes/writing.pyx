@@ -87,6 +87,7 @@ cdef int write_value(ObjectID dataset, key, value, bint orthogonal) except -1:
     if not cnp.PyArray_CheckExact(value) or PyDataType_REFCHK((<cnp.ndarray>value).descr):
         value = computed_value(value, element.base, dataset.hid, None)
     cdef Element receiver = element  # of the value as it was given
+    cdef bint is_bare = False  # whether it is for one field, and comes without a record around it
     cdef cnp.ndarray given, values
     if selection.fields is None:
         given = array_for_writing(value, element.base, selection.result_shape())
@@ -97,12 +98,15 @@ cdef int write_value(ObjectID dataset, key, value, bint orthogonal) except -1:
             element = element.subset(selection.fields)
         given = field_values(value, element, selection.result_shape())
         receiver, value = chosen_fields(value, element)
+        is_bare = receiver is not element
     if element.members is not None and not is_same_dtype(given.descr, element.base):
         if given.dtype.names:
             with lock:
                 element = element.shared_with(given.dtype)  # the others keep what they hold
     values = fitted(given, selection, element)
-    cdef bint has_warned = selection.size and check_write(value, receiver, dataset.hid, None)
+    cdef bint has_warned = (
+        selection.size and check_write(value, receiver, is_bare, dataset.hid, None)
+    )
     for number, _, parameters in filters:
         if number == H5Z_FILTER_SCALEOFFSET and selection.size:
             if not has_warned:
@@ -165,6 +169,8 @@ cdef cnp.ndarray field_values(value, Element element, tuple shape):
 cdef tuple chosen_fields(value, Element element):
     """Return the element that takes a value for some fields, and the part of it that is meant."""
     if isinstance(value, (np.ndarray, np.void)) and is_record_of(value, element):
+        if isinstance(value, np.void):  # which is cast whole, by position
+            return element, value
         return element, value[[name for name in element.members if name in value.dtype.names]]
     return element if len(element.members) > 1 else next(iter(element.members.values())), value
 

@@ -4,7 +4,9 @@ from h5bind._libhdf5.H5I cimport hid_t
 cimport numpy as cnp
 
 # None of these needs the library lock. Those that check return whether they have warned.
-cdef int check_write(object value, Element element, hid_t where, object attribute) except -1
+cdef int check_write(
+    object value, Element element, bint is_cast, hid_t where, object attribute
+) except -1
 cdef int check_cast(object value, cnp.dtype dtype, hid_t where, object attribute) except -1
 cdef int check_inferred(object value, cnp.dtype dtype, hid_t where, object attribute) except -1
 cdef int check_scale_offset(

@@ -9,6 +9,7 @@ from h5bind._core.types.elements cimport STRING
 from h5bind._core.types.extension_numbers cimport holds_extension, is_extension
 from h5bind._core.types.lazy_values cimport computed, is_foreign
 from h5bind._core.types.lost_values cimport (
+    BY_POSITION,
     OVERFLOW,
     ROUNDING,
     STORED_LIMITS,
@@ -27,20 +28,27 @@ from h5bind._core.runtime.warning_types import DataLossWarning, warn
 cnp.import_array()
 
 
-cdef int check_write(object value, Element element, hid_t where, object attribute) except -1:
-    """Warn if an open dataset, or an open attribute of that name, cannot hold all of `value`."""
+cdef int check_write(
+    object value, Element element, bint is_cast, hid_t where, object attribute
+) except -1:
+    """Warn if an open dataset, or an open attribute of that name, cannot hold all of `value`.
+
+    `is_cast` says that NumPy converts the value even if it is an array.
+    """
     if element.form == STRING and cnp.PyArray_CheckExact(value):
         if (<cnp.ndarray>value).descr.kind != b"T":
             return 0
+    cdef int sought = OVERFLOW | BY_POSITION if is_cast else OVERFLOW
     if element.capacity is None:
-        return check_cast(value, element.base, where, attribute)
-    loss = find_loss(value, element.capacity, OVERFLOW | STORED_LIMITS)
+        loss = find_loss(value, element.base, sought)
+    else:
+        loss = find_loss(value, element.capacity, sought | STORED_LIMITS)
     return report(loss, where, None, attribute)
 
 
 cdef int check_cast(object value, cnp.dtype dtype, hid_t where, object attribute) except -1:
-    """Warn if a dtype that the user chose cannot hold all of `value`."""
-    return report(find_loss(value, dtype, OVERFLOW), where, None, attribute)
+    """Warn if NumPy's cast to a dtype that the user chose does not keep all of `value`."""
+    return report(find_loss(value, dtype, OVERFLOW | BY_POSITION), where, None, attribute)
 
 
 cdef int check_inferred(object value, cnp.dtype dtype, hid_t where, object attribute) except -1:
@@ -66,6 +74,8 @@ cdef int check_scale_offset(
 def check_fill_value(value, cnp.dtype dtype not None, ObjectID parent not None, name):
     """Warn if a new dataset's dtype cannot hold its fill value, and return the value to set."""
     value = computed(value)
+    if isinstance(value, np.void) and set(value.dtype.names or ()) & set(dtype.base.names or ()):
+        value = np.asarray(value)  # whose fields go by name, as those of a fill value do in h5py
     loss = find_loss(value, dtype, OVERFLOW | WHOLE_UNICODE)
     if loss is not None:
         report(f"in the fill value, {loss}", parent.hid, name, None)
@@ -107,14 +117,15 @@ def checked_array(data, cnp.dtype dtype, ObjectID where not None, name):
         return foreign_numbers(data, computed(data), dtype, where.hid, name, None)
     data = data if is_array_of_text(data, dtype) else computed(data)
     cdef bint has_objects = dtype is not None and (<object>dtype).hasobject
+    sought = sought_when_inferred(data) if dtype is None else OVERFLOW
     if is_cast and not has_objects:
         values = cast(data, dtype.base)
+        sought |= BY_POSITION
     else:
         values = array_for_new_object(data, dtype)
     if values is data and not (has_objects and row_dtype(dtype) is not None):
         return values
     # An array of another dtype stays in it until it is written.
-    sought = sought_when_inferred(data) if dtype is None else OVERFLOW
     loss = find_loss(data, dtype if has_objects else values.descr, sought)
     if report(loss, where.hid, name, None) and has_objects:
         return array_for_new_object(with_rows_clipped(data, dtype), dtype)

@@ -6,5 +6,6 @@ cdef enum:  # what to look for; these can be combined
     ROUNDING = 2  # which is a loss only in a type that the user did not choose
     STORED_LIMITS = 4  # with OVERFLOW: the dtype is an Element's capacity, and may state limits
     WHOLE_UNICODE = 8  # strings are not cast to the length of a dtype of Unicode, so none is cut
+    BY_POSITION = 16  # NumPy casts even an array of records, and pairs fields by place, not name
 
 cdef str find_loss(object value, cnp.dtype dtype, int sought)

@@ -19,6 +19,7 @@ from h5bind._core.types.number_ranges cimport (
 cimport numpy as cnp
 
 import datetime
+import itertools
 import sys
 
 import numpy as np
@@ -61,12 +62,12 @@ cdef str loss_of(object value, cnp.dtype dtype, int sought, int depth):
     if dtype.type_num == cnp.NPY_OBJECT:
         dtype = row_dtype(dtype)
         return None if dtype is None else loss_of(value, dtype, sought, depth)
-    if isinstance(value, tuple) and cnp.PyDataType_HASFIELDS(dtype):
-        for name, item in zip(dtype.names, value):
-            loss = loss_of(item, dtype[name], sought, depth + 1)
-            if loss is not None:
-                return f"in the field {name!r}, {loss}"
-        return None
+    if cnp.PyDataType_HASFIELDS(dtype):
+        sought |= BY_POSITION
+        if isinstance(value, tuple):
+            return loss_of_fields(value, dtype, sought, depth + 1)
+        if isinstance(value, (str, bytes)):
+            return loss_of_fields(itertools.repeat(value), dtype, sought, depth + 1)
     if isinstance(value, (list, tuple)):
         return loss_of_items(value, dtype, sought, depth + 1)
     if dtype.kind == b"T":
@@ -83,9 +84,26 @@ cdef str loss_of(object value, cnp.dtype dtype, int sought, int depth):
             return None
     array = np.asarray(value)
     if array.dtype.kind == "O" and not array.ndim:
-        is_time = is_time_dtype(dtype) and isinstance(value, PYTHON_TIMES)
-        return loss_of_written_time(value, dtype, sought) if is_time else None
+        return loss_of_object(value, dtype, sought, depth)
     return loss_of_array(array, dtype, sought, depth + 1)
+
+
+cdef str loss_of_object(object value, cnp.dtype dtype, int sought, int depth):
+    """Check a value for which NumPy has no dtype, such as a date or a path."""
+    if cnp.PyDataType_HASFIELDS(dtype):
+        return loss_of_fields(itertools.repeat(value), dtype, sought, depth + 1)
+    if dtype.kind in b"SU":
+        return loss_of_string(str(value), dtype, sought)
+    is_time = is_time_dtype(dtype) and isinstance(value, PYTHON_TIMES)
+    return loss_of_written_time(value, dtype, sought) if is_time else None
+
+
+cdef str loss_of_fields(object items, cnp.dtype dtype, int sought, int depth):
+    for name, item in zip(dtype.names, items):
+        loss = loss_of(item, dtype[name], sought, depth)
+        if loss is not None:
+            return f"in the field {name!r}, {loss}"
+    return None
 
 
 cdef str loss_of_items(object items, cnp.dtype dtype, int sought, int depth):
@@ -115,7 +133,7 @@ cdef str loss_of_array(cnp.ndarray array, cnp.dtype dtype, int sought, int depth
         return loss
     if dtype.type_num == cnp.NPY_OBJECT:
         dtype = row_dtype(dtype)
-        return None if dtype is None else loss_of(array, dtype, sought, depth + 1)
+        return None if dtype is None else loss_of(array, dtype, sought | BY_POSITION, depth + 1)
     if given.type_num == cnp.NPY_OBJECT:
         return loss_of_items(array.flat, dtype, sought, depth + 1)
     if dtype.type_num == cnp.NPY_VOID:
@@ -136,6 +154,10 @@ cdef str loss_of_records(array, dtype, int sought, int depth):
     for name in given.names or ():
         if sought & OVERFLOW and name not in dtype.fields:
             return f"there is no field {name!r} to store it in"
+    if sought & OVERFLOW and sought & BY_POSITION:
+        for name, receiver in zip(given.names or (), dtype.names):
+            if name != receiver:
+                return f"the field {name!r} goes into {receiver!r}, which is in the same position"
     if given.kind == "O":  # of tuples
         return loss_of_items(array.flat, dtype, sought, depth + 1)
     for name in dtype.names:
@@ -152,8 +174,7 @@ cdef str loss_of_string(object value, cnp.dtype dtype, int sought):
     if is_time_dtype(dtype):
         return loss_of_written_time(value, dtype, sought)
     if dtype.type_num == cnp.NPY_VOID and isinstance(value, bytes):
-        is_record = cnp.PyDataType_HASFIELDS(dtype)
-        return None if is_record else loss_of_bytes(len(value), dtype, sought)
+        return loss_of_bytes(len(value), dtype, sought)
     if dtype.kind not in b"SU" or not sought & OVERFLOW:
         return None
     if isinstance(value, str) and dtype.kind == b"S":
@@ -172,7 +193,7 @@ cdef str loss_as_text(cnp.ndarray array, cnp.dtype dtype, int sought, int depth)
         return NUMBER_AS_TEXT
     if not sought & OVERFLOW:
         return None
-    if has_numbers:  # NumPy stores the digits
+    if has_numbers or is_time_dtype(given):  # NumPy stores the digits
         return loss_as_text(array.astype("S"), dtype, sought, depth)
     if given.kind == b"S" or given.kind == dtype.kind:
         room = length_of(dtype)

@@ -1,0 +1,134 @@
+"""Records whose fields come in another order go by name or by position, as in h5py.
+
+By position, each value lands in another field, which must give a DataLossWarning.
+"""
+
+import warnings
+
+import h5py
+import numpy as np
+import pytest
+
+import h5bind
+from h5bind import DataLossWarning
+
+STORED = np.dtype([("a", "u1"), ("b", "i4")])
+TURNED = np.array([(3, 1)], [("b", "i4"), ("a", "i8")])
+NESTED = np.dtype([("inner", STORED)])
+
+
+class Foreign:
+    """Stands for the arrays of dask and the like."""
+
+    def __init__(self, values):
+        self.values = values
+
+    def __array__(self, dtype=None, copy=None):
+        return np.asarray(self.values, dtype)
+
+
+FORMS = {
+    "array": lambda records: records,
+    "scalar array": lambda records: records.reshape(()),
+    "record": lambda records: records[0],
+    "list of records": list,
+    "list of scalar arrays": lambda records: [records.reshape(())],
+    "foreign": Foreign,
+}
+
+
+def create(file, dtype, value):
+    return file.create_dataset("x", data=value, dtype=dtype)[...]
+
+
+def assign(file, dtype, value):
+    file.create_dataset("x", (1,), dtype)[:] = value
+    return file["x"][...]
+
+
+def assign_fields(file, dtype, value):
+    file.create_dataset("x", (1,), dtype)[(slice(None), *dtype.names)] = value
+    return file["x"][...]
+
+
+def create_attribute(file, dtype, value):
+    file.attrs.create("x", value, dtype=dtype)
+    return file.attrs["x"]
+
+
+def modify_attribute(file, dtype, value):
+    file.attrs.create("x", np.zeros(np.shape(value), dtype))
+    file.attrs.modify("x", value)
+    return file.attrs["x"]
+
+
+def observe(write, *arguments):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        stored = write(*arguments)
+    return np.ravel(stored), [str(w.message) for w in caught if w.category is DataLossWarning]
+
+
+def require_warning_if_moved(record, messages):
+    assert record.tolist() in [(1, 3), (3, 1)]
+    assert bool(messages) == (record["a"] != 1)
+    assert all("the field 'b' goes into 'a'" in message for message in messages)
+
+
+WRITES = [create, assign, assign_fields, create_attribute, modify_attribute]
+
+
+@pytest.mark.parametrize("write", WRITES)
+@pytest.mark.parametrize("form", FORMS)
+def test_fields_in_another_order(file, write, form):
+    stored, messages = observe(write, file, STORED, FORMS[form](TURNED))
+    require_warning_if_moved(stored[0], messages)
+
+
+@pytest.mark.parametrize("write", [create, assign, create_attribute, modify_attribute])
+@pytest.mark.parametrize("form", [form for form in FORMS if form != "foreign"])
+def test_fields_go_where_h5py_puts_them(file, tmp_path, write, form):
+    stored, _ = observe(write, file, STORED, FORMS[form](TURNED))
+    with h5py.File(tmp_path / "h5py.h5", "w") as other:
+        assert stored == np.ravel(write(other, STORED, FORMS[form](TURNED)))
+
+
+@pytest.mark.parametrize("write", WRITES)
+@pytest.mark.parametrize("form", FORMS)
+def test_fields_in_the_same_order_give_no_warning(file, write, form):
+    records = np.array([(1, 3)], [("a", "i8"), ("b", "i2")])
+    stored, messages = observe(write, file, STORED, FORMS[form](records))
+    assert (stored.tolist(), messages) == ([(1, 3)], [])
+
+
+@pytest.mark.parametrize("write", [create, assign, create_attribute, modify_attribute])
+@pytest.mark.parametrize("form", FORMS)
+def test_inner_fields_in_another_order(file, write, form):
+    records = TURNED.view([("inner", TURNED.dtype)])
+    stored, messages = observe(write, file, NESTED, FORMS[form](records))
+    require_warning_if_moved(stored[0]["inner"], messages)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_one_field_that_is_a_record(file, form):
+    stored, messages = observe(assign_fields, file, NESTED, FORMS[form](TURNED))
+    require_warning_if_moved(stored[0]["inner"], messages)
+
+
+@pytest.mark.parametrize("write", [create, assign, create_attribute])
+@pytest.mark.parametrize(
+    "rows",
+    [TURNED[np.newaxis], [TURNED], np.fromiter([TURNED], object)],
+    ids=["regular", "list", "objects"],
+)
+def test_ragged_rows_with_fields_in_another_order(file, write, rows):
+    stored, messages = observe(write, file, h5bind.vlen_dtype(STORED), rows)
+    require_warning_if_moved(stored[0][0], messages)
+
+
+@pytest.mark.parametrize("form", ["array", "scalar array", "record"])
+def test_the_fields_of_a_fill_value_go_by_name(file, form):
+    def fill():
+        return file.create_dataset("x", (1,), STORED, fillvalue=FORMS[form](TURNED))[...]
+
+    stored, messages = observe(fill)
+    assert (stored.tolist(), messages) == ([(1, 3)], [])
