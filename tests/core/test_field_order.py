@@ -132,3 +132,67 @@ def test_the_fields_of_a_fill_value_go_by_name(file, form):
 
     stored, messages = observe(fill)
     assert (stored.tolist(), messages) == ([(1, 3)], [])
+
+
+def test_a_record_as_fill_value_is_cast_by_numpy(file):
+    record = np.array((2.0, b"1"), [("v", "f8"), ("a", "S1")])[()]
+    dataset = file.create_dataset("x", (1,), [("a", "i4"), ("v", "f4", (2,))], fillvalue=record)
+    assert (dataset[0]["a"], dataset[0]["v"].tolist()) == (1, [2, 2])
+
+
+@pytest.mark.parametrize("write", WRITES)
+def test_the_fields_of_a_dataset_go_by_name(file, write):
+    stored, messages = observe(write, file, STORED, file.create_dataset("source", data=TURNED))
+    assert (stored.tolist(), messages) == ([(1, 3)], [])
+
+
+@pytest.mark.parametrize("write", [create, create_attribute])
+def test_the_inner_fields_of_a_dataset_go_by_name(file, write):
+    records = np.array([([(3, 1), (4, 2)],)], [("inner", TURNED.dtype, (2,))])
+    dtype = np.dtype([("inner", STORED, (2,))])
+    stored, messages = observe(write, file, dtype, file.create_dataset("source", data=records))
+    assert (stored["inner"].tolist(), messages) == ([[(1, 3), (2, 4)]], [])
+
+
+@pytest.mark.parametrize("write", [create, assign, create_attribute, modify_attribute])
+def test_a_record_of_one_field_is_checked_as_that_field(file, write):
+    _, messages = observe(write, file, np.dtype("u1"), [np.array((300,), [("z", "i4")])[()]])
+    assert len(messages) == 1
+    assert "range of uint8" in messages[0]
+
+
+@pytest.mark.parametrize(
+    ("names", "number"),
+    [
+        (("i", "r"), 2 + 1j),
+        (("im", "re"), 2 + 1j),
+        (("Imag", "Real"), 2 + 1j),
+        (("real", "imag"), 1 + 2j),
+        (("i", "q"), 1 + 2j),
+    ],
+)
+@pytest.mark.filterwarnings("error::h5bind.DataLossWarning")
+def test_the_parts_of_a_complex_number_go_by_name(file, names, number):
+    pairs = np.array([(1, 2)], [(name, "f8") for name in names])
+    numbers = file.create_dataset("numbers", data=pairs, dtype="c16")
+    assert numbers[0] == number
+    assert file.create_dataset("filled", (1,), "c16", fillvalue=pairs[0])[0] == number
+    back = np.zeros_like(pairs)
+    numbers.read_direct(back)
+    assert back == pairs
+    records = file.create_dataset("records", data=pairs)
+    assert records.astype("c16")[0] == number
+    records[:] = np.array([2 * number])
+    assert records[0].tolist() == (2, 4)
+
+
+def test_complex_numbers_that_a_record_cannot_hold(file):
+    records = file.create_dataset("records", (1,), [("re", "f4"), ("im", "f4")])
+    with pytest.warns(DataLossWarning, match="too large for float32"):
+        records[:] = np.array([1e300j])
+
+
+def test_configured_names_of_complex_parts(file, monkeypatch):
+    monkeypatch.setattr(h5bind.get_config(), "complex_names", ("x", "y"))
+    pairs = np.array([(1, 2)], [("y", "f8"), ("x", "f8")])
+    assert file.create_dataset("numbers", data=pairs, dtype="c16")[0] == 2 + 1j

@@ -13,12 +13,14 @@ cimport numpy as cnp
 
 import numpy as np
 
+from h5bind._core.runtime.config import config
 from h5bind._core.runtime.errors import ConversionError
 from h5bind._core.types.special_dtypes import check_complex_dtype, check_string_dtype
 
 cnp.import_array()
 
 cdef hid_t LONG_DOUBLE = H5T.H5T_NATIVE_LDOUBLE  # the macro calls libhdf5, so would need the lock
+cdef tuple COMPLEX_PARTS = (("r", "i"), ("re", "im"), ("real", "imag"), ("real", "imaginary"))
 
 
 cdef cnp.ndarray converted(cnp.ndarray values, Element element):
@@ -48,16 +50,27 @@ cdef int assign(cnp.ndarray target, cnp.ndarray values) except -1:
         with np.errstate(all="ignore"):
             cnp.PyArray_CopyInto(target, values)
     elif to == "c" and check_complex_dtype(old, None) is not None:
-        assign(target.real, values[old.names[0]])
-        assign(target.imag, values[old.names[1]])
+        real, imaginary = complex_parts(old.names)
+        assign(target.real, values[real])
+        assign(target.imag, values[imaginary])
     elif of == "c" and check_complex_dtype(new, None) is not None:
-        assign(target[new.names[0]], values.real)
-        assign(target[new.names[1]], values.imag)
+        real, imaginary = complex_parts(new.names)
+        assign(target[real], values.real)
+        assign(target[imaginary], values.imag)
     elif is_text(new) and is_text(old):
         assign_text(target, values)
     else:
         raise no_path(old, new)
     return 0
+
+
+cdef tuple complex_parts(tuple names):
+    """Return the names of two fields with the real part's first: by name if known, else as is."""
+    turned = names[::-1]
+    if names == config.complex_names:
+        return names
+    is_known = (turned[0].lower(), turned[1].lower()) in COMPLEX_PARTS
+    return turned if is_known or turned == config.complex_names else names
 
 
 cdef object no_path(old, new):
@@ -113,6 +126,30 @@ cdef int assign_fields(target, values) except -1:
             )
         assign(target[name], values[name])
     return 0
+
+
+cdef cnp.ndarray in_field_order(cnp.ndarray values, dtype):
+    """Return records with their fields in the order of `dtype`, which a cast by NumPy needs.
+
+    The fields keep their types. Records with other names than those of `dtype` stay as they are.
+    """
+    ordered = with_order_of(values.dtype, dtype)
+    if ordered is values.dtype:
+        return values
+    result = np.zeros((<object>values).shape, ordered)
+    assign(result, values)
+    return result
+
+
+cdef object with_order_of(given, wanted):
+    """Return a dtype with its fields in the order of another: itself, if they are so."""
+    record, names = given.base, wanted.base.names
+    if not names or set(record.names or ()) != set(names):
+        return given
+    fields = [(name, with_order_of(record[name], wanted.base[name])) for name in names]
+    if record.names == names and all([field is record[name] for name, field in fields]):
+        return given
+    return np.dtype((fields, given.shape))
 
 
 cdef int assign_text(target, values) except -1:

@@ -4,7 +4,7 @@ from h5bind._core.runtime.errors cimport describe
 from h5bind._core.runtime.identifiers cimport ObjectID
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.types.arrays cimport array_for_new_object, cast, row_dtype
-from h5bind._core.types.conversion cimport assign
+from h5bind._core.types.conversion cimport assign, in_field_order
 from h5bind._core.types.elements cimport STRING
 from h5bind._core.types.extension_numbers cimport holds_extension, is_extension
 from h5bind._core.types.lazy_values cimport computed, is_foreign
@@ -74,8 +74,8 @@ cdef int check_scale_offset(
 def check_fill_value(value, cnp.dtype dtype not None, ObjectID parent not None, name):
     """Warn if a new dataset's dtype cannot hold its fill value, and return the value to set."""
     value = computed(value)
-    if isinstance(value, np.void) and set(value.dtype.names or ()) & set(dtype.base.names or ()):
-        value = np.asarray(value)  # whose fields go by name, as those of a fill value do in h5py
+    if isinstance(value, np.void):  # the fields of a fill value go by name, as in h5py
+        value = in_field_order(np.asarray(value), dtype)[()]
     loss = find_loss(value, dtype, OVERFLOW | WHOLE_UNICODE)
     if loss is not None:
         report(f"in the fill value, {loss}", parent.hid, name, None)
@@ -115,7 +115,7 @@ def checked_array(data, cnp.dtype dtype, ObjectID where not None, name):
     cdef bint is_cast = dtype is not None and is_foreign(data)
     if is_cast and takes_numbers(dtype):
         return foreign_numbers(data, computed(data), dtype, where.hid, name, None)
-    data = data if is_array_of_text(data, dtype) else computed(data)
+    data = computed_for(data, dtype)
     cdef bint has_objects = dtype is not None and (<object>dtype).hasobject
     sought = sought_when_inferred(data) if dtype is None else OVERFLOW
     if is_cast and not has_objects:
@@ -154,10 +154,18 @@ cdef object computed_value(object value, cnp.dtype dtype, hid_t where, object at
 
     The checks and the write then share the result, so that nothing is computed twice.
     """
-    ready = value if is_array_of_text(value, dtype) else computed(value)
+    ready = computed_for(value, dtype)
     if ready is not value and dtype is not None and takes_numbers(dtype) and is_foreign(value):
         return foreign_numbers(value, ready, dtype, where, None, attribute)
     return ready
+
+
+cdef object computed_for(object value, cnp.dtype dtype):
+    """Return a value computed. The fields of a dataset go by name, whatever casts them later."""
+    ready = value if is_array_of_text(value, dtype) else computed(value)
+    if ready is value or dtype is None or not hasattr(value, "read_direct"):
+        return ready
+    return in_field_order(ready, dtype) if cnp.PyArray_CheckExact(ready) else ready
 
 
 cdef bint is_array_of_text(object value, cnp.dtype dtype) except -1:

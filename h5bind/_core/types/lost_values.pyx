@@ -24,6 +24,8 @@ import sys
 
 import numpy as np
 
+from h5bind._core.types.special_dtypes import check_complex_dtype
+
 cnp.import_array()
 
 
@@ -138,6 +140,8 @@ cdef str loss_of_array(cnp.ndarray array, cnp.dtype dtype, int sought, int depth
         return loss_of_items(array.flat, dtype, sought, depth + 1)
     if dtype.type_num == cnp.NPY_VOID:
         return loss_of_bytes(given.itemsize, dtype, sought)
+    if cnp.PyDataType_HASFIELDS(given) and len(given.names) == 1:  # NumPy takes the one field
+        return loss_of(array[given.names[0]], dtype, sought, depth + 1)
     if dtype.kind in b"SU":
         return loss_as_text(array, dtype, sought, depth)
     if is_time_dtype(dtype):
@@ -158,6 +162,9 @@ cdef str loss_of_records(array, dtype, int sought, int depth):
         for name, receiver in zip(given.names or (), dtype.names):
             if name != receiver:
                 return f"the field {name!r} goes into {receiver!r}, which is in the same position"
+    if given.kind == "c" and not sought & BY_POSITION:
+        if (number := check_complex_dtype(dtype, None)) is not None:  # a field for each part
+            return loss_of_numbers(array, number, sought)
     if given.kind == "O":  # of tuples
         return loss_of_items(array.flat, dtype, sought, depth + 1)
     for name in dtype.names:
