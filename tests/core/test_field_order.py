@@ -192,6 +192,11 @@ def test_complex_numbers_that_a_record_cannot_hold(file):
         records[:] = np.array([1e300j])
 
 
+def test_a_record_of_one_field_fills_a_complex_dataset(file):
+    record = np.array((3,), [("z", "f8")])[()]
+    assert file.create_dataset("x", (1,), "c16", fillvalue=record)[0] == 3
+
+
 def test_configured_names_of_complex_parts(file, monkeypatch):
     monkeypatch.setattr(h5bind.get_config(), "complex_names", ("x", "y"))
     pairs = np.array([(1, 2)], [("y", "f8"), ("x", "f8")])
