@@ -201,3 +201,67 @@ def test_configured_names_of_complex_parts(file, monkeypatch):
     monkeypatch.setattr(h5bind.get_config(), "complex_names", ("x", "y"))
     pairs = np.array([(1, 2)], [("y", "f8"), ("x", "f8")])
     assert file.create_dataset("numbers", data=pairs, dtype="c16")[0] == 2 + 1j
+
+
+PARTS = np.dtype([("i", "f4"), ("r", "f4")])
+OTHER_NAMES = {
+    "one more": (np.array([(9, 3, 1)], [("c", "i2"), ("b", "i4"), ("a", "i8")]), STORED, (1, 3)),
+    "one fewer": (np.array([(3,)], [("b", "i4")]), STORED, (0, 3)),
+    "one other": (np.array([(3, 9)], [("b", "i4"), ("c", "i4")]), STORED, (0, 3)),
+    "inner": (np.array([((3,),)], [("inner", [("b", "i4")])]), NESTED, ((0, 3),)),
+    "too large": (np.array([(3, 300)], TURNED.dtype), STORED, (255, 3)),
+    "to complex": (np.array([(1, 2)], PARTS), np.dtype("c16"), 2 + 1j),
+    "from complex": (np.array([2 + 1j]), PARTS, (1, 2)),
+}
+LOSSY = {"one more", "one other", "too large"}
+
+
+@pytest.mark.parametrize("write", [create, assign, create_attribute, modify_attribute])
+@pytest.mark.parametrize("case", OTHER_NAMES)
+def test_a_dataset_with_other_names_goes_by_name(file, write, case):
+    values, dtype, expected = OTHER_NAMES[case]
+    stored, messages = observe(write, file, dtype, file.create_dataset("source", data=values))
+    assert (stored.tolist(), len(messages)) == ([expected], case in LOSSY)
+
+
+@pytest.mark.parametrize("case", OTHER_NAMES)
+def test_a_fill_value_with_other_names_goes_by_name(file, case):
+    values, dtype, expected = OTHER_NAMES[case]
+    fill = values[0] if values.dtype.names else values
+    stored, messages = observe(lambda: file.create_dataset("x", (1,), dtype, fillvalue=fill)[...])
+    assert (stored.tolist(), len(messages)) == ([expected], case in LOSSY)
+
+
+@pytest.mark.parametrize("write", [create, assign, modify_attribute])
+@pytest.mark.parametrize("pair", [(1e300, 0), (0, 1e300)])
+def test_parts_that_a_complex_number_cannot_hold(file, write, pair):
+    pairs = np.array([pair], [("re", "f8"), ("im", "f8")])
+    _, [message] = observe(write, file, np.dtype("c8"), pairs)
+    assert "too large for float32" in message
+
+
+@pytest.mark.parametrize("way", ["dataset", "attribute", "fill value"])
+def test_absent_strings_and_rows_are_empty(file, way):
+    text, row = h5bind.string_dtype(), h5bind.vlen_dtype("i4")
+    dtype = np.dtype([("text", text), ("b", "i4"), ("inner", [("row", row), ("two", text, 2)])])
+    source = file.create_dataset("source", data=TURNED[["b"]])
+    if way == "fill value":
+        record = file.create_dataset("x", (1,), dtype, fillvalue=source[0])[0]
+    else:
+        [record] = (create if way == "dataset" else create_attribute)(file, dtype, source)
+    assert (record["text"], record["b"]) == (b"", 3)
+    assert (record["inner"]["row"].size, record["inner"]["two"].tolist()) == (0, [b"", b""])
+
+
+def test_an_absent_reference_is_null(file):
+    dtype = np.dtype([("reference", h5bind.ref_dtype), ("b", "i4")])
+    [record] = create_attribute(file, dtype, file.create_dataset("source", data=TURNED[["b"]]))
+    assert (bool(record["reference"]), record["b"]) == (False, 3)
+
+
+@pytest.mark.parametrize("write", [create, assign, create_attribute])
+def test_the_warning_says_where_a_field_of_another_name_goes(file, write):
+    records = list(np.array([(3, 9)], [("x", "i4"), ("y", "i4")]))
+    stored, [message] = observe(write, file, STORED, records)
+    assert stored.tolist() == [(3, 9)]
+    assert "the field 'x' goes into 'a'" in message

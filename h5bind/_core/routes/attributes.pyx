@@ -19,6 +19,7 @@ from h5bind._core.types.losses cimport (
     check_cast,
     check_inferred,
     check_write,
+    computed_attribute,
     computed_value,
     with_rows_clipped,
 )
@@ -267,7 +268,7 @@ def create(ObjectID parent not None, name, data, shape, dtype, ObjectID stored_t
     try:
         if shape is None and dtype is None and create_scalar(parent, encoded, data):
             return
-        data = computed_value(data, dtype, parent.hid, name)
+        data = computed_attribute(data, dtype, parent.hid, name)
         values = None if isinstance(data, Empty) else new_values(data, dtype)
         if values is not None and (values is not data or values.dtype.hasobject):
             if dtype is None:

@@ -15,7 +15,12 @@ import numpy as np
 
 from h5bind._core.runtime.config import config
 from h5bind._core.runtime.errors import ConversionError
-from h5bind._core.types.special_dtypes import check_complex_dtype, check_string_dtype
+from h5bind._core.types.special_dtypes import (
+    check_complex_dtype,
+    check_ref_dtype,
+    check_string_dtype,
+    check_vlen_dtype,
+)
 
 cnp.import_array()
 
@@ -27,9 +32,33 @@ cdef cnp.ndarray converted(cnp.ndarray values, Element element):
     """Return the values C-contiguous and in the element's dtype; as they are if they are so."""
     if cnp.PyArray_IS_C_CONTIGUOUS(values) and values.dtype == element.base:
         return values
-    result = np.zeros((<object>values).shape, element.base)
+    return converted_copy(values, element.base)
+
+
+cdef cnp.ndarray converted_copy(cnp.ndarray values, dtype):
+    """Return the values in a new array. Fields that they lack are zero, empty or null."""
+    result = np.zeros((<object>values).shape, dtype)
+    if dtype.names is not None and dtype.hasobject:
+        make_objects_empty(result)
     assign(result, values)
     return result
+
+
+cdef int make_objects_empty(array) except -1:
+    """Replace the number 0, which `np.zeros` puts where a string, a row or a reference belongs."""
+    for name in array.dtype.names or ():
+        make_objects_empty(array[name])
+    if array.dtype.kind != "O":
+        return 0
+    empty = np.empty((), object)
+    if is_text(array.dtype):
+        empty[()] = b""
+    elif (reference := check_ref_dtype(array.dtype)) is not None:
+        empty[()] = reference()
+    elif (row := check_vlen_dtype(array.dtype)) is not None:
+        empty[()] = np.zeros(0, row)
+    array[...] = empty
+    return 0
 
 
 cdef int assign(cnp.ndarray target, cnp.ndarray values) except -1:
@@ -128,17 +157,24 @@ cdef int assign_fields(target, values) except -1:
     return 0
 
 
+cdef bint assigns_by_name(given, wanted) except -1:
+    """Whether `assign` converts between two dtypes, of which one at least is a record's."""
+    if not (given.names or wanted.names):
+        return False
+    try:
+        assign(np.empty(0, wanted), np.empty(0, given))
+    except (ConversionError, ValueError):
+        return False
+    return True
+
+
 cdef cnp.ndarray in_field_order(cnp.ndarray values, dtype):
     """Return records with their fields in the order of `dtype`, which a cast by NumPy needs.
 
     The fields keep their types. Records with other names than those of `dtype` stay as they are.
     """
     ordered = with_order_of(values.dtype, dtype)
-    if ordered is values.dtype:
-        return values
-    result = np.zeros((<object>values).shape, ordered)
-    assign(result, values)
-    return result
+    return values if ordered is values.dtype else converted_copy(values, ordered)
 
 
 cdef object with_order_of(given, wanted):

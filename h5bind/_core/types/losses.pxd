@@ -13,4 +13,5 @@ cdef int check_scale_offset(
     cnp.ndarray values, cnp.dtype dtype, tuple parameters, hid_t where
 ) except -1
 cdef object computed_value(object value, cnp.dtype dtype, hid_t where, object attribute)
+cdef object computed_attribute(object value, cnp.dtype dtype, hid_t where, object name)
 cdef object with_rows_clipped(object value, cnp.dtype dtype)

@@ -4,7 +4,7 @@ from h5bind._core.runtime.errors cimport describe
 from h5bind._core.runtime.identifiers cimport ObjectID
 from h5bind._core.runtime.lock cimport lock
 from h5bind._core.types.arrays cimport array_for_new_object, cast, row_dtype
-from h5bind._core.types.conversion cimport assign, in_field_order
+from h5bind._core.types.conversion cimport assign, assigns_by_name, converted_copy, in_field_order
 from h5bind._core.types.elements cimport STRING
 from h5bind._core.types.extension_numbers cimport holds_extension, is_extension
 from h5bind._core.types.lazy_values cimport computed, is_foreign
@@ -75,7 +75,9 @@ def check_fill_value(value, cnp.dtype dtype not None, ObjectID parent not None, 
     """Warn if a new dataset's dtype cannot hold its fill value, and return the value to set."""
     value = computed(value)
     if isinstance(value, np.void):  # the fields of a fill value go by name, as in h5py
-        value = in_field_order(np.asarray(value), dtype)[()]
+        value = np.asarray(value)
+        if not assigns_by_name(value.dtype, dtype.base):
+            value = in_field_order(value, dtype)[()]  # for NumPy's cast, which also parses text
     loss = find_loss(value, dtype, OVERFLOW | WHOLE_UNICODE)
     if loss is not None:
         report(f"in the fill value, {loss}", parent.hid, name, None)
@@ -115,7 +117,8 @@ def checked_array(data, cnp.dtype dtype, ObjectID where not None, name):
     cdef bint is_cast = dtype is not None and is_foreign(data)
     if is_cast and takes_numbers(dtype):
         return foreign_numbers(data, computed(data), dtype, where.hid, name, None)
-    data = computed_for(data, dtype)
+    source, data = data, computed_for(data, dtype)
+    is_cast = is_cast and not goes_by_name(source, data, dtype)
     cdef bint has_objects = dtype is not None and (<object>dtype).hasobject
     sought = sought_when_inferred(data) if dtype is None else OVERFLOW
     if is_cast and not has_objects:
@@ -160,6 +163,23 @@ cdef object computed_value(object value, cnp.dtype dtype, hid_t where, object at
     return ready
 
 
+cdef object computed_attribute(object value, cnp.dtype dtype, hid_t where, object name):
+    """Do as `computed_value`, for a new attribute. Fields that a dataset lacks become zero."""
+    ready = computed_value(value, dtype, where, name)
+    if not goes_by_name(value, ready, dtype):
+        return ready
+    report(find_loss(ready, dtype, OVERFLOW), where, None, name)
+    return converted_copy(ready, dtype.base)
+
+
+cdef bint goes_by_name(object value, object ready, cnp.dtype dtype) except -1:
+    """Whether a value is a dataset whose computed array reaches `dtype` by the names of fields."""
+    return (
+        dtype is not None and ready is not value and hasattr(value, "read_direct")
+        and cnp.PyArray_CheckExact(ready) and assigns_by_name(ready.dtype, dtype.base)
+    )
+
+
 cdef object computed_for(object value, cnp.dtype dtype):
     """Return a value computed. The fields of a dataset go by name, whatever casts them later."""
     ready = value if is_array_of_text(value, dtype) else computed(value)
@@ -185,11 +205,9 @@ cdef cnp.ndarray foreign_numbers(foreign, array, dtype, hid_t where, name, attri
     """Convert what a foreign array has computed, as that array itself would have."""
     is_lossy = report(find_loss(array, dtype, OVERFLOW), where, name, attribute)
     array = np.asarray(array)
-    if not (is_lossy and hasattr(foreign, "read_direct")):
-        return array.astype(dtype.base, copy=False)
-    clipped = np.empty(array.shape, dtype.base)  # a dataset follows HDF5's rules
-    assign(clipped, array)
-    return clipped
+    if (is_lossy and hasattr(foreign, "read_direct")) or goes_by_name(foreign, array, dtype):
+        return converted_copy(array, dtype.base)  # a dataset follows HDF5's rules
+    return array.astype(dtype.base, copy=False)
 
 
 cdef int report(str loss, hid_t where, object name, object attribute) except -1:

@@ -142,6 +142,9 @@ cdef str loss_of_array(cnp.ndarray array, cnp.dtype dtype, int sought, int depth
         return loss_of_bytes(given.itemsize, dtype, sought)
     if cnp.PyDataType_HASFIELDS(given) and len(given.names) == 1:  # NumPy takes the one field
         return loss_of(array[given.names[0]], dtype, sought, depth + 1)
+    if dtype.kind == b"c" and cnp.PyDataType_HASFIELDS(given) and len(given.names) == 2:
+        first, second = array[given.names[0]], array[given.names[1]]  # a field for each part
+        return loss_of_numbers(first, dtype, sought) or loss_of_numbers(second, dtype, sought)
     if dtype.kind in b"SU":
         return loss_as_text(array, dtype, sought, depth)
     if is_time_dtype(dtype):
@@ -155,13 +158,13 @@ cdef str loss_of_records(array, dtype, int sought, int depth):
     given = array.dtype
     if given == dtype and not dtype.hasobject and not sought & STORED_LIMITS:
         return None
+    if sought & OVERFLOW and sought & BY_POSITION and len(given.names or ()) == len(dtype.names):
+        for name, receiver in zip(given.names, dtype.names):
+            if name != receiver:
+                return f"the field {name!r} goes into {receiver!r}, which is in the same position"
     for name in given.names or ():
         if sought & OVERFLOW and name not in dtype.fields:
             return f"there is no field {name!r} to store it in"
-    if sought & OVERFLOW and sought & BY_POSITION:
-        for name, receiver in zip(given.names or (), dtype.names):
-            if name != receiver:
-                return f"the field {name!r} goes into {receiver!r}, which is in the same position"
     if given.kind == "c" and not sought & BY_POSITION:
         if (number := check_complex_dtype(dtype, None)) is not None:  # a field for each part
             return loss_of_numbers(array, number, sought)
