@@ -180,7 +180,10 @@ def test_close_while_another_thread_reads(file, names, read):
 
 
 @pytest.mark.parametrize("read", READS)
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_close_between_any_two_lines_of_a_read(path, file, names, read):
+    # From the first map on, the closing of a dataset has lines of Python too.
+    file.create_dataset("mapped", data=[1]).mmap()
     file.close()
     for moment in range(1, 60):
         names["f"] = opened = h5bind.File(path)

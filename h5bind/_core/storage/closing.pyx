@@ -108,7 +108,7 @@ cdef int close_dataset(hid_t dataset, bint may_keep) except -1:
         if others:
             with Reopening(others):
                 close_handle(dataset)
-        else:
+        elif H5I.H5Iis_valid(dataset) > 0:  # a signal handler may have closed the file meanwhile
             close_handle(dataset)
     return 0
 
