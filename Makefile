@@ -16,9 +16,12 @@ build: ## build in place, for .venv/bin/python
 demo: build ## write a compressed image dataset and read it back in shuffled batches
 	.venv/bin/python examples/images.py build/demo
 
+# Tests wait for other processes, so there is one worker more than there are cores. Without
+# bytecode, each worker of each run would spend seconds on rewriting the assertions.
+test: WORKERS = $(shell expr $$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1)
 test: ## run the tests against the system's libhdf5
 	@ci/build-in-place.sh test
-	.venv/bin/python -m pytest -n auto $(ARGS)
+	PYTHONDONTWRITEBYTECODE= .venv/bin/python -m pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 test-samples: ## run the command on every HDF5 file in the folder H5BIND_SAMPLES
 	@ci/build-in-place.sh test

@@ -44,10 +44,25 @@ def _opened_since(before):
     return {kind: now[kind] - before[kind] for kind in now if now[kind] > before[kind]}
 
 
-def pytest_collection_finish():
-    """Spare each `gc.collect()` in a test the walk through all modules and test cases."""
+def _freeze_survivors():
+    """Spare later collections the walk through all modules, test cases and reports."""
     gc.collect()
     gc.freeze()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    gc.disable()  # nearly all that is made here stays
+    try:
+        return (yield)
+    finally:
+        _freeze_survivors()
+        gc.enable()
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _without_the_objects_of_earlier_modules():
+    _freeze_survivors()
 
 
 @pytest.hookimpl(wrapper=True)

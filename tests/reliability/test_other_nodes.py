@@ -25,9 +25,10 @@ if "old" in file:
 """
 
 
-def attempt(call, path, node):
-    """Return the last line that a call prints or raises."""
-    done = python(f"{START}print({call})", path, **node)
+def attempt(call, path, node, after=()):
+    """Return the last line that a call prints or raises. Those that it comes `after` may raise."""
+    earlier = "".join(f"try: repr({one})\nexcept OSError: pass\n" for one in after)
+    done = python(f"{START}{earlier}print({call})", path, **node)
     return (done.stdout or done.stderr).splitlines()[-1]
 
 
@@ -39,9 +40,8 @@ def test_a_reader_changes_nothing(path, transactional, mode, other):
         make_old(path)
     with paused(writing(transactional, mode), path, **on_node("first")):
         before = files_in(path.parent)
-        for call in ("h5bind.File(path)", "h5bind.File(path, driver='core')"):
-            attempt(call, path, on_node(other))
-        assert "alive" in attempt("h5bind.recover(path)", path, on_node(other))
+        opening = ["h5bind.File(path)", "h5bind.File(path, driver='core')"]
+        assert "alive" in attempt("h5bind.recover(path)", path, on_node(other), after=opening)
         assert files_in(path.parent) == before
     with h5py.File(path) as file:
         assert np.array_equal(file["new"], np.arange(100_000))

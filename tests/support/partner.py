@@ -9,8 +9,12 @@ class Partner:
     """Another process, which runs each line that it is given and answers with `result`."""
 
     LOOP = """
-        import sys, numpy as np
+        import gc, sys
+        gc.disable()  # collecting among the modules is a fifth of a short life
+        import numpy as np
         h5, path = __import__(sys.argv[1]), sys.argv[2]
+        gc.freeze()
+        gc.enable()
         for line in sys.stdin:
             result = None
             exec(line)

@@ -33,9 +33,11 @@ def run_preloaded(module, function, *arguments):
     """Call a function in a Python that has the library, and return what it prints."""
     folders = [*map(str, HERE.parents[:2]), os.environ.get("PYTHONPATH")]
     search = os.pathsep.join(filter(None, folders))
+    # Large blocks then come zeroed from the kernel. From the heap, each fork would copy them first.
+    allocator = {"MALLOC_MMAP_THRESHOLD_": str(128 << 10)}
     done = subprocess.run(
         [sys.executable, "-c", f"from {module} import {function}; {function}(*{arguments!r})"],
-        env=os.environ | {"LD_PRELOAD": _built("inject")[1], "PYTHONPATH": search},
+        env=os.environ | allocator | {"LD_PRELOAD": _built("inject")[1], "PYTHONPATH": search},
         capture_output=True,
         text=True,
         timeout=900,
