@@ -12,7 +12,7 @@ top=$PWD
 
 setting() {
     case $1 in
-    system) make test ;;
+    system) make test ARGS= ;; # or make would hand the names of the settings on to pytest
     [12].*)
         ci/build-with-hdf5.sh "$1"
         PATH=$top/.envs/hdf5-$1/bin:$PATH test_installed "$top/.envs/hdf5-$1/bin/python"
