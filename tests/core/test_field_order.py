@@ -265,3 +265,11 @@ def test_the_warning_says_where_a_field_of_another_name_goes(file, write):
     stored, [message] = observe(write, file, STORED, records)
     assert stored.tolist() == [(3, 9)]
     assert "the field 'x' goes into 'a'" in message
+
+
+def test_an_unaligned_field_of_one_record_is_checked(file):
+    def fill(number):
+        record = np.array((3, number), TURNED.dtype)
+        return file.create_dataset(None, (1,), STORED, fillvalue=record)[...]
+
+    assert [len(observe(fill, number)[1]) for number in [300, 1] * 5] == [1, 0] * 5

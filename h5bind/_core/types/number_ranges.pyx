@@ -157,6 +157,7 @@ cdef str overflow_of_numbers(cnp.ndarray array, cnp.dtype dtype):
         and cnp.PyArray_TYPE(array) == kept.scanned.type_num
     ):
         return kept.scan(cnp.PyArray_BYTES(array), cnp.PyArray_SIZE(array))
+    array = np.atleast_1d(array)  # NumPy 1.26 does not fill the buffer from an unaligned scalar
     for block in np.nditer(
         array, ["external_loop", "buffered", "zerosize_ok"], ["readonly", "contig", "aligned"],
         [kept.scanned], buffersize=BLOCK,
