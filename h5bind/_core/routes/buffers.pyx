@@ -276,8 +276,6 @@ def set_fill(ObjectID dcpl not None, ObjectID datatype not None, value):
         element = element_of(datatype.hid)
     if element.base.kind in "biuf":
         values = np.asarray(value)  # out of range, a number saturates as in an array
-    elif element.base.kind == "c" and isinstance(value, np.void) and len(value.dtype) == 2:
-        values = np.asarray(value)  # a record of the two parts, which NumPy would not cast
     elif element.members is not None and not isinstance(value, (tuple, np.void, np.ndarray)):
         raise ValueError(
             f"The fill value of a compound needs all its fields, unlike {quoted(value)}"

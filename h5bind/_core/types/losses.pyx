@@ -101,11 +101,7 @@ def exact_array(value, cnp.dtype dtype not None):
     if loss is not None:
         raise ValueError(loss)
     values = array_for_new_object(value, dtype)
-    if (<object>values).dtype == dtype:
-        return values
-    exact = np.zeros((<object>values).shape, dtype)
-    assign(exact, values)
-    return exact
+    return values if (<object>values).dtype == dtype else converted_copy(values, dtype)
 
 
 def checked_array(data, cnp.dtype dtype, ObjectID where not None, name):
