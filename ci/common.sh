@@ -129,7 +129,7 @@ bare_python() {
 test_installed() {
     local python=$1 top=$PWD
     mkdir -p build/elsewhere
-    (cd build/elsewhere && "$python" -m pytest -n auto "$top/tests" "${@:2}")
+    (cd build/elsewhere && "$python" -m pytest -n auto --dist worksteal "$top/tests" "${@:2}")
 }
 
 # run_all COMMAND NAME...: runs the command for each name, also after a failure, and reports on all.
