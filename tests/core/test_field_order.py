@@ -186,6 +186,32 @@ def test_the_parts_of_a_complex_number_go_by_name(file, names, number):
     assert records[0].tolist() == (2, 4)
 
 
+@pytest.mark.parametrize("names", ["ri", "ir"])
+@pytest.mark.parametrize("types", [("i2", "i2"), (">i2", "u1"), ("f2", "f2"), ("f4", "f8")])
+def test_r_and_i_may_be_any_numbers(file, tmp_path, names, types):
+    def convert(group):
+        pairs = np.array([(1, 2)], list(zip(names, types, strict=True)))
+        records = group.create_dataset("records", data=pairs)
+        numbers = group.create_dataset("numbers", data=records, dtype="c8")
+        back = group.create_dataset("back", data=numbers, dtype=pairs.dtype)
+        views = [records.astype("c16"), numbers, numbers.astype(pairs.dtype), back]
+        return [view[0].item() for view in views]
+
+    number = 1 + 2j if names == "ri" else 2 + 1j
+    with h5py.File(tmp_path / "h5py.h5", "w") as other:
+        assert convert(file) == convert(other) == [number, number, (1, 2), (1, 2)]
+
+
+@pytest.mark.parametrize("write", [create, assign, modify_attribute])
+def test_each_integer_part_is_checked_against_its_own_field(file, write):
+    dtype = np.dtype([("i", "i1"), ("r", "i2")])
+    stored, messages = observe(write, file.create_group("fits"), dtype, np.array([300 + 1j]))
+    assert (stored.tolist(), messages) == ([(1, 300)], [])
+    stored, [message] = observe(write, file, dtype, np.array([1 + 300j]))
+    assert stored.tolist() == [(127, 1)]
+    assert "range of int8" in message
+
+
 def test_complex_numbers_that_a_record_cannot_hold(file):
     records = file.create_dataset("records", (1,), [("re", "f4"), ("im", "f4")])
     with pytest.warns(DataLossWarning, match="too large for float32"):
@@ -273,3 +299,49 @@ def test_an_unaligned_field_of_one_record_is_checked(file):
         return file.create_dataset(None, (1,), STORED, fillvalue=record)[...]
 
     assert [len(observe(fill, number)[1]) for number in [300, 1] * 5] == [1, 0] * 5
+
+
+def fill_with(file, dtype, dataset):
+    return file.create_dataset("x", (1,), dtype, fillvalue=dataset[0])[...]
+
+
+def assign_record(file, dtype, dataset):
+    return assign(file, dtype, dataset[0])
+
+
+CASTS = [create, create_attribute, fill_with, assign_record]
+
+
+@pytest.mark.parametrize("write", CASTS)
+@pytest.mark.parametrize(
+    ("given", "wanted", "is_lossy"),
+    [
+        ((3,), (2,), True),
+        ((2,), (3,), True),
+        ((3,), (), True),
+        ((2, 3), (3, 2), True),
+        ((), (2,), False),
+        ((1, 3), (2, 3), False),
+    ],
+)
+def test_a_field_of_another_shape(file, write, given, wanted, is_lossy):
+    def dtype(shape):
+        return np.dtype([("k", "i4"), ("inner", [("z", "i4", shape)])])
+
+    source = file.create_dataset("source", data=np.ones(1, dtype(given)))
+    _, messages = observe(write, file, dtype(wanted), source)
+    assert len(messages) == is_lossy
+    assert all(f"'z' is cut or padded from the shape {given} to {wanted}" in it for it in messages)
+
+
+@pytest.mark.parametrize("write", [fill_with, assign_record])
+@pytest.mark.parametrize(
+    ("field", "loss"),
+    [(("z", "f8", (3,)), "'z' is cut or padded"), (("i", "f8"), "'i' goes into the real part")],
+)
+def test_a_record_of_one_field_that_is_not_a_whole_number(file, write, field, loss):
+    source = file.create_dataset("source", data=np.ones(1, [field]))
+    _, [message] = observe(write, file, np.dtype("c16"), source)
+    assert loss in message
+    with pytest.raises(h5bind.ConversionError):
+        observe(create, file.create_group("whole"), np.dtype("c16"), source)

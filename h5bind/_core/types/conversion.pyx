@@ -78,14 +78,12 @@ cdef int assign(cnp.ndarray target, cnp.ndarray values) except -1:
     elif (to in "biuf" and of in "biuf") or (to == "c" and of in "biufc"):
         with np.errstate(all="ignore"):
             cnp.PyArray_CopyInto(target, values)
-    elif to == "c" and check_complex_dtype(old, None) is not None:
-        real, imaginary = complex_parts(old.names)
-        assign(target.real, values[real])
-        assign(target.imag, values[imaginary])
-    elif of == "c" and check_complex_dtype(new, None) is not None:
-        real, imaginary = complex_parts(new.names)
-        assign(target[real], values.real)
-        assign(target[imaginary], values.imag)
+    elif to == "c" and (parts := complex_parts(old)) is not None:
+        assign(target.real, values[parts[0]])
+        assign(target.imag, values[parts[1]])
+    elif of == "c" and (parts := complex_parts(new)) is not None:
+        assign(target[parts[0]], values.real)
+        assign(target[parts[1]], values.imag)
     elif is_text(new) and is_text(old):
         assign_text(target, values)
     else:
@@ -93,13 +91,17 @@ cdef int assign(cnp.ndarray target, cnp.ndarray values) except -1:
     return 0
 
 
-cdef tuple complex_parts(tuple names):
-    """Return the names of two fields with the real part's first: by name if known, else as is."""
+cdef tuple complex_parts(dtype):
+    """Return the names of a record's real and imaginary part; None if it is no such pair."""
+    names = dtype.names or ()
+    if len(names) != 2 or dtype[0].kind not in "iuf" or dtype[1].kind not in "iuf":
+        return None
+    if set(names) == set(config.complex_names):  # h5py's complex type is a record of these
+        return config.complex_names
+    if check_complex_dtype(dtype, None) is None:
+        return None
     turned = names[::-1]
-    if names == config.complex_names:
-        return names
-    is_known = (turned[0].lower(), turned[1].lower()) in COMPLEX_PARTS
-    return turned if is_known or turned == config.complex_names else names
+    return turned if (turned[0].lower(), turned[1].lower()) in COMPLEX_PARTS else names
 
 
 cdef object no_path(old, new):

@@ -5,7 +5,7 @@ shows it once in a loop.
 """
 
 from h5bind._core.types.arrays cimport row_dtype
-from h5bind._core.types.conversion cimport missing_strings
+from h5bind._core.types.conversion cimport complex_parts, missing_strings
 from h5bind._core.types.elements cimport is_same_dtype
 from h5bind._core.types.extension_numbers cimport extension_limits, is_extension, stand_in
 from h5bind._core.types.lazy_values cimport MAX_NESTING
@@ -24,7 +24,7 @@ import sys
 
 import numpy as np
 
-from h5bind._core.types.special_dtypes import check_complex_dtype
+from h5bind._core.runtime.config import config
 
 cnp.import_array()
 
@@ -140,8 +140,8 @@ cdef str loss_of_array(cnp.ndarray array, cnp.dtype dtype, int sought, int depth
         return loss_of_items(array.flat, dtype, sought, depth + 1)
     if dtype.type_num == cnp.NPY_VOID:
         return loss_of_bytes(given.itemsize, dtype, sought)
-    if cnp.PyDataType_HASFIELDS(given) and len(given.names) == 1:  # NumPy takes the one field
-        return loss_of(array[given.names[0]], dtype, sought, depth + 1)
+    if cnp.PyDataType_HASFIELDS(given) and len(given.names) == 1:
+        return loss_of_only_field(array, dtype, sought, depth + 1)
     if dtype.kind == b"c" and cnp.PyDataType_HASFIELDS(given) and len(given.names) == 2:
         first, second = array[given.names[0]], array[given.names[1]]  # a field for each part
         return loss_of_numbers(first, dtype, sought) or loss_of_numbers(second, dtype, sought)
@@ -162,12 +162,15 @@ cdef str loss_of_records(array, dtype, int sought, int depth):
         for name, receiver in zip(given.names, dtype.names):
             if name != receiver:
                 return f"the field {name!r} goes into {receiver!r}, which is in the same position"
+            if (loss := loss_of_shape(name, given[name].shape, dtype[name].shape)) is not None:
+                return loss
     for name in given.names or ():
         if sought & OVERFLOW and name not in dtype.fields:
             return f"there is no field {name!r} to store it in"
     if given.kind == "c" and not sought & BY_POSITION:
-        if (number := check_complex_dtype(dtype, None)) is not None:  # a field for each part
-            return loss_of_numbers(array, number, sought)
+        if (parts := complex_parts(dtype)) is not None:
+            loss = loss_of_numbers(array.real, dtype[parts[0]], sought)
+            return loss or loss_of_numbers(array.imag, dtype[parts[1]], sought)
     if given.kind == "O":  # of tuples
         return loss_of_items(array.flat, dtype, sought, depth + 1)
     for name in dtype.names:
@@ -175,6 +178,25 @@ cdef str loss_of_records(array, dtype, int sought, int depth):
             loss = loss_of(array[name] if given.names else array, dtype[name], sought, depth + 1)
             if loss is not None:
                 return f"in the field {name!r}, {loss}"
+    return None
+
+
+cdef str loss_of_only_field(array, dtype, int sought, int depth):
+    """Check records of one field, which NumPy casts as if they were that field's values."""
+    [name] = array.dtype.names
+    if sought & OVERFLOW:
+        if dtype.kind == "c" and name == config.complex_names[1] and array[name].dtype.kind != "c":
+            return f"the field {name!r} goes into the real part"
+        if (loss := loss_of_shape(name, array.dtype[name].shape, ())) is not None:
+            return loss
+    return loss_of(array[name], dtype, sought, depth)
+
+
+cdef str loss_of_shape(name, tuple given, tuple wanted):
+    """NumPy's cast cuts or pads a field that it cannot broadcast."""
+    for length, room in itertools.zip_longest(given[::-1], wanted[::-1], fillvalue=1):
+        if length != 1 and length != room:
+            return f"the field {name!r} is cut or padded from the shape {given} to {wanted}"
     return None
 
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from .. import model
+from .. import elements, model
 from ..indices import draw_index, evaluate
 from ..layouts import Layout
 from ..scene import require
 from .registry import operation
 from .transfers import is_mapped
 
-PARTS = [("i", "f8"), ("r", "f8")]  # of a complex number, with the real one last
+PARTS = [("i", "f4"), ("r", "f8")]  # of a complex number, with the real one last
 
 
 @operation(2, "changes")
@@ -49,3 +49,33 @@ def create_from_dataset_with_other_fields(scene):
         values[field] = scene.model.read(source.node)[field]
     scene.latest = group.node.links[name] = model.Dataset(layout, values)
     scene.expect(f"{group}[{name!r}][...]", values)
+
+
+@operation(1, "changes")
+def create_attribute_from_dataset_with_other_fields(scene):
+    place, group = scene.pick(filter(scene.may_write, scene.places())), scene.pick_writable_group()
+    type_name = scene.rng.choice([name for name, it in elements.DTYPES.items() if it.names])
+    expression, values = scene.new_values(Layout(type_name, (2,)), (2,))
+    fields = scene.rng.sample(values.dtype.names, scene.rng.randint(1, len(values.dtype.names)))
+    dtype, between = f"DTYPES[{type_name!r}]", f"{group}['between']"
+    other = f"[(field, {dtype}[field]) for field in {fields}]"
+    scene.do(f"{group}.create_dataset('between', data={expression}[{fields}], dtype={other})")
+    scene.do(f"{place}.attrs.create('records', {between}, dtype={dtype})")
+    scene.do(f"del {between}")
+    records = place.node.attrs["records"] = elements.filled(type_name, (2,))
+    for field in fields:
+        records[field] = values[field]
+    scene.expect(f"{place}.attrs['records']", records)
+
+
+@operation(1, "changes")
+def create_with_fill_value_for_some_fields(scene):
+    group, name = scene.pick_writable_group(), scene.new_name("d")
+    type_name = scene.rng.choice(["pair", "padded", "out of order"])
+    names = elements.DTYPES[type_name].names
+    given = {field: scene.rng.randint(1, 99) for field in scene.rng.sample(names, len(names) - 1)}
+    layout = Layout(type_name, (3,), fill=tuple(given.get(field, 0) for field in names))
+    fill = f"np.array({tuple(given.values())}, {[(field, 'i8') for field in given]})[()]"
+    scene.do(f"{group}.create_dataset({name!r}, (3,), DTYPES[{type_name!r}], fillvalue={fill})")
+    scene.latest = group.node.links[name] = model.Dataset(layout)
+    scene.expect(f"{group}[{name!r}][...]", scene.latest.values)
