@@ -345,3 +345,26 @@ def test_a_record_of_one_field_that_is_not_a_whole_number(file, write, field, lo
     assert loss in message
     with pytest.raises(h5bind.ConversionError):
         observe(create, file.create_group("whole"), np.dtype("c16"), source)
+
+
+def test_no_records_lose_nothing_to_another_shape(file):
+    records = np.zeros(0, [("z", "i4", (3,))])
+    assert observe(create_attribute, file, np.dtype([("z", "i4", (2,))]), records)[1] == []
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "is_bare"),
+    [
+        (("i4", (3,)), [1, 2, 3], False),
+        (STORED, (1, 2), False),
+        (STORED, (1, 2), True),  # its first field is called "a" too
+        (h5bind.string_dtype(), b"owl", False),
+    ],
+)
+@pytest.mark.filterwarnings("error::h5bind.DataLossWarning")
+def test_one_record_for_one_field(file, field, value, is_bare):
+    table = file.create_dataset("table", (2,), [("b", "i4"), ("a", field)])
+    table["b"] = 7
+    record = np.array((value,), [("a", field)])[()]
+    table[:, "a"] = record["a"] if is_bare else record
+    assert (table["a"].tolist(), table["b"].tolist()) == ([value] * 2, [7, 7])

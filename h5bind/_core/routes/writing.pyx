@@ -152,7 +152,7 @@ cdef cnp.ndarray fitted(cnp.ndarray values, Selection selection, Element element
 
 cdef cnp.ndarray field_values(value, Element element, tuple shape):
     """Return values for some fields as a structured array; those of one field may come bare."""
-    if len(element.members) > 1 or (cnp.PyArray_Check(value) and is_record_of(value, element)):
+    if len(element.members) > 1 or is_record_of(value, element):
         return array_for_writing(value, element.dtype, shape)
     (name, member), = element.members.items()
     cdef Element field = member
@@ -168,15 +168,21 @@ cdef cnp.ndarray field_values(value, Element element, tuple shape):
 
 cdef tuple chosen_fields(value, Element element):
     """Return the element that takes a value for some fields, and the part of it that is meant."""
-    if isinstance(value, (np.ndarray, np.void)) and is_record_of(value, element):
-        if isinstance(value, np.void):  # which is cast whole, by position
+    if is_record_of(value, element):
+        if isinstance(value, np.void):
             return element, value
         return element, value[[name for name in element.members if name in value.dtype.names]]
     return element if len(element.members) > 1 else next(iter(element.members.values())), value
 
 
 cdef bint is_record_of(value, Element element) except -1:
-    return any([name in element.members for name in value.dtype.names or ()])
+    """Whether a value is a record around the chosen fields, and not the bare value of one."""
+    if not isinstance(value, (np.ndarray, np.void)):
+        return False
+    names = value.dtype.names or ()
+    if isinstance(value, np.void) and len(names) != len(element.members):
+        return False  # one record is cast whole, by position
+    return any([name in element.members for name in names])
 
 
 cdef int write_selection(

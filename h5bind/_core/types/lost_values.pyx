@@ -162,7 +162,7 @@ cdef str loss_of_records(array, dtype, int sought, int depth):
         for name, receiver in zip(given.names, dtype.names):
             if name != receiver:
                 return f"the field {name!r} goes into {receiver!r}, which is in the same position"
-            if (loss := loss_of_shape(name, given[name].shape, dtype[name].shape)) is not None:
+            if (loss := loss_of_shape(array, name, dtype[name].shape)) is not None:
                 return loss
     for name in given.names or ():
         if sought & OVERFLOW and name not in dtype.fields:
@@ -187,15 +187,16 @@ cdef str loss_of_only_field(array, dtype, int sought, int depth):
     if sought & OVERFLOW:
         if dtype.kind == "c" and name == config.complex_names[1] and array[name].dtype.kind != "c":
             return f"the field {name!r} goes into the real part"
-        if (loss := loss_of_shape(name, array.dtype[name].shape, ())) is not None:
+        if (loss := loss_of_shape(array, name, ())) is not None:
             return loss
     return loss_of(array[name], dtype, sought, depth)
 
 
-cdef str loss_of_shape(name, tuple given, tuple wanted):
+cdef str loss_of_shape(records, name, tuple wanted):
     """NumPy's cast cuts or pads a field that it cannot broadcast."""
+    given = records.dtype[name].shape
     for length, room in itertools.zip_longest(given[::-1], wanted[::-1], fillvalue=1):
-        if length != 1 and length != room:
+        if length != 1 and length != room and records.size:
             return f"the field {name!r} is cut or padded from the shape {given} to {wanted}"
     return None
 

@@ -194,7 +194,9 @@ class JoinedDatasets(Joined):
 
         Parameters
         ----------
-        dtype, copy : optional
+        dtype : dtype-like, optional
+            NumPy casts to it after reading. To convert as a dataset does, use `astype`.
+        copy : bool, optional
             As for `Dataset.__array__`.
 
         Examples

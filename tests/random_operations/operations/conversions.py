@@ -79,3 +79,16 @@ def create_with_fill_value_for_some_fields(scene):
     scene.do(f"{group}.create_dataset({name!r}, (3,), DTYPES[{type_name!r}], fillvalue={fill})")
     scene.latest = group.node.links[name] = model.Dataset(layout)
     scene.expect(f"{group}[{name!r}][...]", scene.latest.values)
+
+
+@operation(1, "changes")
+def write_record_of_one_field(scene):
+    place = scene.pick_dataset(lambda dataset: dataset.dtype.names, writable=True)
+    require(is_mapped(place.node, ...))
+    field = scene.rng.choice(place.node.dtype.names)
+    expression, record = scene.new_values(place.node.layout, ())
+    scene.do(f"{place}[..., {field!r}] = {expression}[[{field!r}]][()]")
+    values = scene.model.read(place.node).copy()
+    values[field] = record[field]
+    scene.model.write(place.node, ..., values)
+    scene.expect(f"{place}[...]", scene.model.read(place.node))
