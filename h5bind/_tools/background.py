@@ -46,7 +46,7 @@ def ahead(items: Iterator[_Item]) -> Generator[_Item, None, None]:
 
     owner = os.getpid()
     try:  # after Ctrl-C during its start, the thread must still end, or the files stay open
-        if _started(serve, "h5bind-batches") is None:
+        if (thread := _started(serve, "h5bind-batches")) is None:
             yield from items
             return
         wishes.put(True)
@@ -59,6 +59,7 @@ def ahead(items: Iterator[_Item]) -> Generator[_Item, None, None]:
     finally:
         # No waiting: the garbage collector may call this in a thread that holds the library lock.
         wishes.put(False)
+    thread.join()  # it holds the datasets, which would keep a linked file locked after `close()`
 
 
 def read_each(read: Callable[[_Item], None], parts: Sequence[_Item], total_bytes: int) -> None:

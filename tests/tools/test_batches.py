@@ -193,3 +193,14 @@ def test_what_would_give_other_values_than_an_array_is_refused():
         h5bind.batches(np.arange(3), Series(), size=2, shuffle=True)
     with pytest.raises(TypeError, match="mask"):
         h5bind.batches(np.ma.masked_equal([1, 2, 3], 2), size=2)
+
+
+def test_no_thread_holds_the_datasets_once_an_epoch_has_ended(file):
+    """It would keep a file behind an external link locked after `close()`."""
+    dataset = file.create_dataset("x", data=np.arange(4))
+    before = set(threading.enumerate())
+    for _ in range(20):
+        during = set()
+        for _ in h5bind.batches(dataset, size=1, shuffle=False):
+            during |= set(threading.enumerate()) - before
+        assert [thread.is_alive() for thread in during] == [False]
